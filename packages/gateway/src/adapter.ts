@@ -1,0 +1,96 @@
+/** The contract between the gateway and one chat platform. An adapter translates; it decides nothing. */
+import { Context, Data, type Effect, type Redacted, type Scope } from "effect";
+import type { StoreError } from "./store-error.ts";
+
+/** A message that a person wrote. Messages of bots, webhooks and the platform itself never become one. */
+export interface GatewayMessage {
+  /** The same on every replay, and unique within `channelId`. */
+  readonly id: string;
+  /** Where the answer goes. For a message in a thread, the thread. */
+  readonly channelId: string;
+  readonly senderId: string;
+  /** As written, with every mention and prefix. */
+  readonly text: string;
+  /** `text` without a leading mention of the application. Read only to find the recipient. */
+  readonly routingText?: string | undefined;
+  readonly isDirectMessage: boolean;
+  readonly replyTo?: string | undefined;
+  /** The message carries something that cannot be passed to a bot. */
+  readonly hasAttachments: boolean;
+  /** The channel that holds this thread. */
+  readonly parentChannelId?: string | undefined;
+  /** It opens with a mention of the application or replies to it. Default: `routingText` differs from `text`. */
+  readonly addressed?: boolean | undefined;
+  /** When it was written, in epoch milliseconds on the platform's clock. */
+  readonly sentAt?: number | undefined;
+}
+
+export interface OutboundMessage {
+  readonly channelId: string;
+  readonly replyTo?: string | undefined;
+  readonly text: string;
+  /** At most 25 characters, and the same on every attempt at this message. */
+  readonly nonce: string;
+}
+
+/** The platform refused something, or could not be reached. `message` tells the owner what to do. */
+export class GatewayTransportError extends Data.TaggedError("GatewayTransportError")<{
+  readonly message: string;
+  /** Trying again cannot help. */
+  readonly permanent: boolean;
+  /** The HTTP status or its equivalent. 401 means that the token is dead. */
+  readonly status?: number | undefined;
+  readonly retryAfterMs?: number | undefined;
+  readonly rateLimit?: RateLimit | undefined;
+}> {}
+
+export interface RateLimit {
+  /** What has to stay quiet for `retryAfterMs`. */
+  readonly scope: "adapter" | "channel";
+  /** The adapter foresaw the limit and made no request, so this is not a failed attempt. */
+  readonly foreseen?: boolean | undefined;
+}
+
+export type ConnectionStatus = "connecting" | "connected" | "disconnected" | "error";
+
+export type SettingValue = string | number | boolean;
+
+/** What the gateway lends to one connection. */
+export interface GatewayHost {
+  /** The secret that `secretKey` names; empty for an adapter without one. */
+  readonly token: Redacted.Redacted<string>;
+  /** The plugin's other settings by full key, with defaults filled in. */
+  readonly settings: Readonly<Record<string, SettingValue>>;
+  /**
+   * Succeeds once the message is on disk or has been ignored. Messages keep the order in which these
+   * effects start, so there is no need to wait for one before running the next.
+   */
+  readonly onMessage: (message: GatewayMessage) => Effect.Effect<void, StoreError>;
+  /** Sends wait while `connecting` or `disconnected`. `error` is a diagnostic and changes nothing. */
+  readonly onStatus: (status: ConnectionStatus, error?: GatewayTransportError) => Effect.Effect<void>;
+  /** The client cannot recover: the gateway closes it and connects anew after a backoff. */
+  readonly onInvalidated: (error: GatewayTransportError) => Effect.Effect<void>;
+}
+
+export interface GatewayConnection {
+  /** Sends without pinging anyone, and gives the platform's ID for the accepted message. */
+  readonly send: (message: OutboundMessage) => Effect.Effect<string, GatewayTransportError>;
+  /** Releases the client, its listeners and its sockets. Runs just before the connection's scope closes. */
+  readonly close: Effect.Effect<void>;
+}
+
+export interface ChatAdapter {
+  readonly id: string;
+  readonly label: string;
+  /** The full key of a secret setting, as `plugin:token`. Left out when the platform needs no credential. */
+  readonly secretKey?: string | undefined;
+  /** The longest text of one message, in UTF-16 code units. */
+  readonly maxMessageLength: number;
+  /** May be interrupted at any point: put in the scope whatever must be released then. */
+  readonly connect: (
+    host: GatewayHost,
+  ) => Effect.Effect<GatewayConnection, GatewayTransportError, Scope.Scope>;
+}
+
+export const ChatAdapter: Context.Service<ChatAdapter, ChatAdapter> =
+  Context.Service<ChatAdapter>("crumble/ChatAdapter");

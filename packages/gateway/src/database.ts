@@ -1,0 +1,117 @@
+/** Access to the SQL database, with writes that arrive together sharing one synced commit. */
+import { Cause, Context, Deferred, Effect, Exit, Latch, Layer, Option, Schedule, type Schema } from "effect";
+import { SqlClient } from "effect/sql/SqlClient";
+import type { SqlError } from "effect/sql/SqlError";
+import { type StoreError, toStoreError } from "./store-error.ts";
+
+/** The account that every row belongs to. */
+export const AccountId: Context.Reference<string> = Context.Reference("crumble/AccountId", {
+  defaultValue: () => "default",
+});
+
+export type Query<A> = Effect.Effect<A, SqlError | Schema.SchemaError | StoreError>;
+
+export class Database extends Context.Service<
+  Database,
+  {
+    readonly read: <A>(query: Query<A>) => Effect.Effect<A, StoreError>;
+    /**
+     * Runs `query` atomically, in call order, and ends once it is on disk. It may be rolled back and run again,
+     * so it must do nothing but SQL. Interrupting the caller does not withdraw it. A write inside a write joins it.
+     */
+    readonly write: <A>(query: Query<A>) => Effect.Effect<A, StoreError>;
+    /** Why writes are failing, until one succeeds. */
+    readonly fault: Effect.Effect<StoreError | undefined>;
+  }
+>()("crumble/Database") {
+  static readonly layer: Layer.Layer<Database, never, SqlClient> = Layer.effect(
+    Database,
+    Effect.suspend(() => make),
+  );
+}
+
+interface Write {
+  readonly query: Query<unknown>;
+  readonly done: Deferred.Deferred<unknown, StoreError>;
+}
+
+/** Bounds how long one commit keeps readers and sockets waiting. */
+const MAX_GROUP = 256;
+
+/** The driver's own wait for a lock blocks the event loop, so most of the waiting is done here. */
+const lockWait = {
+  while: (error: StoreError): boolean => error.reason === "locked",
+  schedule: Schedule.spaced("100 millis").pipe(Schedule.upTo({ times: 30 })),
+};
+
+const make = Effect.gen(function* () {
+  const sql = yield* SqlClient;
+  const waiting: Array<Write> = [];
+  const hasWork = Latch.makeUnsafe();
+  let fault: StoreError | undefined;
+
+  const noteFault = (error: StoreError | undefined): Effect.Effect<void> => {
+    const changed = error?.message !== fault?.message;
+    fault = error;
+    if (!changed) return Effect.void;
+    return error ? Effect.logError(error.message) : Effect.logInfo("The database can be written again.");
+  };
+
+  const transact = (group: ReadonlyArray<Write>): Effect.Effect<Array<unknown>, StoreError> =>
+    // Writing to a damaged file can spoil what a recovery tool could still save.
+    fault?.reason === "damaged"
+      ? Effect.fail(fault)
+      : sql
+          .withTransaction(Effect.forEach(group, (write) => write.query))
+          .pipe(Effect.mapError(toStoreError), Effect.retry(lockWait));
+
+  const commit = Effect.fnUntraced(function* (group: ReadonlyArray<Write>): Effect.fn.Return<void> {
+    const exit = yield* Effect.exit(transact(group));
+    if (Exit.isSuccess(exit)) {
+      yield* noteFault(undefined);
+      group.forEach((write, index) => Deferred.doneUnsafe(write.done, Effect.succeed(exit.value[index])));
+      return;
+    }
+    const error = Option.getOrUndefined(Cause.findErrorOption(exit.cause));
+    if (error) yield* noteFault(error);
+    if (group.length > 1 && error?.reason !== "locked") {
+      // One write may be to blame, and must not take the others with it.
+      return yield* Effect.forEach(group, (write) => commit([write]), { discard: true });
+    }
+    for (const write of group) Deferred.doneUnsafe(write.done, exit);
+  });
+
+  const commitNext = Effect.suspend(() => {
+    const group = waiting.splice(0, MAX_GROUP);
+    if (waiting.length === 0) hasWork.closeUnsafe();
+    return commit(group);
+  }).pipe(Effect.uninterruptible, Effect.withTracerEnabled(false));
+
+  yield* Effect.addFinalizer(() =>
+    Effect.whileLoop({ while: () => waiting.length > 0, body: () => commitNext, step: () => {} }),
+  );
+  // The yield lets everything that is ready in this turn of the event loop join the group.
+  yield* hasWork.await.pipe(
+    Effect.andThen(Effect.yieldNow),
+    Effect.andThen(commitNext),
+    Effect.forever({ disableYield: true }),
+    Effect.forkScoped,
+  );
+
+  const read = <A>(query: Query<A>): Effect.Effect<A, StoreError> =>
+    Effect.catch(query, (cause) => {
+      const error = toStoreError(cause);
+      return Effect.andThen(error.reason === "damaged" ? noteFault(error) : Effect.void, Effect.fail(error));
+    });
+
+  const write = <A>(query: Query<A>): Effect.Effect<A, StoreError> =>
+    Effect.withFiber((fiber) => {
+      if (Context.getOrUndefined(fiber.context, sql.transactionService)) return read(query);
+      const done = Deferred.makeUnsafe<unknown, StoreError>();
+      waiting.push({ query, done });
+      hasWork.openUnsafe();
+      return Deferred.await(done) as Effect.Effect<A, StoreError>;
+    });
+
+  return Database.of({ read, write, fault: Effect.sync(() => fault) });
+});

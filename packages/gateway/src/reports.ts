@@ -1,0 +1,45 @@
+/** What the gateway tells its owner about itself. None of it holds message text or a secret. */
+import { Schema } from "effect";
+
+export const ConnectionReport = Schema.Struct({
+  adapterId: Schema.String,
+  label: Schema.String,
+  status: Schema.Literals(["disabled", "connecting", "connected", "disconnected", "error"]),
+  error: Schema.optional(Schema.String),
+  /** When the gateway will connect anew. */
+  retryAt: Schema.optional(Schema.Number),
+});
+export type ConnectionReport = typeof ConnectionReport.Type;
+
+export const IgnoredMessage = Schema.Struct({
+  adapterId: Schema.String,
+  channelId: Schema.String,
+  messageId: Schema.String,
+  senderId: Schema.String,
+  reason: Schema.String,
+  at: Schema.Number,
+});
+export type IgnoredMessage = typeof IgnoredMessage.Type;
+
+/** `received` waits for its bot and `delivering` for its platform. The others are final. */
+export const ReceiptState = Schema.Literals(["received", "delivering", "delivered", "refused", "failed"]);
+export type ReceiptState = typeof ReceiptState.Type;
+
+export const ReceiptReport = Schema.Struct({
+  id: Schema.Number,
+  adapterId: Schema.String,
+  channelId: Schema.String,
+  messageId: Schema.String,
+  botId: Schema.NullOr(Schema.String),
+  state: ReceiptState,
+  /** The last delivery error, why it ended early, or why a notice went out in place of an answer. */
+  reason: Schema.NullOr(Schema.String),
+  sentParts: Schema.Number,
+  partCount: Schema.Number,
+  failures: Schema.Number,
+  /** 0 when no retry is due. */
+  retryAt: Schema.Number,
+  createdAt: Schema.Number,
+  finishedAt: Schema.NullOr(Schema.Number),
+});
+export type ReceiptReport = typeof ReceiptReport.Type;

@@ -1,0 +1,56 @@
+/** The gateway's tables. Platform IDs are text, and times are epoch milliseconds. */
+import type { Tables } from "./sqlite.ts";
+
+export const gatewayTables: Tables = {
+  name: "gateway",
+  migrations: [
+    [
+      `CREATE TABLE adapters (
+        account_id TEXT NOT NULL,
+        adapter_id TEXT NOT NULL,
+        config TEXT NOT NULL,
+        PRIMARY KEY (account_id, adapter_id)
+      ) STRICT`,
+      `CREATE TABLE receipts (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        account_id TEXT NOT NULL,
+        adapter_id TEXT NOT NULL,
+        channel_id TEXT NOT NULL,
+        message_id TEXT NOT NULL,
+        parent_channel_id TEXT,
+        is_direct INTEGER NOT NULL,
+        owner_id TEXT NOT NULL,
+        bot_id TEXT,
+        state TEXT NOT NULL,
+        reason TEXT,
+        submission_id TEXT,
+        part_count INTEGER NOT NULL,
+        queue_position INTEGER NOT NULL,
+        failures INTEGER NOT NULL DEFAULT 0,
+        retry_at INTEGER NOT NULL DEFAULT 0,
+        created_at INTEGER NOT NULL,
+        finished_at INTEGER,
+        input TEXT,
+        parts TEXT,
+        UNIQUE (account_id, adapter_id, channel_id, message_id)
+      ) STRICT`,
+      `CREATE INDEX receipts_by_end ON receipts (account_id, finished_at)`,
+      `CREATE INDEX failed_receipts ON receipts (account_id, id) WHERE state = 'failed'`,
+      `CREATE TABLE sent_parts (
+        account_id TEXT NOT NULL,
+        receipt_id INTEGER NOT NULL REFERENCES receipts (id) ON DELETE CASCADE,
+        part INTEGER NOT NULL,
+        message_id TEXT NOT NULL,
+        PRIMARY KEY (receipt_id, part)
+      ) STRICT, WITHOUT ROWID`,
+      `CREATE INDEX sent_parts_by_message ON sent_parts (message_id)`,
+      `CREATE TABLE cooldowns (
+        account_id TEXT NOT NULL,
+        adapter_id TEXT NOT NULL,
+        channel_id TEXT NOT NULL,
+        ends_at INTEGER NOT NULL,
+        PRIMARY KEY (account_id, adapter_id, channel_id)
+      ) STRICT`,
+    ],
+  ],
+};
