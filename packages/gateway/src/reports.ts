@@ -7,7 +7,7 @@ export const ConnectionReport = Schema.Struct({
   status: Schema.Literals(["disabled", "connecting", "connected", "disconnected", "error"]),
   error: Schema.optional(Schema.String),
   /** When the gateway will connect anew. */
-  retryAt: Schema.optional(Schema.Number),
+  retryAt: Schema.optional(Schema.Finite),
 });
 export type ConnectionReport = typeof ConnectionReport.Type;
 
@@ -17,7 +17,7 @@ export const IgnoredMessage = Schema.Struct({
   messageId: Schema.String,
   senderId: Schema.String,
   reason: Schema.String,
-  at: Schema.Number,
+  at: Schema.Finite,
 });
 export type IgnoredMessage = typeof IgnoredMessage.Type;
 
@@ -26,7 +26,7 @@ export const ReceiptState = Schema.Literals(["received", "delivering", "delivere
 export type ReceiptState = typeof ReceiptState.Type;
 
 export const ReceiptReport = Schema.Struct({
-  id: Schema.Number,
+  id: Schema.Finite,
   adapterId: Schema.String,
   channelId: Schema.String,
   messageId: Schema.String,
@@ -34,12 +34,12 @@ export const ReceiptReport = Schema.Struct({
   state: ReceiptState,
   /** The last delivery error, why it ended early, or why a notice went out in place of an answer. */
   reason: Schema.NullOr(Schema.String),
-  sentParts: Schema.Number,
-  partCount: Schema.Number,
-  failures: Schema.Number,
+  sentParts: Schema.Finite,
+  partCount: Schema.Finite,
+  failures: Schema.Finite,
   /** 0 when no retry is due. */
-  retryAt: Schema.Number,
-  createdAt: Schema.Number,
-  finishedAt: Schema.NullOr(Schema.Number),
+  retryAt: Schema.Finite,
+  createdAt: Schema.Finite,
+  finishedAt: Schema.NullOr(Schema.Finite),
 });
 export type ReceiptReport = typeof ReceiptReport.Type;

@@ -8,7 +8,7 @@ export class StoreError extends Data.TaggedError("StoreError")<{
 }> {}
 
 const decodeDriverError = Schema.decodeUnknownOption(
-  Schema.Struct({ errcode: Schema.Number, message: Schema.String }),
+  Schema.Struct({ errcode: Schema.Finite, message: Schema.String }),
 );
 
 const SQLITE = { busy: 5, locked: 6, ioError: 10, corrupt: 11, full: 13, notADatabase: 26 };
