@@ -1,0 +1,137 @@
+/**
+ * A Discord on 127.0.0.1 for the real SDK to talk to. It needs no test runner and no Effect.
+ *
+ *     const discord = await startSimulator();   // give the adapter discord.apiUrl and discord.token
+ *     await discord.connected();
+ *     const question = discord.say("hello");    // the owner, by DM
+ *     const answer = await discord.nextSent();  // answer.replyTo === question.id
+ *     await discord.stop();
+ */
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo, Socket } from "node:net";
+import { makeListener } from "./simulator/http.ts";
+import { makeRoutes } from "./simulator/routes.ts";
+import { makeSessions, type Sessions } from "./simulator/sessions.ts";
+import type { Controls, Sent, State } from "./simulator/state.ts";
+import { type Draft, IDS, type Message, World } from "./simulator/world.ts";
+
+export { type Call, type Fault, refusal, type Sent, tooManyRequests } from "./simulator/state.ts";
+export type { Message } from "./simulator/world.ts";
+
+export interface SimulatorOptions extends Partial<Controls> {
+  /** How many text channels the server has. Default: 4. */
+  readonly channels?: number;
+}
+
+export interface SayOptions extends Partial<Omit<Draft, "text">> {
+  /** False leaves the message in the history and sends no event. */
+  readonly deliver?: boolean;
+}
+
+/** Its `Controls` can be assigned at any time. */
+export interface Simulator extends State, Omit<Sessions, "upgrade"> {
+  /** The value for the `discord:apiUrl` setting. */
+  readonly apiUrl: string;
+  readonly ids: typeof IDS & { readonly channels: ReadonlyArray<string> };
+  /** Someone writes: by default the owner, in their DM. */
+  readonly say: (text: string, options?: SayOptions) => Message;
+  /** Sends a message's event once more. */
+  readonly replay: (message: Message) => void;
+  readonly deleteMessage: (channelId: string, id: string) => void;
+  /** Gives the thread's ID. Clients are not told of an archived one. */
+  readonly addThread: (parentId: string, options?: { readonly archived?: boolean }) => string;
+  /** Open TCP connections, REST and gateway alike. */
+  readonly sockets: () => number;
+  /** The first truthy value of `probe`, which is asked again after each request, frame and socket change. */
+  readonly waitFor: <A>(probe: () => A | false | undefined) => Promise<A>;
+  /** Waits until a client has identified or resumed. */
+  readonly connected: () => Promise<void>;
+  /** The bot's messages in order, one per call. */
+  readonly nextSent: () => Promise<Sent>;
+  readonly stop: () => Promise<void>;
+}
+
+export const startSimulator = async (options: SimulatorOptions = {}): Promise<Simulator> => {
+  const { channels = 4, ...controls } = options;
+  const state: State = {
+    token: "c2ltdWxhdGVkLWJvdA.Sim0ne.not-a-real-token-0123456789abcdef",
+    contentIntent: true,
+    rateLimits: false,
+    nonceMemoryMs: 180_000,
+    heartbeatMs: 41_250,
+    fault: undefined,
+    socketFault: undefined,
+    onSent: undefined,
+    ...controls,
+    sent: [],
+    calls: [],
+    counts: { upgrades: 0, identifies: 0, resumes: 0, rateLimited: 0 },
+  };
+
+  const waiters = new Set<() => void>();
+  const changed = (): void => waiters.forEach((check) => check());
+  const waitFor = <A>(probe: () => A | false | undefined): Promise<A> =>
+    new Promise((resolve) => {
+      const check = (): void => {
+        const value = probe();
+        if (!value) return;
+        waiters.delete(check);
+        resolve(value);
+      };
+      waiters.add(check);
+      check();
+    });
+
+  const server = createServer({ keepAliveTimeout: 120_000 }).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const address = `127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const world = new World(channels);
+  const { upgrade, ...sessions } = makeSessions(state, world, `ws://${address}`, changed);
+  const route = makeRoutes(state, world, sessions.dispatch, `ws://${address}`);
+  const sockets = new Set<Socket>();
+  server.on("request", makeListener(state, route, changed));
+  server.on("upgrade", upgrade);
+  server.on("connection", (socket) => {
+    sockets.add(socket);
+    socket.on("error", () => socket.destroy());
+    socket.on("close", () => {
+      sockets.delete(socket);
+      changed();
+    });
+    changed();
+  });
+
+  const replay = (message: Message): void => sessions.dispatch("MESSAGE_CREATE", world.asEvent(message));
+  let taken = 0;
+
+  const actions: Omit<Simulator, keyof State> = {
+    ...sessions,
+    apiUrl: `http://${address}/api`,
+    ids: { ...IDS, channels: world.channelIds },
+    say: (text, { channelId = IDS.dm, authorId = IDS.owner, deliver = true, ...more } = {}) => {
+      const message = world.post({ channelId, authorId, text, ...more });
+      if (deliver) replay(message);
+      return message;
+    },
+    replay,
+    deleteMessage: (channelId, id) => void world.messagesIn(channelId).delete(id),
+    addThread: (parentId, { archived = false } = {}) => {
+      const thread = world.addThread(parentId, archived);
+      if (!archived) sessions.dispatch("THREAD_CREATE", { ...thread });
+      return thread.id;
+    },
+    sockets: () => sockets.size,
+    waitFor,
+    connected: async () => void (await waitFor(() => sessions.live() > 0)),
+    nextSent: () => {
+      const index = taken++;
+      return waitFor(() => state.sent[index]);
+    },
+    stop: async () => {
+      for (const socket of sockets) socket.destroy();
+      await new Promise((resolve) => server.close(resolve));
+    },
+  };
+  return Object.assign(state, actions);
+};

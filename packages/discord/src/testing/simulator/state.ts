@@ -1,0 +1,79 @@
+/** What a test can set on the simulator, and what it can read back. */
+import type { Fields } from "./world.ts";
+
+export interface SendBody extends Fields {
+  readonly content?: string;
+  readonly nonce?: string | number;
+  readonly enforce_nonce?: boolean;
+  readonly message_reference?: { readonly message_id: string; readonly fail_if_not_exists?: boolean };
+}
+
+export interface Call {
+  readonly method: string;
+  /** Without `/api/v10` and the query. */
+  readonly path: string;
+  readonly query: URLSearchParams;
+  readonly body: SendBody;
+  /** The channel of a request that creates a message. */
+  readonly sendsTo: string | undefined;
+}
+
+export interface Reply {
+  readonly status: number;
+  /** A string goes out as HTML, anything else as JSON. */
+  readonly body?: unknown;
+  readonly headers?: Readonly<Record<string, string | number>>;
+}
+
+/** `hang` never answers. `reset` cuts the connection; `accept-then-reset` does the work first. */
+export type Fault = Reply | "hang" | "reset" | "accept-then-reset";
+
+/** `no-…` leaves that step of the socket's opening unanswered; `refuse` answers the upgrade with 503. */
+export type SocketFault = "refuse" | "reset" | "no-upgrade" | "no-hello" | "no-ready";
+
+/** A message that the bot created. */
+export interface Sent {
+  readonly id: string;
+  readonly channelId: string;
+  readonly text: string;
+  /** The message that it is shown as a reply to. */
+  readonly replyTo: string | undefined;
+  readonly body: SendBody;
+}
+
+export interface Controls {
+  /** The one token that is accepted. */
+  token: string;
+  /** The portal's Message Content Intent switch. */
+  contentIntent: boolean;
+  /** 50 requests a second, and 5 messages per channel in 5 seconds. */
+  rateLimits: boolean;
+  /** How long a nonce is remembered. */
+  nonceMemoryMs: number;
+  heartbeatMs: number;
+  /** Asked about each authorized request. */
+  fault: ((call: Call) => Fault | undefined) | undefined;
+  socketFault: SocketFault | undefined;
+  onSent: ((message: Sent) => void) | undefined;
+}
+
+export interface State extends Controls {
+  readonly sent: Array<Sent>;
+  readonly calls: Array<Call>;
+  readonly counts: { upgrades: number; identifies: number; resumes: number; rateLimited: number };
+}
+
+export const refusal = (status: number, code: number, message: string, errors?: Fields): Reply => ({
+  status,
+  body: { code, message, errors },
+});
+
+export const tooManyRequests = (seconds: number, scope: "user" | "shared" | "global" = "user"): Reply => ({
+  status: 429,
+  body: { message: "You are being rate limited.", retry_after: seconds, global: scope === "global" },
+  headers: {
+    "retry-after": Math.ceil(seconds),
+    "x-ratelimit-scope": scope,
+    ...(scope === "global" && { "x-ratelimit-global": "true" }),
+  },
+});

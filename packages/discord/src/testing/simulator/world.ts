@@ -1,0 +1,144 @@
+/** What exists on the simulated Discord: one server, its channels and threads, and their messages. */
+import { firstIdAt } from "../../snowflake.ts";
+
+export type Fields = Readonly<Record<string, unknown>>;
+
+export interface Channel {
+  readonly id: string;
+  readonly type: number;
+  readonly guild_id?: string;
+  readonly parent_id?: string;
+  readonly thread_metadata?: { readonly archived: boolean; readonly locked: boolean };
+}
+
+/** A message as Discord encodes it. */
+export interface Message extends Fields {
+  readonly id: string;
+  readonly channel_id: string;
+  readonly content: string;
+}
+
+export interface Draft {
+  readonly channelId: string;
+  readonly authorId: string;
+  readonly text: string;
+  readonly replyTo?: string | undefined;
+  /** Payload fields to add or replace, such as `type` or `attachments`. */
+  readonly fields?: Fields | undefined;
+}
+
+export const IDS = {
+  bot: "1300000000000000011",
+  botRole: "1300000000000000013",
+  otherRole: "1300000000000000015",
+  guild: "1300000000000000017",
+  owner: "1300000000000000019",
+  stranger: "1300000000000000021",
+  /** The owner's DM with the bot. */
+  dm: "1300000000000000023",
+} as const;
+
+const FIRST_CHANNEL = 1300000000000100001n;
+const [TEXT, DM, THREAD] = [0, 1, 11];
+
+export const userOf = (id: string): Fields => ({
+  id,
+  username: `user-${id.slice(-4)}`,
+  discriminator: "0",
+  avatar: null,
+  bot: id === IDS.bot ? true : undefined,
+});
+
+export class World {
+  readonly channelIds: ReadonlyArray<string>;
+  readonly channels: Map<string, Channel> = new Map([[IDS.dm, { id: IDS.dm, type: DM }]]);
+  readonly #directChannels = new Map<string, string>([[IDS.owner, IDS.dm]]);
+  readonly #messages = new Map<string, Map<string, Message>>();
+  #lastId = 0n;
+
+  constructor(channelCount: number) {
+    this.channelIds = Array.from({ length: channelCount }, (_, n) => String(FIRST_CHANNEL + BigInt(n)));
+    for (const id of this.channelIds) this.channels.set(id, { id, type: TEXT, guild_id: IDS.guild });
+  }
+
+  nextId(): string {
+    const now = firstIdAt(Date.now());
+    this.#lastId = now > this.#lastId ? now : this.#lastId + 1n;
+    return String(this.#lastId);
+  }
+
+  /** Oldest first. */
+  messagesIn(channelId: string): Map<string, Message> {
+    const messages = this.#messages.get(channelId) ?? new Map<string, Message>();
+    this.#messages.set(channelId, messages);
+    return messages;
+  }
+
+  directChannel(userId: string): Channel {
+    const channel = { id: this.#directChannels.get(userId) ?? this.nextId(), type: DM };
+    this.#directChannels.set(userId, channel.id);
+    this.channels.set(channel.id, channel);
+    return channel;
+  }
+
+  addThread(parentId: string, archived: boolean): Channel {
+    const thread = {
+      id: this.nextId(),
+      type: THREAD,
+      guild_id: IDS.guild,
+      parent_id: parentId,
+      thread_metadata: { archived, locked: false },
+    };
+    this.channels.set(thread.id, thread);
+    return thread;
+  }
+
+  post({ channelId, authorId, text, replyTo, fields }: Draft): Message {
+    if (!this.channels.has(channelId)) throw new Error(`The simulator has no channel ${channelId}.`);
+    const messages = this.messagesIn(channelId);
+    const target = replyTo === undefined ? undefined : messages.get(replyTo);
+    const message = {
+      id: this.nextId(),
+      channel_id: channelId,
+      type: replyTo === undefined ? 0 : 19,
+      author: userOf(authorId),
+      content: text,
+      timestamp: new Date().toISOString(),
+      edited_timestamp: null,
+      flags: 0,
+      mentions: [],
+      mention_roles: [],
+      attachments: [],
+      embeds: [],
+      components: [],
+      ...(replyTo !== undefined && {
+        message_reference: { type: 0, channel_id: channelId, message_id: replyTo },
+        referenced_message: target ? { ...target, referenced_message: undefined } : null,
+      }),
+      ...fields,
+    };
+    messages.set(message.id, message);
+    return message;
+  }
+
+  /** The socket says where a message was written; the history route does not. */
+  asEvent(message: Message): Fields {
+    const channel = this.channels.get(message.channel_id);
+    return { guild_id: channel?.guild_id, channel_type: channel?.type, ...message };
+  }
+
+  guild(): Fields {
+    const channels = [...this.channels.values()];
+    return {
+      id: IDS.guild,
+      name: "Simulated server",
+      owner_id: IDS.owner,
+      roles: [
+        { id: IDS.botRole, name: "bot", managed: true, tags: { bot_id: IDS.bot } },
+        { id: IDS.otherRole, name: "friends", managed: false },
+      ],
+      channels: channels.filter((channel) => channel.type === TEXT),
+      threads: channels.filter((channel) => channel.thread_metadata?.archived === false),
+    };
+  }
+}
