@@ -1,0 +1,86 @@
+/** What the owner has decided about each bot. Defaults are not filled in, so an export reads as it was written. */
+import type { BotInfo } from "@crumble/gateway/bots";
+import { Schema } from "effect";
+
+const rule = <T>(problem: (value: T) => string | undefined): ReturnType<typeof Schema.makeFilter<T>> =>
+  Schema.makeFilter<T>((value) => problem(value));
+
+const wholeNumber = (minimum: number, maximum: number): Schema.Finite =>
+  Schema.Finite.check(
+    rule((value: number) =>
+      Number.isInteger(value) && value >= minimum && value <= maximum
+        ? undefined
+        : `must be a whole number from ${minimum} to ${maximum}`,
+    ),
+  );
+
+const matching = (pattern: RegExp, message: string): Schema.String =>
+  Schema.String.check(Schema.isPattern(pattern, { message }));
+
+const baseUrlProblem = (text: string): string | undefined => {
+  const url = URL.parse(text);
+  if (url?.protocol !== "http:" && url?.protocol !== "https:") {
+    return "must be an http:// or https:// address, such as http://127.0.0.1:11434/v1";
+  }
+  if (url.username || url.password) {
+    return "must not hold a user name or password: store the key with `crumble-gateway secret set bots.ID:apiKey`";
+  }
+  return /\/chat\/completions\/?$/.test(url.pathname) ? "must end before /chat/completions" : undefined;
+};
+
+const common = {
+  id: matching(
+    /^[\p{L}\p{N}][\p{L}\p{M}\p{N}_.-]{0,63}$/u,
+    "must be 1 to 64 letters, digits, dots, hyphens or underscores, starting with a letter or digit",
+  ),
+  name: Schema.optionalKey(
+    matching(
+      /^(?!\s)\P{Cc}{1,64}(?<!\s)$/u,
+      "must be 1 to 64 characters on one line, with no space at either end",
+    ),
+  ),
+  enabled: Schema.optionalKey(Schema.Boolean),
+};
+
+export const EchoConfig = Schema.Struct({ ...common, kind: Schema.Literal("echo") });
+
+export const OpenAiConfig = Schema.Struct({
+  ...common,
+  kind: Schema.Literal("openai"),
+  baseUrl: Schema.String.check(rule(baseUrlProblem)),
+  model: matching(/\S/, "must name a model, such as llama3.2"),
+  system: Schema.optionalKey(Schema.String),
+  /** How much of the earlier conversation the model sees, in characters. */
+  historyChars: Schema.optionalKey(wholeNumber(0, 4_000_000)),
+  /** The limit on a whole turn, retries included. */
+  timeoutSeconds: Schema.optionalKey(wholeNumber(1, 86_400)),
+  /** How long the server may send nothing before the call is made again. */
+  stallSeconds: Schema.optionalKey(wholeNumber(1, 86_400)),
+});
+export type OpenAiConfig = typeof OpenAiConfig.Type;
+
+/** The history fits a 4,096-token context, and the times suit a local model on a CPU. */
+export const openAiDefaults = { historyChars: 12_000, timeoutSeconds: 900, stallSeconds: 300 } as const;
+
+export const BotConfig = Schema.Union([EchoConfig, OpenAiConfig]);
+export type BotConfig = typeof BotConfig.Type;
+
+/** A list in which no two IDs would answer to the same `@handle`. */
+export const BotConfigs = Schema.Array(BotConfig).check(
+  rule((bots: ReadonlyArray<BotConfig>) => {
+    const seen = new Set<string>();
+    for (const { id } of bots) {
+      const handle = id.normalize("NFKC").toLowerCase();
+      if (seen.has(handle)) return `has two bots with the ID "${id}" (case is ignored): rename one`;
+      seen.add(handle);
+    }
+    return undefined;
+  }),
+);
+
+/** The bots of an account that has stored none. */
+export const defaultBots: ReadonlyArray<BotConfig> = [{ id: "echo", kind: "echo" }];
+
+export const apiKeyName = (botId: string): string => `bots.${botId}:apiKey`;
+
+export const botInfo = ({ id, name = id, enabled = true }: BotConfig): BotInfo => ({ id, name, enabled });

@@ -1,0 +1,151 @@
+/** The bots' configuration and transcripts. Nothing here needs a running server. */
+import type { BotInput } from "@crumble/gateway/bots";
+import { AccountId, Database, type Query } from "@crumble/gateway/database";
+import type { StoreError } from "@crumble/gateway/store-error";
+import { Clock, Context, Effect, Layer, Schema } from "effect";
+import { SqlClient } from "effect/sql/SqlClient";
+import { BotConfig, defaultBots } from "./bot-config.ts";
+
+/** One question and what came of it. */
+export const Turn = Schema.Struct({
+  id: Schema.Finite,
+  requestId: Schema.String,
+  botId: Schema.String,
+  adapterId: Schema.String,
+  channelId: Schema.String,
+  author: Schema.String,
+  /** `open` is waiting, running, or was cut off by a stop. The others are final. */
+  state: Schema.Literals(["open", "answered", "failed", "cancelled"]),
+  question: Schema.String,
+  answer: Schema.NullOr(Schema.String),
+  /** Why it failed, in words that are safe to show. */
+  advice: Schema.NullOr(Schema.String),
+  askedAt: Schema.Finite,
+  finishedAt: Schema.NullOr(Schema.Finite),
+});
+export type Turn = typeof Turn.Type;
+
+export type Outcome = Pick<Turn, "state" | "answer" | "advice">;
+
+export const Exchange = Schema.Struct({ question: Schema.String, answer: Schema.String });
+export type Exchange = typeof Exchange.Type;
+
+export interface Page {
+  /** Default 50. */
+  readonly limit?: number | undefined;
+  /** Only turns older than the one with this `id`. */
+  readonly before?: number | undefined;
+}
+
+export class BotStore extends Context.Service<
+  BotStore,
+  {
+    /** In the owner's order, or `defaultBots` when none is stored. */
+    readonly configs: Effect.Effect<ReadonlyArray<BotConfig>, StoreError>;
+    /** Replaces them all in one write. Transcripts are kept. */
+    readonly saveConfigs: (configs: ReadonlyArray<BotConfig>) => Effect.Effect<void, StoreError>;
+    /** The newest turns of a page, oldest first. The first one's `id` is the next page's `before`. */
+    readonly transcript: (botId: string, page?: Page) => Effect.Effect<ReadonlyArray<Turn>, StoreError>;
+    readonly find: (requestId: string) => Effect.Effect<Turn | undefined, StoreError>;
+    /** Records a question. If its request ID is known, changes nothing and gives the earlier turn. */
+    readonly open: (input: BotInput) => Effect.Effect<Turn | undefined, StoreError>;
+    /** Ends a turn, unless it has ended or is unknown. */
+    readonly finish: (requestId: string, outcome: Outcome) => Effect.Effect<void, StoreError>;
+    /** The answered turns that reach into the last `chars` characters of the input's destination, newest first. */
+    readonly history: (input: BotInput, chars: number) => Effect.Effect<ReadonlyArray<Exchange>, StoreError>;
+  }
+>()("crumble/BotStore") {
+  static readonly layer: Layer.Layer<BotStore, never, Database | SqlClient> = Layer.effect(
+    BotStore,
+    Effect.suspend(() => make),
+  );
+}
+
+/** A model pays for each message beyond its text, so very short turns are bounded by their number. */
+export const MAX_HISTORY_TURNS = 50;
+
+const decodeTurns = Schema.decodeUnknownEffect(Schema.Array(Turn));
+const decodeExchanges = Schema.decodeUnknownEffect(Schema.Array(Exchange));
+const decodeConfigs = Schema.decodeUnknownEffect(
+  Schema.Array(Schema.Struct({ config: Schema.fromJsonString(BotConfig) })),
+);
+
+const make = Effect.gen(function* () {
+  const sql = yield* SqlClient;
+  const database = yield* Database;
+  const account = yield* AccountId;
+  const clock = yield* Clock.Clock;
+
+  const columns = sql.literal(`id, request_id AS "requestId", bot_id AS "botId", adapter_id AS "adapterId",
+    channel_id AS "channelId", author, state, question, answer, advice,
+    asked_at AS "askedAt", finished_at AS "finishedAt"`);
+
+  const find = (requestId: string): Query<Turn | undefined> =>
+    sql`SELECT ${columns} FROM turns WHERE account_id = ${account} AND request_id = ${requestId}`.pipe(
+      Effect.flatMap(decodeTurns),
+      Effect.map((turns) => turns[0]),
+    );
+
+  const open = ({ requestId, botId, destination, author, text }: BotInput): Query<Turn | undefined> =>
+    Effect.flatMap(
+      sql`INSERT INTO turns (account_id, request_id, bot_id, adapter_id, channel_id, author, state, asked_at, question)
+        VALUES (${account}, ${requestId}, ${botId}, ${destination.adapterId}, ${destination.channelId}, ${author},
+          'open', ${clock.currentTimeMillisUnsafe()}, ${text})
+        ON CONFLICT DO NOTHING RETURNING id`,
+      (inserted) => (inserted.length > 0 ? Effect.undefined : find(requestId)),
+    );
+
+  // Without an answer the sum is NULL, which keeps the turn out of the history.
+  const finish = (requestId: string, { state, answer, advice }: Outcome): Query<void> =>
+    Effect.asVoid(sql`UPDATE turns
+      SET state = ${state}, answer = ${answer}, advice = ${advice}, finished_at = ${clock.currentTimeMillisUnsafe()},
+        history_end = ${answer?.length ?? null} + LENGTH(question) + COALESCE((
+          SELECT MAX(history_end) FROM turns earlier
+          WHERE earlier.account_id = turns.account_id AND earlier.bot_id = turns.bot_id
+            AND earlier.adapter_id = turns.adapter_id AND earlier.channel_id = turns.channel_id
+            AND earlier.history_end IS NOT NULL), 0)
+      WHERE account_id = ${account} AND request_id = ${requestId} AND state = 'open'`);
+
+  const history = ({ botId, destination }: BotInput, chars: number): Query<ReadonlyArray<Exchange>> => {
+    const here = sql`FROM turns WHERE account_id = ${account} AND bot_id = ${botId}
+      AND adapter_id = ${destination.adapterId} AND channel_id = ${destination.channelId} AND history_end IS NOT NULL`;
+    return Effect.flatMap(
+      sql`SELECT question, answer ${here} AND history_end > (SELECT MAX(history_end) ${here}) - ${chars}
+        ORDER BY history_end DESC LIMIT ${sql.literal(String(MAX_HISTORY_TURNS))}`,
+      decodeExchanges,
+    );
+  };
+
+  const transcript = (
+    botId: string,
+    { limit = 50, before = Number.MAX_SAFE_INTEGER }: Page = {},
+  ): Query<ReadonlyArray<Turn>> =>
+    sql`SELECT ${columns} FROM turns WHERE account_id = ${account} AND bot_id = ${botId} AND id < ${before}
+      ORDER BY id DESC LIMIT ${limit}`.pipe(
+      Effect.flatMap(decodeTurns),
+      Effect.map((turns) => turns.toReversed()),
+    );
+
+  const configs = sql`SELECT config FROM bots WHERE account_id = ${account} ORDER BY position`.pipe(
+    Effect.flatMap(decodeConfigs),
+    Effect.map((rows) => (rows.length > 0 ? rows.map((row) => row.config) : defaultBots)),
+  );
+
+  const saveConfigs = Effect.fnUntraced(function* (list: ReadonlyArray<BotConfig>) {
+    yield* sql`DELETE FROM bots WHERE account_id = ${account}`;
+    for (const [position, config] of list.entries()) {
+      yield* sql`INSERT INTO bots (account_id, bot_id, position, config)
+        VALUES (${account}, ${config.id}, ${position}, ${JSON.stringify(config)})`;
+    }
+  });
+
+  return BotStore.of({
+    configs: database.read(configs),
+    saveConfigs: (list) => database.write(saveConfigs(list)),
+    transcript: (botId, page) => database.read(transcript(botId, page)),
+    find: (requestId) => database.read(find(requestId)),
+    open: (input) => database.write(Effect.suspend(() => open(input))),
+    finish: (requestId, outcome) => database.write(Effect.suspend(() => finish(requestId, outcome))),
+    history: (input, chars) => database.read(history(input, chars)),
+  });
+});

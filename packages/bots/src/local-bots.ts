@@ -1,0 +1,63 @@
+/** The bots that run in this process, behind the gateway's `Bots` port. */
+import { type BotInfo, Bots } from "@crumble/gateway/bots";
+import { PluginSettings } from "@crumble/gateway/plugins";
+import type { StoreError } from "@crumble/gateway/store-error";
+import { Context, Effect, Layer, Scope, Semaphore } from "effect";
+import { type Backend, echo } from "./backend.ts";
+import { apiKeyName, type BotConfig, botInfo } from "./bot-config.ts";
+import { BotStore } from "./bot-store.ts";
+import { makeTurns } from "./turns.ts";
+
+export class LocalBots extends Context.Service<
+  LocalBots,
+  {
+    /** Reads the bots and their keys again. Running turns keep what they started with; a failure changes nothing. */
+    readonly reload: Effect.Effect<void, StoreError>;
+  }
+>()("crumble/LocalBots") {
+  static readonly layer: Layer.Layer<LocalBots | Bots, StoreError, BotStore | PluginSettings> =
+    Layer.effectContext(Effect.suspend(() => make));
+}
+
+export const layer: typeof LocalBots.layer = LocalBots.layer;
+
+const make = Effect.gen(function* () {
+  const store = yield* BotStore;
+  const settings = yield* PluginSettings;
+  // Made before the turns, so it closes after them: a turn that lost its socket would be recorded as failed.
+  const backendScope = yield* Scope.fork(yield* Effect.scope);
+  const openAi = yield* Effect.promise(() => import("./openai/backend.ts")).pipe(
+    Effect.flatMap((module) => module.make),
+    Scope.provide(backendScope),
+    Effect.uninterruptible,
+    Effect.cached,
+  );
+
+  const backendFor = Effect.fnUntraced(function* (config: BotConfig): Effect.fn.Return<Backend, StoreError> {
+    switch (config.kind) {
+      case "echo":
+        return echo;
+      case "openai":
+        return (yield* openAi)(config, yield* settings.secret(apiKeyName(config.id)));
+    }
+  });
+
+  let list: ReadonlyArray<BotInfo> = [];
+  let backends = new Map<string, Backend>();
+
+  const reload = Effect.gen(function* () {
+    const configs = yield* store.configs;
+    const next = new Map<string, Backend>();
+    for (const config of configs) {
+      if (botInfo(config).enabled) next.set(config.id, yield* backendFor(config));
+    }
+    list = configs.map(botInfo);
+    backends = next;
+  }).pipe(Semaphore.makeUnsafe(1).withPermit);
+
+  yield* reload;
+  const turns = yield* makeTurns((botId) => backends.get(botId));
+  return Context.make(LocalBots, { reload }).pipe(
+    Context.add(Bots, { ...turns, list: Effect.sync(() => list) }),
+  );
+});

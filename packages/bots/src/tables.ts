@@ -1,0 +1,39 @@
+/** The bots' tables. Times are epoch milliseconds. */
+import type { Tables } from "@crumble/gateway/sqlite";
+
+export const botTables: Tables = {
+  name: "bots",
+  migrations: [
+    [
+      `CREATE TABLE bots (
+        account_id TEXT NOT NULL,
+        bot_id TEXT NOT NULL,
+        position INTEGER NOT NULL,
+        config TEXT NOT NULL,
+        PRIMARY KEY (account_id, bot_id)
+      ) STRICT`,
+      // `history_end` counts the characters of a destination's answered turns up to and including this one,
+      // which makes "the newest turns that fit a budget" one range of an index.
+      `CREATE TABLE turns (
+        id INTEGER PRIMARY KEY,
+        account_id TEXT NOT NULL,
+        request_id TEXT NOT NULL,
+        bot_id TEXT NOT NULL,
+        adapter_id TEXT NOT NULL,
+        channel_id TEXT NOT NULL,
+        author TEXT NOT NULL,
+        state TEXT NOT NULL,
+        asked_at INTEGER NOT NULL,
+        finished_at INTEGER,
+        history_end INTEGER,
+        question TEXT NOT NULL,
+        answer TEXT,
+        advice TEXT,
+        UNIQUE (account_id, request_id)
+      ) STRICT`,
+      `CREATE INDEX turns_by_bot ON turns (account_id, bot_id, id)`,
+      `CREATE INDEX turns_in_history ON turns (account_id, bot_id, adapter_id, channel_id, history_end)
+        WHERE history_end IS NOT NULL`,
+    ],
+  ],
+};

@@ -1,0 +1,150 @@
+/** An OpenAI-compatible server on loopback, whose replies and faults a test scripts. */
+import { once } from "node:events";
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import type { AddressInfo } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
+
+export interface ModelCall {
+  readonly url: string;
+  readonly authorization: string | undefined;
+  readonly model: string;
+  readonly messages: ReadonlyArray<{ readonly role: string; readonly content: string }>;
+  /** The text of the last message. */
+  readonly prompt: string;
+  /** Settles when the exchange is over: true if the connection closed before the reply had ended. */
+  readonly aborted: Promise<boolean>;
+}
+
+export interface StreamedReply {
+  /** A list is sent as one event for each item. */
+  readonly text?: string | ReadonlyArray<string>;
+  /** Sent first, in the `reasoning_content` field. */
+  readonly reasoning?: string;
+  /** Default `stop`. */
+  readonly finishReason?: string;
+  /** In place of a finish: close the socket, end the body, or go silent. */
+  readonly cut?: "reset" | "end" | "hang";
+  readonly delayMs?: number;
+  readonly pieceDelayMs?: number;
+}
+
+export interface RawReply {
+  readonly status: number;
+  readonly headers?: Readonly<Record<string, string>>;
+  /** A string is sent as it is, and anything else as JSON. */
+  readonly body?: unknown;
+}
+
+export type ModelReply = string | StreamedReply | RawReply;
+export type Responder = (call: ModelCall) => ModelReply | Promise<ModelReply>;
+
+export interface ModelServer {
+  /** Ends in `/v1`. */
+  readonly baseUrl: string;
+  readonly calls: ReadonlyArray<ModelCall>;
+  /** Used when nothing is scripted. The default answers `You said: PROMPT`. */
+  reply: Responder;
+  /** Queues one reply for each coming call. */
+  readonly script: (...replies: ReadonlyArray<ModelReply | Responder>) => void;
+  /** The call with this index, once it has come. */
+  readonly call: (index: number) => Promise<ModelCall>;
+  /** How many connections have been opened. */
+  readonly connections: () => number;
+  readonly close: () => Promise<void>;
+}
+
+export interface ModelServerOptions {
+  readonly reply?: Responder;
+  /** False keeps no `calls`, for long benchmarks. */
+  readonly record?: boolean;
+}
+
+const event = (delta: object, finishReason: string | null = null): string =>
+  `data: ${JSON.stringify({ choices: [{ index: 0, delta, finish_reason: finishReason }] })}\n\n`;
+
+const sendRaw = (response: ServerResponse, { status, headers, body }: RawReply): void => {
+  response.writeHead(status, { "content-type": "application/json", ...headers });
+  response.end(
+    typeof body === "string" ? body : JSON.stringify(body ?? { error: { message: "Scripted fault." } }),
+  );
+};
+
+const sendStream = async (response: ServerResponse, reply: StreamedReply): Promise<void> => {
+  if (reply.delayMs) await sleep(reply.delayMs, undefined, { ref: false });
+  response.writeHead(200, { "content-type": "text/event-stream" });
+  let unsent = event({ role: "assistant", content: "", reasoning_content: reply.reasoning });
+  for (const content of [reply.text ?? []].flat()) {
+    unsent += event({ content });
+    if (!reply.pieceDelayMs) continue;
+    response.write(unsent);
+    unsent = "";
+    await sleep(reply.pieceDelayMs, undefined, { ref: false });
+    if (response.destroyed) return;
+  }
+  if (reply.cut === "reset") response.write(unsent, () => response.destroy());
+  else if (reply.cut === "hang") response.write(unsent);
+  else if (reply.cut === "end") response.end(unsent);
+  else response.end(`${unsent}${event({}, reply.finishReason ?? "stop")}data: [DONE]\n\n`);
+};
+
+export const startModelServer = async (options: ModelServerOptions = {}): Promise<ModelServer> => {
+  const calls: Array<ModelCall> = [];
+  const scripted: Array<ModelReply | Responder> = [];
+  const arrivals = new EventTarget();
+  let connections = 0;
+
+  const respond = async (request: IncomingMessage, body: string, response: ServerResponse): Promise<void> => {
+    const url = request.url ?? "";
+    const [path] = url.split("?");
+    if (path === "/v1/models") {
+      return sendRaw(response, {
+        status: 200,
+        body: { object: "list", data: [{ id: "test", object: "model" }] },
+      });
+    }
+    if (path !== "/v1/chat/completions") return sendRaw(response, { status: 404 });
+    const { model, messages } = JSON.parse(body) as Pick<ModelCall, "model" | "messages">;
+    const call: ModelCall = {
+      url,
+      authorization: request.headers.authorization,
+      model,
+      messages,
+      prompt: messages.at(-1)?.content ?? "",
+      aborted: new Promise((resolve) => response.on("close", () => resolve(!response.writableEnded))),
+    };
+    if (options.record !== false) {
+      calls.push(call);
+      arrivals.dispatchEvent(new Event("call"));
+    }
+    const next = scripted.shift() ?? modelServer.reply;
+    const reply = typeof next === "function" ? await next(call) : next;
+    if (typeof reply === "string") return sendStream(response, { text: reply });
+    return "status" in reply ? sendRaw(response, reply) : sendStream(response, reply);
+  };
+
+  const server = createServer((request, response) => {
+    let body = "";
+    request.setEncoding("utf8").on("data", (chunk: string) => (body += chunk));
+    request.on("end", () => respond(request, body, response).catch(() => response.destroy()));
+  });
+  server.on("connection", () => connections++);
+  await once(server.listen(0, "127.0.0.1"), "listening");
+
+  const call = async (index: number): Promise<ModelCall> =>
+    calls[index] ?? once(arrivals, "call").then(() => call(index));
+
+  const modelServer: ModelServer = {
+    baseUrl: `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`,
+    calls,
+    reply: options.reply ?? (({ prompt }) => `You said: ${prompt}`),
+    script: (...replies) => void scripted.push(...replies),
+    call,
+    connections: () => connections,
+    close: () =>
+      new Promise((resolve) => {
+        server.close(() => resolve());
+        server.closeAllConnections();
+      }),
+  };
+  return modelServer;
+};

@@ -1,0 +1,151 @@
+/** Runs each request once: record the question, wait for the destination, ask the back end, record the outcome. */
+import { type BotInput, type Bots, BotsError } from "@crumble/gateway/bots";
+import { Lanes, type Ticket } from "@crumble/gateway/lanes";
+import { insist, type StoreError } from "@crumble/gateway/store-error";
+import { Deferred, Effect, Exit, FiberSet, type Scope } from "effect";
+import { type Backend, TurnError } from "./backend.ts";
+import { BotStore, type Exchange, type Outcome, type Turn } from "./bot-store.ts";
+import { fitHistory } from "./history.ts";
+
+interface Running {
+  readonly recorded: Deferred.Deferred<string, BotsError>;
+  readonly cancelled: Deferred.Deferred<Outcome>;
+  readonly finished: Deferred.Deferred<Outcome, BotsError>;
+}
+
+const CANCELLED: Outcome = { state: "cancelled", answer: null, advice: null };
+const BOT_GONE = "This bot has been disabled or removed.";
+
+const failed = (advice: string): Outcome => ({ state: "failed", answer: null, advice });
+
+const unavailable = ({ message }: Pick<StoreError, "message">): BotsError =>
+  new BotsError({ reason: "unavailable", message });
+
+const toAnswer = ({ state, answer, advice }: Outcome): Effect.Effect<string, BotsError> => {
+  if (answer !== null) return Effect.succeed(answer);
+  return Effect.fail(
+    state === "cancelled"
+      ? new BotsError({ reason: "cancelled", message: "The turn was cancelled." })
+      : new BotsError({
+          reason: "failed",
+          message: advice ?? "The turn failed.",
+          advice: advice ?? undefined,
+        }),
+  );
+};
+
+const inputOf = ({ requestId, botId, question, author, adapterId, channelId }: Turn): BotInput => ({
+  requestId,
+  botId,
+  text: question,
+  author,
+  destination: { adapterId, channelId },
+});
+
+/** A defect's message could quote anything, so only its kind and place are kept. */
+const fromDefect = (defect: unknown): TurnError =>
+  new TurnError({
+    message:
+      defect instanceof Error ? `${defect.name}${defect.stack?.split(defect.message)[1] ?? ""}` : "defect",
+    advice: "Something went wrong inside crumble-gateway. Its log says where.",
+  });
+
+/** `backendOf` gives the back end of an enabled bot. Closing the scope leaves running turns open, to be run again. */
+export const makeTurns = Effect.fnUntraced(function* (
+  backendOf: (botId: string) => Backend | undefined,
+): Effect.fn.Return<Omit<Bots["Service"], "list">, never, BotStore | Scope.Scope> {
+  const store = yield* BotStore;
+  const fork = yield* FiberSet.makeRuntime().pipe(Effect.withTracerEnabled(false));
+  const lanes = new Lanes();
+  const running = new Map<string, Running>();
+
+  const ask = (input: BotInput): Effect.Effect<Outcome> => {
+    const history = (chars: number): Effect.Effect<ReadonlyArray<Exchange>> =>
+      Effect.map(insist(store.history(input, chars)), (turns) => fitHistory(turns, chars));
+    // Looked up once the turn is reached, so that one which waited uses the newest settings and key.
+    return Effect.suspend(
+      () =>
+        backendOf(input.botId)?.run({ input, history }) ??
+        new TurnError({ message: BOT_GONE, advice: BOT_GONE }),
+    ).pipe(
+      Effect.catchDefect((defect) => fromDefect(defect)),
+      Effect.matchEffect({
+        onSuccess: (answer) => Effect.succeed<Outcome>({ state: "answered", answer, advice: null }),
+        onFailure: ({ message, advice }) =>
+          Effect.as(Effect.logWarning(`The bot "${input.botId}" gave no answer: ${message}`), failed(advice)),
+      }),
+    );
+  };
+
+  const run = Effect.fnUntraced(function* (
+    input: BotInput,
+    turn: Running,
+    ticket: Ticket,
+  ): Effect.fn.Return<Outcome, BotsError> {
+    const known = backendOf(input.botId) !== undefined;
+    const earlier = yield* Effect.mapError(
+      known ? store.open(input) : store.find(input.requestId),
+      unavailable,
+    );
+    if (!known && !earlier) {
+      const message = `There is no enabled bot "${input.botId}".`;
+      return yield* new BotsError({ reason: "unknown-bot", message, advice: BOT_GONE });
+    }
+    yield* Deferred.succeed(turn.recorded, input.requestId);
+    if (earlier && earlier.state !== "open") return earlier;
+    const outcome = yield* Effect.raceFirst(
+      Deferred.await(turn.cancelled),
+      Effect.andThen(ticket.wait, ask(earlier ? inputOf(earlier) : input)),
+    );
+    yield* insist(store.finish(input.requestId, outcome));
+    return outcome;
+  });
+
+  const start = (input: BotInput): Running => {
+    const { requestId, botId, destination } = input;
+    const started = running.get(requestId);
+    if (started) return started;
+    const turn: Running = {
+      recorded: Deferred.makeUnsafe(),
+      cancelled: Deferred.makeUnsafe(),
+      finished: Deferred.makeUnsafe(),
+    };
+    running.set(requestId, turn);
+    const ticket = lanes.join(JSON.stringify([botId, destination.adapterId, destination.channelId]));
+    fork(run(input, turn, ticket)).addObserver((exit) => {
+      running.delete(requestId);
+      ticket.leave();
+      const result = Exit.hasInterrupts(exit)
+        ? Exit.fail(unavailable({ message: "The bots are stopping." }))
+        : exit;
+      if (Exit.isFailure(result)) Deferred.doneUnsafe(turn.recorded, Exit.failCause(result.cause));
+      Deferred.doneUnsafe(turn.finished, result);
+    });
+    return turn;
+  };
+
+  const outcomeOf = Effect.fnUntraced(function* (requestId: string): Effect.fn.Return<Outcome, BotsError> {
+    const turn = running.get(requestId);
+    if (turn) return yield* Deferred.await(turn.finished);
+    const stored = yield* Effect.mapError(store.find(requestId), unavailable);
+    if (!stored) return failed("The bot has no record of this message. Send it again.");
+    return stored.state === "open" ? yield* Deferred.await(start(inputOf(stored)).finished) : stored;
+  });
+
+  const cancel = Effect.fnUntraced(function* (requestId: string): Effect.fn.Return<void, BotsError> {
+    const turn = running.get(requestId);
+    if (!turn) return yield* Effect.mapError(store.finish(requestId, CANCELLED), unavailable);
+    yield* Deferred.succeed(turn.cancelled, CANCELLED);
+    yield* Effect.catchIf(
+      Deferred.await(turn.finished),
+      (error) => error.reason === "unknown-bot",
+      () => Effect.void,
+    );
+  });
+
+  return {
+    submit: (input) => Effect.suspend(() => Deferred.await(start(input).recorded)),
+    answer: (submissionId) => Effect.flatMap(outcomeOf(submissionId), toAnswer),
+    cancel,
+  };
+});
