@@ -1,0 +1,79 @@
+/** Puts one account together: its storage for every command, and its gateway for the server. */
+import { botInfo } from "@crumble/bots/bot-config";
+import { BotStore } from "@crumble/bots/bot-store";
+import { LocalBots } from "@crumble/bots/local-bots";
+import { botTables } from "@crumble/bots/tables";
+import type { Bots } from "@crumble/gateway/bots";
+import type { Database } from "@crumble/gateway/database";
+import { Gateway } from "@crumble/gateway/gateway";
+import type { CrumblePlugin, PluginError, PluginSettings } from "@crumble/gateway/plugins";
+import * as Sqlite from "@crumble/gateway/sqlite";
+import { Store } from "@crumble/gateway/store";
+import type { StoreError } from "@crumble/gateway/store-error";
+import { Effect, Layer } from "effect";
+import type { SqlClient } from "effect/sql/SqlClient";
+import { builtinPlugins } from "./builtin-plugins.ts";
+import { DataFolder } from "./data-folder.ts";
+import type { HostError } from "./host-error.ts";
+import { HttpListener } from "./http-server.ts";
+import { RunningServer } from "./running-server.ts";
+import { serverLock } from "./server-lock.ts";
+import { SettingsStore } from "./settings-store.ts";
+import { hostTables } from "./tables.ts";
+import { TERMINAL_ID, terminalConfig } from "./terminal.ts";
+
+type Storage = Database | SqlClient | Store | BotStore | SettingsStore | PluginSettings;
+
+/** What the operations need. Both a command and the server have it. */
+export type Account = Storage | DataFolder | RunningServer;
+
+const storage: Layer.Layer<Storage, StoreError, DataFolder> = Layer.provideMerge(
+  Layer.mergeAll(Store.layer, BotStore.layer, SettingsStore.layer),
+  Layer.unwrap(Effect.map(DataFolder, ({ database }) => Sqlite.layer(database, [botTables, hostTables]))),
+);
+
+/** The store as the gateway sees it while the terminal is open. Nothing of this is saved. */
+const storeWithTerminal: Layer.Layer<Store, never, Store | BotStore> = Layer.effect(
+  Store,
+  Effect.gen(function* () {
+    const store = yield* Store;
+    const botStore = yield* BotStore;
+    const configs = Effect.zipWith(store.configs, botStore.configs, (stored, bots) => ({
+      ...stored,
+      [TERMINAL_ID]: terminalConfig(stored[TERMINAL_ID], bots.map(botInfo)),
+    }));
+    return { ...store, configs };
+  }),
+);
+
+/** For a command, which works whether or not a server runs. */
+export const commandRuntime = (dataFolder: string): Layer.Layer<Account, HostError | StoreError> =>
+  Layer.provideMerge(Layer.merge(storage, RunningServer.remote), DataFolder.layer(dataFolder));
+
+export interface ServerOptions {
+  readonly dataFolder: string;
+  readonly port: number;
+  readonly terminal?: CrumblePlugin | undefined;
+}
+
+/** Starts from the bottom up, so whatever can refuse a start does so before any platform is contacted. */
+export const accountRuntime = ({
+  dataFolder,
+  port,
+  terminal,
+}: ServerOptions): Layer.Layer<
+  Account | Gateway | Bots | HttpListener,
+  HostError | StoreError | PluginError
+> => {
+  const gateway = terminal
+    ? Layer.provide(Gateway.layer([...builtinPlugins, terminal]), storeWithTerminal)
+    : Gateway.layer(builtinPlugins);
+  return RunningServer.local.pipe(
+    Layer.provideMerge(gateway),
+    Layer.provideMerge(LocalBots.layer),
+    Layer.provideMerge(HttpListener.layer(port)),
+    Layer.provideMerge(storage),
+    Layer.provide(serverLock),
+    Layer.provideMerge(DataFolder.layer(dataFolder)),
+  );
+};

@@ -1,0 +1,109 @@
+/** The command line. Each command reads its input, calls one operation and prints the result. */
+import { createReadStream } from "node:fs";
+import { Effect, Option, Redacted } from "effect";
+import { Argument, Command, Flag, Prompt } from "effect/cli";
+import { commandRuntime } from "../account-runtime.ts";
+import { formatYaml, MAX_CONFIG_BYTES } from "../config/yaml-text.ts";
+import { applyConfig, exportConfig, parseConfig } from "../operations/config.ts";
+import { checkSecretKey, setSecret, unsetSecret } from "../operations/secrets.ts";
+import { status } from "../operations/status.ts";
+import { readTranscript } from "../operations/transcript.ts";
+import { MAX_SECRET_LENGTH } from "../settings-store.ts";
+import { dataFolder, port } from "./flags.ts";
+import { print, readText, tell } from "./io.ts";
+import { serve, serveWithTerminal } from "./serve.ts";
+import { statusText, transcriptText } from "./report-text.ts";
+
+const account = (input: { readonly dataFolder: string }): ReturnType<typeof commandRuntime> =>
+  commandRuntime(input.dataFolder);
+
+const configApply = Command.make(
+  "apply",
+  { file: Argument.String("FILE").pipe(Argument.withDescription("A YAML or JSON file")), dataFolder },
+  Effect.fnUntraced(function* ({ file }) {
+    const source = yield* readText(file, () => createReadStream(file), MAX_CONFIG_BYTES);
+    const notes = yield* applyConfig(yield* parseConfig(source));
+    yield* tell("The configuration is applied.", ...notes);
+  }),
+).pipe(Command.provide(account), Command.withDescription("Replace the configuration, all or nothing"));
+
+const configExport = Command.make("export", { dataFolder }, () =>
+  exportConfig.pipe(
+    Effect.flatMap(formatYaml),
+    Effect.flatMap((yaml) => print(yaml.replace(/\n$/, ""))),
+  ),
+).pipe(Command.provide(account), Command.withDescription("Print the configuration, without secrets"));
+
+const key = Argument.String("KEY").pipe(Argument.withDescription("Such as discord:token or bots.ID:apiKey"));
+
+const secretSet = Command.make(
+  "set",
+  { key, dataFolder },
+  Effect.fnUntraced(function* (input) {
+    yield* checkSecretKey(input.key);
+    const value = process.stdin.isTTY
+      ? yield* Prompt.Hidden({ message: `Paste ${input.key} (it is not shown)` })
+      : Redacted.make(yield* readText("standard input", () => process.stdin, 2 * MAX_SECRET_LENGTH));
+    yield* tell(`The secret ${input.key} is stored.`, ...(yield* setSecret(input.key, value)));
+  }),
+).pipe(Command.provide(account), Command.withDescription("Store a secret, read from standard input"));
+
+const secretUnset = Command.make("unset", { key, dataFolder }, (input) =>
+  Effect.flatMap(unsetSecret(input.key), (notes) =>
+    tell(`The secret ${input.key} is no longer stored.`, ...notes),
+  ),
+).pipe(Command.provide(account), Command.withDescription("Remove a secret"));
+
+const json = Flag.Boolean("json").pipe(Flag.withDescription("Print JSON"), Flag.withDefault(false));
+
+const showStatus = Command.make("status", { json, dataFolder }, (input) =>
+  Effect.flatMap(status, (report) =>
+    print(input.json ? JSON.stringify(report, null, 2) : statusText(report)),
+  ),
+).pipe(
+  Command.provide(account),
+  Command.withDescription("Show connections, pending and failed messages, and why any were ignored"),
+);
+
+const transcript = Command.make(
+  "transcript",
+  {
+    bot: Argument.String("BOT").pipe(
+      Argument.withDescription("A bot's ID; default: every bot"),
+      Argument.optional,
+    ),
+    limit: Flag.Int("limit").pipe(
+      Flag.withMetavar("N"),
+      Flag.withDescription("How many of each bot's latest turns"),
+      Flag.filter(
+        (count) => count > 0,
+        () => "a number above 0",
+      ),
+      Flag.withDefault(50),
+    ),
+    dataFolder,
+  },
+  ({ bot, limit }) =>
+    Effect.flatMap(readTranscript({ botId: Option.getOrUndefined(bot), limit }), (turns) =>
+      turns.length === 0 ? tell("Nothing has been said yet.") : print(transcriptText(turns)),
+    ),
+).pipe(Command.provide(account), Command.withDescription("Print what was asked and answered"));
+
+export const crumbleGateway = Command.make("crumble-gateway", { port, dataFolder }, serveWithTerminal).pipe(
+  Command.withDescription("Serve, and chat with your bots in this terminal"),
+  Command.withSubcommands([
+    Command.make("serve", { port, dataFolder }, serve).pipe(
+      Command.withDescription("Serve without the terminal"),
+    ),
+    Command.make("config").pipe(
+      Command.withDescription("Apply or export the configuration"),
+      Command.withSubcommands([configApply, configExport]),
+    ),
+    Command.make("secret").pipe(
+      Command.withDescription("Set or remove a token or an API key"),
+      Command.withSubcommands([secretSet, secretUnset]),
+    ),
+    showStatus,
+    transcript,
+  ]),
+);

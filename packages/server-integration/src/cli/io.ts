@@ -1,0 +1,51 @@
+/** What commands read and print. Results go to standard output, and everything else to standard error. */
+import type { Readable } from "node:stream";
+import { Cause, Effect, Logger } from "effect";
+import { errorText, HostError } from "../host-error.ts";
+import { plainText } from "../plain-text.ts";
+
+/** Waits for the write, so that the process can exit right after it without cutting a pipe short. */
+const writeLine = (stream: NodeJS.WriteStream, text: string): Effect.Effect<void> =>
+  Effect.callback((resume) => {
+    stream.write(`${plainText(text)}\n`, () => resume(Effect.void));
+  });
+
+export const print = (text: string): Effect.Effect<void> => writeLine(process.stdout, text);
+
+export const tell = (...lines: ReadonlyArray<string>): Effect.Effect<void> =>
+  writeLine(process.stderr, lines.join("\n"));
+
+export const stderrLogger: Logger.Logger<unknown, void> = Logger.make(
+  ({ cause, date, logLevel, message }) => {
+    const parts = [message, cause.reasons.length > 0 ? Cause.pretty(cause) : []].flat();
+    process.stderr.write(`${date.toISOString()} ${logLevel.toUpperCase()} ${plainText(parts.join(" "))}\n`);
+  },
+);
+
+/** All of a stream as UTF-8 text, without a byte order mark. */
+export const readText = (
+  name: string,
+  open: () => Readable,
+  maxBytes: number,
+): Effect.Effect<string, HostError> =>
+  Effect.tryPromise({
+    try: async () => {
+      const chunks: Array<Buffer> = [];
+      let size = 0;
+      for await (const chunk of open() as AsyncIterable<Buffer>) {
+        size += chunk.length;
+        if (size > maxBytes) throw new Error(`it is larger than ${maxBytes / 1024} KiB`);
+        chunks.push(chunk);
+      }
+      return Buffer.concat(chunks);
+    },
+    catch: (error) => new HostError({ message: `Cannot read ${name}: ${errorText(error)}.` }),
+  }).pipe(
+    Effect.flatMap((bytes) =>
+      Effect.try({
+        try: () => new TextDecoder("utf-8", { fatal: true }).decode(bytes),
+        catch: () =>
+          new HostError({ message: `Cannot read ${name}: it is not UTF-8 text. Save it as UTF-8.` }),
+      }),
+    ),
+  );

@@ -1,0 +1,42 @@
+/** The two ways to run the server. */
+import { Gateway } from "@crumble/gateway/gateway";
+import type { PluginError } from "@crumble/gateway/plugins";
+import type { StoreError } from "@crumble/gateway/store-error";
+import { Effect } from "effect";
+import { accountRuntime, type ServerOptions } from "../account-runtime.ts";
+import { DataFolder } from "../data-folder.ts";
+import type { HostError } from "../host-error.ts";
+import { HttpListener } from "../http-server.ts";
+import { openTerminal, TERMINAL_ID } from "../terminal.ts";
+
+type Serving = Effect.Effect<void, HostError | StoreError | PluginError>;
+
+const announce = Effect.gen(function* () {
+  const { url } = yield* HttpListener;
+  const { path } = yield* DataFolder;
+  yield* Effect.logInfo(`Listening on ${url}, with data in ${path}`);
+});
+
+/** A signal is the ordinary way to stop a server, so it is no failure. */
+const stopCleanly = (serving: Serving): Serving =>
+  Effect.onInterrupt(serving, () => Effect.sync(() => (process.exitCode = 0)));
+
+export const serve = (options: ServerOptions): Serving =>
+  announce.pipe(Effect.andThen(Effect.never), Effect.provide(accountRuntime(options)), stopCleanly);
+
+/** Once the input has ended and been answered, only an enabled platform is a reason to stay. */
+export const serveWithTerminal = (options: ServerOptions): Serving =>
+  Effect.gen(function* () {
+    const terminal = yield* openTerminal({ input: process.stdin, output: process.stdout });
+    yield* Effect.gen(function* () {
+      const gateway = yield* Gateway;
+      yield* announce;
+      yield* terminal.inputEnded;
+      yield* gateway.idle(TERMINAL_ID);
+      const connections = yield* gateway.connections;
+      if (connections.every(({ adapterId, status }) => adapterId === TERMINAL_ID || status === "disabled"))
+        return;
+      yield* Effect.logInfo("The terminal's input has ended. The other adapters carry on until Ctrl-C.");
+      return yield* Effect.never;
+    }).pipe(Effect.provide(accountRuntime({ ...options, terminal: terminal.plugin })));
+  }).pipe(Effect.scoped, stopCleanly);

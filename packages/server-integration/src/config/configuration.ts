@@ -1,0 +1,141 @@
+/** The configuration as the owner writes it, and the references in it that have to hold. */
+import { type BotConfig, BotConfigs } from "@crumble/bots/bot-config";
+import type { SettingValue } from "@crumble/gateway/adapter";
+import { type AdapterConfig, ChannelOptions } from "@crumble/gateway/adapter-config";
+import { type PluginSetting, settingsOf } from "@crumble/gateway/plugins";
+import { Schema } from "effect";
+import { adaptersWithNumericIds, builtinPlugins } from "../builtin-plugins.ts";
+import { TERMINAL_ID } from "../terminal.ts";
+import { type Problem, quote } from "./problems.ts";
+
+export interface Configuration {
+  readonly bots?: ReadonlyArray<BotConfig>;
+  readonly adapters?: Readonly<Record<string, Partial<AdapterConfig>>>;
+  readonly settings?: Readonly<Record<string, SettingValue>>;
+}
+
+const optional = Schema.optionalKey;
+
+const routing = {
+  defaultBotId: optional(Schema.String),
+  aliases: optional(Schema.Record(Schema.String, Schema.String)),
+};
+
+const PlatformEntry = Schema.Struct({
+  enabled: optional(Schema.Boolean),
+  ownerId: optional(Schema.String),
+  allowDirectMessages: optional(Schema.Boolean),
+  allowedChannelIds: optional(Schema.Array(Schema.String)),
+  ...routing,
+  channels: optional(Schema.Record(Schema.String, ChannelOptions)),
+});
+
+const WebAddress = Schema.String.check(
+  Schema.makeFilter((text: string) => {
+    const url = URL.parse(text);
+    if (!url || !/^https?:$/.test(url.protocol))
+      return "Expected an address that starts with http:// or https://";
+    return (
+      (url.username === "" && url.password === "") || "Expected an address without a user name or password"
+    );
+  }),
+);
+
+const settingSchema = (setting: Exclude<PluginSetting, { type: "secret" }>): Schema.Codec<SettingValue> => {
+  if (setting.type !== "number") {
+    return { string: Schema.String, url: WebAddress, boolean: Schema.Boolean }[setting.type];
+  }
+  return Schema.Finite.check(Schema.isGreaterThanOrEqualTo(setting.minimum ?? -Infinity));
+};
+
+/** Made on demand, since a server that only starts has no use for it. */
+export const configurationSchema = (): Schema.Codec<Configuration, unknown> =>
+  Schema.Struct({
+    bots: optional(BotConfigs),
+    adapters: optional(
+      Schema.Struct(
+        Object.fromEntries([
+          ...builtinPlugins
+            .flatMap((plugin) => plugin.chatAdapters ?? [])
+            .map(({ id }) => [id, optional(PlatformEntry)]),
+          [TERMINAL_ID, optional(Schema.Struct(routing))],
+        ]),
+      ),
+    ),
+    settings: optional(
+      Schema.Struct(
+        Object.fromEntries(
+          builtinPlugins
+            .flatMap((plugin) => [...settingsOf(plugin)])
+            .flatMap(([key, setting]) =>
+              setting.type === "secret" ? [] : [[key, optional(settingSchema(setting))]],
+            ),
+        ),
+      ),
+    ),
+  }) as Schema.Codec<Configuration, unknown>;
+
+/** The form in which handles are compared. */
+const folded = (handle: string): string => handle.normalize("NFKC").toLowerCase();
+
+function* adapterProblems(
+  adapterId: string,
+  entry: Partial<AdapterConfig>,
+  botIds: ReadonlySet<string>,
+): Generator<Problem> {
+  const problem = (message: string, ...path: Problem["path"]): Problem => ({
+    path: ["adapters", adapterId, ...path],
+    message,
+  });
+  function* checkBot(id: string | undefined, ...path: Problem["path"]): Generator<Problem> {
+    if (id === undefined || botIds.has(id)) return;
+    yield problem(
+      `No bot has the ID ${quote(id)}. Use one of: ${[...botIds].slice(0, 20).join(", ")}`,
+      ...path,
+    );
+  }
+  function* checkId(id: string, ...path: Problem["path"]): Generator<Problem> {
+    if (!adaptersWithNumericIds.has(adapterId) || /^-?\d+$/.test(id)) return;
+    yield problem(
+      `${quote(id)} is not an ID. Give the number that the app copies as the ID, not a name`,
+      ...path,
+    );
+  }
+
+  if (entry.ownerId) yield* checkId(entry.ownerId, "ownerId");
+  for (const [index, id] of (entry.allowedChannelIds ?? []).entries()) {
+    yield* checkId(id, "allowedChannelIds", index);
+  }
+  yield* checkBot(entry.defaultBotId, "defaultBotId");
+
+  const handles = new Set<string>();
+  for (const [alias, botId] of Object.entries(entry.aliases ?? {})) {
+    if (/^(@|$)/.test(alias)) yield problem("Write the alias itself, without the @", "aliases", alias);
+    if (handles.has(folded(alias))) {
+      yield problem("Another alias differs from this one only in case. Remove one", "aliases", alias);
+    }
+    handles.add(folded(alias));
+    yield* checkBot(botId, "aliases", alias);
+  }
+
+  const allowed = new Set(entry.allowedChannelIds);
+  for (const [id, options] of Object.entries(entry.channels ?? {})) {
+    if (!allowed.has(id)) {
+      yield problem(
+        "This channel is not allowed. Add it to allowedChannelIds, or remove its options",
+        "channels",
+        id,
+      );
+    }
+    yield* checkBot(options.defaultBotId, "channels", id, "defaultBotId");
+  }
+}
+
+/** What is wrong with a configuration of the right shape. */
+export function* referenceProblems(
+  bots: ReadonlyArray<BotConfig>,
+  adapters: NonNullable<Configuration["adapters"]>,
+): Generator<Problem> {
+  const botIds = new Set(bots.map((bot) => bot.id));
+  for (const [adapterId, entry] of Object.entries(adapters)) yield* adapterProblems(adapterId, entry, botIds);
+}

@@ -1,0 +1,49 @@
+/** Tells the owner what is wrong with a configuration, key by key. */
+import { SchemaAST, SchemaIssue } from "effect";
+import { HostError } from "../host-error.ts";
+
+export interface Problem {
+  readonly path: ReadonlyArray<PropertyKey>;
+  readonly message: string;
+}
+
+const MAX_SHOWN = 20;
+
+/** Anything longer than a name may be a token that was pasted in the wrong place. */
+export const quote = (value: string): string => (value.length <= 40 ? JSON.stringify(value) : "(not shown)");
+
+const pathText = (path: Problem["path"]): string =>
+  path
+    .map((key, index) => (typeof key === "number" ? `[${key}]` : `${index > 0 ? "." : ""}${String(key)}`))
+    .join("") || "the file";
+
+export const refusal = (problems: ReadonlyArray<Problem>): HostError =>
+  new HostError({
+    message: [
+      "The configuration was refused, and nothing has changed.",
+      ...problems.slice(0, MAX_SHOWN).map(({ path, message }) => `  ${pathText(path)}: ${message}.`),
+      ...(problems.length > MAX_SHOWN ? [`  and ${problems.length - MAX_SHOWN} more.`] : []),
+    ].join("\n"),
+  });
+
+const UNKNOWN_KEY = "Unknown key";
+const SECRET_NAME = /(token|api_?key|secret|password)$/i;
+
+const formatIssue = SchemaIssue.makeFormatterStandardSchemaV1({
+  leafHook: (issue) => {
+    if (issue._tag !== "UnexpectedKey" || !SchemaAST.isObjects(issue.ast)) {
+      return SchemaIssue.defaultLeafHook(issue);
+    }
+    return `${UNKNOWN_KEY}. Use one of: ${issue.ast.propertySignatures.map(({ name }) => name).join(", ")}`;
+  },
+});
+
+export const schemaProblems = (issue: SchemaIssue.Issue): ReadonlyArray<Problem> =>
+  formatIssue(issue).issues.map((found) => {
+    const path = (found.path ?? []) as Problem["path"];
+    const isSecret = found.message.startsWith(UNKNOWN_KEY) && SECRET_NAME.test(String(path.at(-1)));
+    const message = isSecret
+      ? 'A secret does not belong in this file. Remove it, and store it with "crumble-gateway secret set KEY"'
+      : found.message.replace(/\.$/, "");
+    return { path, message };
+  });

@@ -1,0 +1,56 @@
+/** The folder that holds everything of one installation. */
+import { mkdirSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { Context, Effect, Layer } from "effect";
+import { errorCode, errorText, HostError } from "./host-error.ts";
+
+export class DataFolder extends Context.Service<
+  DataFolder,
+  {
+    readonly path: string;
+    readonly database: string;
+    readonly keyFile: string;
+    /** For the lock and the control socket. Private even where the owner made `path` with a wider mode. */
+    readonly runFolder: string;
+  }
+>()("crumble/DataFolder") {
+  static readonly layer = (path: string): Layer.Layer<DataFolder, HostError> =>
+    Layer.effect(
+      DataFolder,
+      Effect.try({
+        try: () => prepare(resolve(path)),
+        catch: (error) =>
+          new HostError({
+            message: `The data folder cannot be used (${errorText(error)}). Give --data-dir a folder that this user can write to.`,
+          }),
+      }),
+    );
+}
+
+export const defaultDataFolder = (): string => {
+  const home = homedir();
+  const byPlatform: Partial<Record<NodeJS.Platform, string>> = {
+    darwin: join(home, "Library", "Application Support"),
+    win32: process.env.LOCALAPPDATA || join(home, "AppData", "Local"),
+  };
+  const base = byPlatform[process.platform] ?? (process.env.XDG_DATA_HOME || join(home, ".local", "share"));
+  return join(base, "crumble-gateway");
+};
+
+const prepare = (path: string): DataFolder["Service"] => {
+  const folder = {
+    path,
+    database: join(path, "gateway.db"),
+    keyFile: join(path, "secrets.key"),
+    runFolder: join(path, "run"),
+  };
+  mkdirSync(folder.runFolder, { recursive: true, mode: 0o700 });
+  try {
+    // SQLite would make it readable by all, and gives its side files the same mode.
+    writeFileSync(folder.database, "", { flag: "wx", mode: 0o600 });
+  } catch (error) {
+    if (errorCode(error) !== "EEXIST") throw error;
+  }
+  return folder;
+};

@@ -1,0 +1,10 @@
+import { Data, Predicate } from "effect";
+
+/** Something that the owner can put right. `message` names the cause and the cure, and holds no secret. */
+export class HostError extends Data.TaggedError("HostError")<{ readonly message: string }> {}
+
+/** The code of a failed system call, such as `ENOENT`. */
+export const errorCode = (error: unknown): unknown =>
+  Predicate.hasProperty(error, "code") ? error.code : undefined;
+
+export const errorText = (error: unknown): string => (error instanceof Error ? error.message : String(error));

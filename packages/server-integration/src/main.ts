@@ -1,0 +1,48 @@
+/** Runs the command line. */
+import * as NodeRuntime from "@effect/platform-node/NodeRuntime";
+import * as NodeServices from "@effect/platform-node/NodeServices";
+import { Cause, Effect, Layer, Logger, Runtime } from "effect";
+import { CliConfig, CliError, CliOutput, Command, GlobalFlag } from "effect/cli";
+import manifest from "../../../package.json" with { type: "json" };
+import { crumbleGateway } from "./cli/commands.ts";
+import { stderrLogger, tell } from "./cli/io.ts";
+import { errorText } from "./host-error.ts";
+
+/** A wrong invocation gets its cause and no page of help. A stray argument may be a token, so it is not shown. */
+const presenter: CliOutput.Presenter = {
+  present: (event) =>
+    event._tag === "InvalidInvocation"
+      ? tell(
+          ...event.errors.map((error) =>
+            error._tag === "UnexpectedArgument"
+              ? "There are too many arguments. A secret's value is read from standard input."
+              : error.message,
+          ),
+          `See "${event.commandPath.join(" ")} --help".`,
+        )
+      : CliOutput.defaultPresenter.present(event),
+};
+
+const report = (cause: Cause.Cause<unknown>): Effect.Effect<void> => {
+  const error = Cause.squash(cause);
+  if (Cause.hasInterruptsOnly(cause) || CliError.isCliError(error)) return Effect.void;
+  return tell(Cause.hasFails(cause) ? errorText(error) : `Unexpected error: ${Cause.pretty(cause)}`);
+};
+
+// A reader that has gone away, as `| head` does, is reported to each write; as an event it would be a crash.
+for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
+
+Command.run(crumbleGateway, { version: manifest.version }).pipe(
+  Effect.tapCause(report),
+  Effect.provide([
+    NodeServices.layer,
+    Logger.layer([stderrLogger]),
+    Layer.succeed(CliOutput.Presenter, presenter),
+    CliConfig.layer({ builtIns: [GlobalFlag.Help, GlobalFlag.Version, GlobalFlag.LogLevel] }),
+  ]),
+  NodeRuntime.runMain({
+    disableErrorReporting: true,
+    // Exits outright, so that nothing a library has left behind can keep the process alive.
+    teardown: (exit) => Runtime.defaultTeardown(exit, (code) => process.exit(process.exitCode ?? code)),
+  }),
+);

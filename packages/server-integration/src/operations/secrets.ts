@@ -1,0 +1,69 @@
+/** Secrets can be set and removed, and never read back. */
+import { apiKeyName } from "@crumble/bots/bot-config";
+import { BotStore } from "@crumble/bots/bot-store";
+import { Database } from "@crumble/gateway/database";
+import { settingsOf } from "@crumble/gateway/plugins";
+import type { StoreError } from "@crumble/gateway/store-error";
+import { Effect, type Redacted } from "effect";
+import type { Account } from "../account-runtime.ts";
+import { builtinPlugins } from "../builtin-plugins.ts";
+import { HostError } from "../host-error.ts";
+import { wakeServer } from "../running-server.ts";
+import { cleanSecret, secretOverride, SettingsStore, variableFor } from "../settings-store.ts";
+import { addressOf } from "./config.ts";
+
+/** Those of the plugins, and one for each bot that calls an endpoint. */
+export const secretKeys = (botStore: BotStore["Service"]): Effect.Effect<ReadonlyArray<string>, StoreError> =>
+  Effect.map(botStore.configs, (bots) => [
+    ...builtinPlugins
+      .flatMap((plugin) => [...settingsOf(plugin)])
+      .flatMap(([key, setting]) => (setting.type === "secret" ? [key] : [])),
+    ...bots.filter((bot) => addressOf(bot) !== undefined).map((bot) => apiKeyName(bot.id)),
+  ]);
+
+const unknownKey = (key: string, known: ReadonlyArray<string>): HostError => {
+  // What has not the shape of a key may be the token itself.
+  const subject = /^[\w.-]{1,80}:[a-z_-]{1,20}$/i.test(key) ? `"${key}"` : "That";
+  return new HostError({
+    message: `${subject} is not the key of a secret. Use one of: ${known.join(", ")}. A bot's key can be set once the bot is in the configuration.`,
+  });
+};
+
+export const checkSecretKey = Effect.fnUntraced(function* (
+  key: string,
+): Effect.fn.Return<void, HostError | StoreError, BotStore> {
+  const known = yield* BotStore.use(secretKeys);
+  if (!known.includes(key)) return yield* unknownKey(key, known);
+});
+
+const overrideNotes = (key: string): Effect.Effect<ReadonlyArray<string>> =>
+  Effect.map(secretOverride(key), (override) =>
+    override
+      ? [`${variableFor(key)} is set here. A server that has it uses it in place of the stored value.`]
+      : [],
+  );
+
+/** Gives what the owner should be told besides. */
+export const setSecret = Effect.fnUntraced(function* (
+  key: string,
+  pasted: Redacted.Redacted<string>,
+): Effect.fn.Return<ReadonlyArray<string>, HostError | StoreError, Account> {
+  const [database, botStore, settings] = yield* Effect.all([Database, BotStore, SettingsStore]);
+  yield* checkSecretKey(key);
+  const save = yield* settings.prepareSecret(key, yield* cleanSecret(key, pasted));
+  // Asked again inside the write: a key stored for a bot that has just gone would pass to its successor.
+  const known = yield* database.write(
+    Effect.tap(secretKeys(botStore), (keys) => (keys.includes(key) ? save : Effect.void)),
+  );
+  if (!known.includes(key)) return yield* unknownKey(key, known);
+  yield* wakeServer;
+  return yield* overrideNotes(key);
+});
+
+export const unsetSecret = Effect.fnUntraced(function* (
+  key: string,
+): Effect.fn.Return<ReadonlyArray<string>, HostError | StoreError, Account> {
+  const removed = yield* SettingsStore.use((settings) => settings.removeSecret(key));
+  yield* removed ? wakeServer : checkSecretKey(key);
+  return yield* overrideNotes(key);
+});

@@ -1,0 +1,103 @@
+/** What only a running server can do or tell, whether it is this process or another. */
+import { LocalBots } from "@crumble/bots/local-bots";
+import { Gateway } from "@crumble/gateway/gateway";
+import { ConnectionReport, IgnoredMessage } from "@crumble/gateway/reports";
+import { Context, Effect, Layer, Schema } from "effect";
+import { askControl, serveControl } from "./control-channel.ts";
+import { DataFolder } from "./data-folder.ts";
+import { HostError } from "./host-error.ts";
+
+/** To add a request, add its schemas here and its handler to `makeHandlers`. */
+const requests = {
+  reload: { input: Schema.Null, output: Schema.Null },
+  liveStatus: {
+    input: Schema.Null,
+    output: Schema.Struct({
+      connections: Schema.Array(ConnectionReport),
+      ignored: Schema.Array(IgnoredMessage),
+    }),
+  },
+};
+
+type Name = keyof typeof requests;
+type Input<N extends Name> = (typeof requests)[N]["input"]["Type"];
+type Output<N extends Name> = (typeof requests)[N]["output"]["Type"];
+type Handlers = {
+  readonly [N in Name]: (input: Input<N>) => Effect.Effect<Output<N>, { readonly message: string }>;
+};
+type Codecs = {
+  readonly [N in Name]: { readonly input: Schema.Codec<Input<N>>; readonly output: Schema.Codec<Output<N>> };
+};
+const codecs: Codecs = requests;
+
+const makeHandlers = Effect.map(Effect.all([Gateway, LocalBots]), ([gateway, bots]): Handlers => ({
+  // A withdrawn permission must take hold even if the bots cannot be read.
+  reload: () =>
+    Effect.flatMap(Effect.exit(bots.reload), (botsExit) =>
+      gateway.reload.pipe(Effect.andThen(botsExit), Effect.as(null)),
+    ),
+  liveStatus: () => Effect.all({ connections: gateway.connections, ignored: gateway.ignored }),
+}));
+
+const otherVersion = (): HostError =>
+  new HostError({ message: "The running server is another version of crumble-gateway. Restart it." });
+
+export class RunningServer extends Context.Service<
+  RunningServer,
+  {
+    /** Gives `undefined` when no server runs. */
+    readonly ask: <N extends Name>(
+      name: N,
+      input: Input<N>,
+    ) => Effect.Effect<Output<N> | undefined, HostError>;
+  }
+>()("crumble/RunningServer") {
+  /** For a command: asks the process that serves the data folder. */
+  static readonly remote: Layer.Layer<RunningServer, never, DataFolder> = Layer.effect(
+    RunningServer,
+    Effect.map(DataFolder, (folder) => ({
+      ask: <N extends Name>(name: N, input: Input<N>) =>
+        askControl({ name, input }).pipe(
+          Effect.provideService(DataFolder, folder),
+          Effect.flatMap((reply) =>
+            reply === undefined
+              ? Effect.undefined
+              : Effect.mapError(Schema.decodeUnknownEffect(codecs[name].output)(reply), otherVersion),
+          ),
+        ),
+    })),
+  );
+
+  /** For the server: answers itself directly, and commands through the control socket. */
+  static readonly local: Layer.Layer<RunningServer, HostError, DataFolder | Gateway | LocalBots> =
+    Layer.effect(
+      RunningServer,
+      Effect.gen(function* () {
+        const handlers = yield* makeHandlers;
+        const ask = <N extends Name>(name: N, input: Input<N>): Effect.Effect<Output<N>, HostError> =>
+          Effect.mapError(handlers[name](input), ({ message }) => new HostError({ message }));
+        const decodeAndAsk = <N extends Name>(name: N, input: unknown): Effect.Effect<unknown, HostError> =>
+          Schema.decodeUnknownEffect(codecs[name].input)(input).pipe(
+            Effect.mapError(otherVersion),
+            Effect.flatMap((decoded) => ask(name, decoded)),
+          );
+        yield* serveControl(({ name, input }) =>
+          Object.hasOwn(requests, name) ? decodeAndAsk(name as Name, input) : Effect.fail(otherVersion()),
+        );
+        // A change made after the gateway started and before the socket opened has woken nobody.
+        yield* ask("reload", null);
+        return { ask };
+      }),
+    );
+}
+
+/** Makes a running server take up a change that has been committed. */
+export const wakeServer: Effect.Effect<void, HostError, RunningServer> = RunningServer.use((server) =>
+  server.ask("reload", null),
+).pipe(
+  Effect.mapError(
+    ({ message }) =>
+      new HostError({ message: `The change is saved, but the server has not taken it up. ${message}` }),
+  ),
+  Effect.asVoid,
+);

@@ -1,0 +1,134 @@
+/** Where the host keeps plugin settings and secrets. */
+import type { SettingValue } from "@crumble/gateway/adapter";
+import { AccountId, Database } from "@crumble/gateway/database";
+import { PluginSettings } from "@crumble/gateway/plugins";
+import { StoreError } from "@crumble/gateway/store-error";
+import { Config, Context, Effect, Layer, Redacted, Schema } from "effect";
+import { SqlClient } from "effect/sql/SqlClient";
+import { DataFolder } from "./data-folder.ts";
+import { HostError } from "./host-error.ts";
+import { seal, unseal } from "./sealing.ts";
+
+type Values = Readonly<Record<string, SettingValue>>;
+
+export class SettingsStore extends Context.Service<
+  SettingsStore,
+  PluginSettings["Service"] & {
+    /** Replaces every value. */
+    readonly saveValues: (values: Values) => Effect.Effect<void, StoreError>;
+    /** Does the part of storing a secret that is not SQL, and gives the write, which can then join another. */
+    readonly prepareSecret: (
+      key: string,
+      value: Redacted.Redacted<string>,
+    ) => Effect.Effect<Effect.Effect<void, StoreError>, StoreError>;
+    /** Tells whether there was one. */
+    readonly removeSecret: (key: string) => Effect.Effect<boolean, StoreError>;
+  }
+>()("crumble/SettingsStore") {
+  static readonly layer: Layer.Layer<
+    SettingsStore | PluginSettings,
+    never,
+    Database | SqlClient | DataFolder
+  > = Layer.effectContext(
+    Effect.map(
+      Effect.suspend(() => make),
+      (store) => Context.make(SettingsStore, store).pipe(Context.add(PluginSettings, store)),
+    ),
+  );
+}
+
+export const MAX_SECRET_LENGTH = 8192;
+
+/** A pasted token without the white space around it. Anything else would fail later, in a header. */
+export const cleanSecret = (
+  source: string,
+  pasted: Redacted.Redacted<string>,
+): Effect.Effect<Redacted.Redacted<string>, HostError> => {
+  const value = Redacted.value(pasted).trim();
+  const refuse = (problem: string): Effect.Effect<never, HostError> =>
+    Effect.fail(
+      new HostError({ message: `The value of ${source} ${problem}. Copy the token again, by itself.` }),
+    );
+  if (value === "") return refuse("is empty");
+  if (value.length > MAX_SECRET_LENGTH) return refuse(`is longer than ${MAX_SECRET_LENGTH} characters`);
+  if (/\s/.test(value)) return refuse("has white space inside it");
+  if (/[^!-~]/.test(value)) return refuse("has characters other than printable ASCII");
+  if (/^["']|["']$/.test(value)) return refuse("has quotation marks around it");
+  return Effect.succeed(Redacted.make(value));
+};
+
+/** `chat:token` is overridden by `CRUMBLE_CHAT_TOKEN`. */
+export const variableFor = (key: string): string =>
+  `CRUMBLE_${key.replace(/[^a-z0-9]/gi, "_").toUpperCase()}`;
+
+export const secretOverride = (key: string): Effect.Effect<Redacted.Redacted<string> | undefined> =>
+  Effect.orDie(Config.withDefault(Config.Redacted(variableFor(key)), undefined));
+
+const decodeValues = Schema.decodeUnknownEffect(
+  Schema.Array(
+    Schema.Struct({
+      key: Schema.String,
+      value: Schema.fromJsonString(Schema.Union([Schema.String, Schema.Finite, Schema.Boolean])),
+    }),
+  ),
+);
+
+const make = Effect.gen(function* () {
+  const sql = yield* SqlClient;
+  const { read, write } = yield* Database;
+  const { keyFile } = yield* DataFolder;
+  const account = yield* AccountId;
+
+  return SettingsStore.of({
+    values: read(
+      sql`SELECT key, value FROM settings WHERE account_id = ${account} ORDER BY key`.pipe(
+        Effect.flatMap(decodeValues),
+        Effect.map((rows) => Object.fromEntries(rows.map(({ key, value }) => [key, value]))),
+      ),
+    ),
+
+    saveValues: (values) =>
+      write(
+        Effect.andThen(
+          sql`DELETE FROM settings WHERE account_id = ${account}`,
+          Effect.forEach(
+            Object.entries(values),
+            ([key, value]) => sql`INSERT INTO settings VALUES (${account}, ${key}, ${JSON.stringify(value)})`,
+            { discard: true },
+          ),
+        ),
+      ),
+
+    secret: Effect.fnUntraced(function* (key: string) {
+      const override = yield* secretOverride(key);
+      if (override) {
+        return yield* Effect.mapError(
+          cleanSecret(variableFor(key), override),
+          ({ message }) => new StoreError({ reason: "other", message }),
+        );
+      }
+      const [row] = yield* read(
+        sql<{ sealed: string }>`SELECT sealed FROM secrets WHERE account_id = ${account} AND key = ${key}`,
+      );
+      return row && (yield* unseal(keyFile, key, row.sealed));
+    }),
+
+    prepareSecret: (key, value) =>
+      Effect.map(seal(keyFile, key, value), (sealed) =>
+        write(
+          Effect.asVoid(
+            sql`INSERT INTO secrets VALUES (${account}, ${key}, ${sealed})
+                ON CONFLICT (account_id, key) DO UPDATE SET sealed = excluded.sealed`,
+          ),
+        ),
+      ),
+
+    removeSecret: (key) =>
+      write(
+        Effect.map(
+          sql`DELETE FROM secrets WHERE account_id = ${account} AND key = ${key} RETURNING key`,
+          (rows) => rows.length > 0,
+        ),
+      ),
+  });
+});

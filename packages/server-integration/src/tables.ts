@@ -1,0 +1,21 @@
+import type { Tables } from "@crumble/gateway/sqlite";
+
+export const hostTables: Tables = {
+  name: "host",
+  migrations: [
+    [
+      `CREATE TABLE settings (
+        account_id TEXT NOT NULL,
+        key TEXT NOT NULL,
+        value TEXT NOT NULL,
+        PRIMARY KEY (account_id, key)
+      ) STRICT`,
+      `CREATE TABLE secrets (
+        account_id TEXT NOT NULL,
+        key TEXT NOT NULL,
+        sealed TEXT NOT NULL,
+        PRIMARY KEY (account_id, key)
+      ) STRICT`,
+    ],
+  ],
+};
