@@ -23,6 +23,7 @@ export const gatewayTables: Tables = {
         bot_id TEXT,
         state TEXT NOT NULL,
         reason TEXT,
+        last_error TEXT,
         submission_id TEXT,
         part_count INTEGER NOT NULL,
         queue_position INTEGER NOT NULL,

@@ -1,0 +1,38 @@
+/** One adapter's configuration as it stands now, and whether a receipt may go on under it. */
+import { Effect, Latch } from "effect";
+import { type AdapterConfig, defaultAdapterConfig } from "./adapter-config.ts";
+import { refusal } from "./authorization.ts";
+import { RECEIPT_LIFETIME } from "./limits.ts";
+import { type Receipt, Stopped } from "./receipt.ts";
+
+export class Access {
+  #config: AdapterConfig = defaultAdapterConfig;
+  readonly #enabled = Latch.makeUnsafe();
+
+  get config(): AdapterConfig {
+    return this.#config;
+  }
+
+  set config(config: AdapterConfig) {
+    this.#config = config;
+    if (config.enabled) this.#enabled.openUnsafe();
+    else this.#enabled.closeUnsafe();
+  }
+
+  /** Why the receipt has to end now, if it has to. */
+  objection(receipt: Receipt, now: number): Stopped | undefined {
+    const refused = refusal(this.#config, receipt.ownerId, receipt);
+    if (refused) return new Stopped({ state: "refused", reason: `permission was withdrawn: ${refused}` });
+    if (now < receipt.createdAt + RECEIPT_LIFETIME) return undefined;
+    return new Stopped({ state: "failed", reason: "it was not delivered within 24 hours" });
+  }
+
+  /** Comes before every step that acts on a receipt. Waits while the adapter is disabled. */
+  permit(receipt: Receipt): Effect.Effect<void, Stopped> {
+    return Effect.clockWith((clock) => {
+      const objection = this.objection(receipt, clock.currentTimeMillisUnsafe());
+      if (objection) return Effect.fail(objection);
+      return this.#config.enabled ? Effect.void : Effect.andThen(this.#enabled.await, this.permit(receipt));
+    });
+  }
+}

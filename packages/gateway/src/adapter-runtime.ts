@@ -1,0 +1,73 @@
+/** Everything that runs for one adapter. Adapters share only the store and the bots, so none can hold up another. */
+import { Effect, Redacted, type Scope } from "effect";
+import { Access } from "./access.ts";
+import type { AdapterConfig } from "./adapter-config.ts";
+import { ChatAdapter } from "./adapter.ts";
+import type { Bots } from "./bots.ts";
+import * as Connection from "./connection.ts";
+import * as Cooldowns from "./cooldowns.ts";
+import * as Delivery from "./delivery.ts";
+import { Ignored } from "./ignored.ts";
+import * as Intake from "./intake.ts";
+import * as Pending from "./pending.ts";
+import * as Pipeline from "./pipeline.ts";
+import { type CrumblePlugin, PluginSettings, resolveSettings } from "./plugins.ts";
+import type { ConnectionReport, IgnoredMessage } from "./reports.ts";
+import type { StoreError } from "./store-error.ts";
+import type { Store } from "./store.ts";
+import * as Turns from "./turns.ts";
+
+export interface AdapterRuntime {
+  readonly id: string;
+  readonly apply: (config: AdapterConfig) => Effect.Effect<void, StoreError>;
+  readonly report: () => ConnectionReport;
+  readonly ignored: () => ReadonlyArray<IgnoredMessage>;
+  readonly idle: Effect.Effect<void>;
+}
+
+export const make = Effect.fnUntraced(function* (
+  plugin: CrumblePlugin,
+): Effect.fn.Return<AdapterRuntime, StoreError, ChatAdapter | Store | Bots | PluginSettings | Scope.Scope> {
+  const adapter = yield* ChatAdapter;
+  const settings = yield* PluginSettings;
+  const access = new Access();
+  const ignored = new Ignored();
+  const connection = yield* Connection.make(() => ({ onMessage: accept }));
+  const cooldowns = yield* Cooldowns.make;
+  const turns = yield* Turns.make(access);
+  const pipeline = yield* Pipeline.make(turns, yield* Delivery.make(access, connection, cooldowns));
+  const pending = yield* Pending.make(access, pipeline, turns);
+  const accept: Intake.Accept = yield* Intake.make(access, pipeline, pending, ignored);
+
+  const credentials: Effect.Effect<Connection.Credentials | Connection.Off, StoreError> = Effect.gen(
+    function* () {
+      const token =
+        adapter.secretKey === undefined ? Redacted.make("") : yield* settings.secret(adapter.secretKey);
+      if (token) return { token, settings: resolveSettings(plugin, yield* settings.values) };
+      return {
+        status: "error",
+        error: `No token is set. Run: crumble-gateway secret set ${adapter.secretKey}`,
+      };
+    },
+  );
+
+  return {
+    id: adapter.id,
+    report: connection.report,
+    ignored: () => ignored.list(),
+    idle: pending.idle,
+    apply: Effect.fnUntraced(function* (config) {
+      // Permission changes first, so that they hold even if the rest cannot be read.
+      access.config = config;
+      yield* pending.review;
+      if (!config.enabled) yield* connection.configure({ status: "disabled" });
+      yield* pending.resume;
+      if (config.enabled) {
+        const wanted = yield* Effect.catch(credentials, (error) =>
+          Effect.succeed<Connection.Off>({ status: "error", error: error.message }),
+        );
+        yield* connection.configure(wanted);
+      }
+    }),
+  };
+});

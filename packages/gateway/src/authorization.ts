@@ -1,0 +1,21 @@
+/** Who may write, and where. */
+import type { AdapterConfig, ChannelOptions } from "./adapter-config.ts";
+import type { Place } from "./receipt.ts";
+
+/** Why this person is refused in this place, or undefined when they are not. */
+export const refusal = (config: AdapterConfig, senderId: string, place: Place): string | undefined => {
+  if (config.ownerId === "") return "no owner is set";
+  if (senderId !== config.ownerId) return "the sender is not the owner";
+  if (place.isDirectMessage)
+    return config.allowDirectMessages ? undefined : "direct messages are not allowed";
+  const allowed = config.allowedChannelIds.some(
+    (id) => id === place.channelId || id === place.parentChannelId,
+  );
+  return allowed ? undefined : "the channel is not allowed";
+};
+
+/** A thread has its channel's options, under any of its own. */
+export const optionsFor = (config: AdapterConfig, place: Place): ChannelOptions => ({
+  ...(place.parentChannelId ? config.channels[place.parentChannelId] : undefined),
+  ...config.channels[place.channelId],
+});

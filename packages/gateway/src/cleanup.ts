@@ -1,0 +1,20 @@
+/** Removes what the gateway no longer has to remember, in batches small enough to go unnoticed. */
+import { Clock, Effect } from "effect";
+import { RETENTION } from "./limits.ts";
+import { cleanup } from "./schedules.ts";
+import { Store } from "./store.ts";
+
+const BATCH = 100;
+
+const pass = Effect.gen(function* () {
+  const store = yield* Store;
+  const now = yield* Clock.currentTimeMillis;
+  yield* Effect.repeat(store.prune(now - RETENTION, BATCH), { while: (removed) => removed === BATCH });
+  yield* store.pruneCooldowns(now);
+});
+
+/** Starts with a pass, or a server that is restarted often would never get one. */
+export const run: Effect.Effect<unknown, never, Store> = pass.pipe(
+  Effect.catch((error) => Effect.logWarning(`Cleanup will be tried again in an hour: ${error.message}`)),
+  Effect.repeat(cleanup),
+);

@@ -1,0 +1,66 @@
+/** The gateway of one account. It runs for as long as its layer's scope is open. */
+import { Context, Effect, Layer, Scope, Semaphore } from "effect";
+import { defaultAdapterConfig } from "./adapter-config.ts";
+import * as AdapterRuntime from "./adapter-runtime.ts";
+import { ChatAdapter } from "./adapter.ts";
+import type { Bots } from "./bots.ts";
+import * as Cleanup from "./cleanup.ts";
+import { contributions, type CrumblePlugin, type PluginError, type PluginSettings } from "./plugins.ts";
+import type { ConnectionReport, IgnoredMessage } from "./reports.ts";
+import type { StoreError } from "./store-error.ts";
+import { Store } from "./store.ts";
+
+export class Gateway extends Context.Service<
+  Gateway,
+  {
+    /** Reads configuration, secrets and receipts again. Call it after changing any of them. */
+    readonly reload: Effect.Effect<void, StoreError>;
+    readonly connections: Effect.Effect<ReadonlyArray<ConnectionReport>>;
+    /** Newest first. */
+    readonly ignored: Effect.Effect<ReadonlyArray<IgnoredMessage>>;
+    /** Waits until the adapter has no unfinished receipt. */
+    readonly idle: (adapterId: string) => Effect.Effect<void>;
+  }
+>()("crumble/Gateway") {
+  static readonly layer = (
+    plugins: ReadonlyArray<CrumblePlugin>,
+  ): Layer.Layer<Gateway, PluginError | StoreError, Store | Bots | PluginSettings> =>
+    Layer.effect(Gateway, make(plugins));
+}
+
+const make = Effect.fnUntraced(function* (
+  plugins: ReadonlyArray<CrumblePlugin>,
+): Effect.fn.Return<
+  Gateway["Service"],
+  PluginError | StoreError,
+  Store | Bots | PluginSettings | Scope.Scope
+> {
+  const store = yield* Store;
+  const together = yield* Scope.fork(yield* Effect.scope, "parallel");
+  const runtimes = yield* Effect.forEach(yield* contributions(plugins), ({ plugin, adapter }) =>
+    AdapterRuntime.make(plugin).pipe(
+      Effect.provideService(ChatAdapter, adapter),
+      Scope.provide(Scope.forkUnsafe(together)),
+    ),
+  );
+
+  const reloading = yield* Semaphore.make(1);
+  const reload = Effect.flatMap(store.configs, (configs) =>
+    Effect.forEach(runtimes, (runtime) => runtime.apply(configs[runtime.id] ?? defaultAdapterConfig), {
+      concurrency: "unbounded",
+      discard: true,
+    }),
+  ).pipe(Effect.uninterruptible, reloading.withPermit);
+
+  yield* reload;
+  yield* Effect.forkScoped(Cleanup.run);
+
+  return {
+    reload,
+    connections: Effect.sync(() => runtimes.map((runtime) => runtime.report())),
+    ignored: Effect.sync(() =>
+      runtimes.flatMap((runtime) => runtime.ignored()).toSorted((a, b) => b.at - a.at),
+    ),
+    idle: (adapterId) => runtimes.find((runtime) => runtime.id === adapterId)?.idle ?? Effect.void,
+  };
+});

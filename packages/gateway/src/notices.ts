@@ -1,0 +1,62 @@
+/** What the gateway says in a chat when there is no answer to give. */
+import type { BotInfo, BotsError } from "./bots.ts";
+import { MAX_INPUT_LENGTH } from "./limits.ts";
+import type { RoutingProblem } from "./routing.ts";
+
+export interface Notice {
+  /** For the chat. */
+  readonly text: string;
+  /** For the owner's reports. */
+  readonly reason: string;
+}
+
+/** Keeps a name from being read as Markdown. */
+export const plain = (name: string): string => name.replace(/[\\*_~`|[\]<>]/g, "\\$&");
+
+export const listBots = (bots: ReadonlyArray<BotInfo>): string => {
+  const handles = bots
+    .filter((bot) => bot.enabled)
+    .map((bot) => `\`@${bot.id}\`${bot.name === bot.id ? "" : ` (${plain(bot.name)})`}`);
+  return handles.length > 0 ? `You can write to ${handles.join(", ")}.` : "No bot is enabled.";
+};
+
+const routingProblems: Record<RoutingProblem, Notice> = {
+  unknown: { text: "No bot goes by that name.", reason: "no bot has that name" },
+  ambiguous: { text: "That name fits more than one bot.", reason: "the name fits more than one bot" },
+  disabled: { text: "That bot is switched off.", reason: "the bot is disabled" },
+  deleted: { text: "That bot no longer exists.", reason: "the bot no longer exists" },
+  "no default": { text: "No default bot is set, so start with a name.", reason: "no default bot is set" },
+};
+
+export const noRecipient = (problem: RoutingProblem, bots: ReadonlyArray<BotInfo>): Notice => ({
+  text: `${routingProblems[problem].text} ${listBots(bots)}`,
+  reason: routingProblems[problem].reason,
+});
+
+export const unsupportedAttachment: Notice = {
+  text: "That message has an attachment that I cannot pass on, so none of it went to the bot. Send it again without the attachment.",
+  reason: "it has an unsupported attachment",
+};
+
+export const inputTooLong: Notice = {
+  text: `That message is over ${MAX_INPUT_LENGTH / 1000},000 characters, so it did not go to the bot. Send a shorter one.`,
+  reason: "it is too long",
+};
+
+export const emptyInput: Notice = {
+  text: "That message reached me without any text, so nothing went to the bot.",
+  reason: "it has no text",
+};
+
+export const emptyAnswer: Notice = {
+  text: "The bot finished without an answer. Try asking again.",
+  reason: "the answer was empty",
+};
+
+export const turnFailed = (error: BotsError): Notice =>
+  error.reason === "cancelled"
+    ? { text: "Stopped.", reason: "the turn was cancelled" }
+    : {
+        text: `The bot could not answer. ${error.advice ?? "The server's log has the cause."}`,
+        reason: `the bot could not answer${error.advice ? `: ${error.advice}` : ""}`,
+      };

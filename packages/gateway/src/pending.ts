@@ -1,0 +1,116 @@
+/** The unfinished receipts of one adapter: a fiber for each, and the means to end one early. */
+import { Clock, Effect, Fiber, FiberSet, Latch, type Scope } from "effect";
+import type { Access } from "./access.ts";
+import { ChatAdapter } from "./adapter.ts";
+import { RECEIPT_LIFETIME } from "./limits.ts";
+import type { Pipeline } from "./pipeline.ts";
+import { type Receipt, Stopped } from "./receipt.ts";
+import { insist, type StoreError } from "./store-error.ts";
+import { Store } from "./store.ts";
+import type { Turns } from "./turns.ts";
+
+export interface Pending {
+  readonly start: (receipt: Receipt) => void;
+  /** Takes up stored receipts that nothing works on, and ends those that may not go on. */
+  readonly resume: Effect.Effect<void, StoreError>;
+  /** Ends every receipt that has lost its permission or run out of time. */
+  readonly review: Effect.Effect<void>;
+  readonly idle: Effect.Effect<void>;
+}
+
+interface Work {
+  readonly receipt: Receipt;
+  fiber?: Fiber.Fiber<void>;
+  ending?: boolean;
+}
+
+export const make = Effect.fnUntraced(function* (
+  access: Access,
+  pipeline: Pipeline,
+  turns: Turns,
+): Effect.fn.Return<Pending, never, ChatAdapter | Store | Scope.Scope> {
+  const adapter = yield* ChatAdapter;
+  const store = yield* Store;
+  const clock = yield* Clock.Clock;
+  const fork = yield* FiberSet.makeRuntime<never, void, never>();
+  const active = new Map<number, Work>();
+  const empty = Latch.makeUnsafe(true);
+  const busy = Latch.makeUnsafe();
+
+  const forget = (work: Work): void => {
+    active.delete(work.receipt.id);
+    if (active.size > 0) return;
+    busy.closeUnsafe();
+    empty.openUnsafe();
+  };
+
+  const conclude = Effect.fnUntraced(function* (
+    work: Work,
+    { state, reason }: Stopped,
+  ): Effect.fn.Return<void> {
+    const { receipt } = work;
+    work.ending = true;
+    // In this order, a crash in between cannot leave a turn running for a receipt that is gone.
+    if (receipt.input !== null) yield* turns.cancel(receipt);
+    const ended = yield* insist(
+      store.finish(receipt.id, { state, reason, at: clock.currentTimeMillisUnsafe() }),
+    );
+    if (ended) yield* Effect.logWarning(`Receipt ${receipt.id} ${state}: ${reason}`);
+    forget(work);
+  });
+
+  const start = (receipt: Receipt): void => {
+    if (active.has(receipt.id)) return;
+    const work: Work = { receipt };
+    active.set(receipt.id, work);
+    empty.closeUnsafe();
+    busy.openUnsafe();
+    work.fiber = fork(
+      pipeline.run(receipt).pipe(
+        Effect.catchDefect((defect) =>
+          Effect.fail(new Stopped({ state: "failed", reason: `the gateway broke down: ${String(defect)}` })),
+        ),
+        Effect.matchEffect({
+          onFailure: (stopped) => conclude(work, stopped),
+          onSuccess: () => Effect.sync(() => forget(work)),
+        }),
+      ),
+    );
+  };
+
+  const stop = (work: Work, stopped: Stopped): void => {
+    if (work.ending || !work.fiber) return;
+    work.ending = true;
+    fork(Effect.andThen(Fiber.interrupt(work.fiber), conclude(work, stopped)));
+  };
+
+  const review = Effect.sync(() => {
+    const now = clock.currentTimeMillisUnsafe();
+    for (const work of active.values()) {
+      const objection = access.objection(work.receipt, now);
+      if (objection) stop(work, objection);
+    }
+  });
+
+  // One timer serves all receipts, since a new one never expires before an older one.
+  const expireOldest = Effect.suspend(() => {
+    const now = clock.currentTimeMillisUnsafe();
+    let oldest = now;
+    for (const { receipt, ending } of active.values())
+      if (!ending) oldest = Math.min(oldest, receipt.createdAt);
+    return Effect.delay(review, oldest + RECEIPT_LIFETIME - now);
+  });
+  yield* busy.whenOpen(expireOldest).pipe(Effect.forever, Effect.forkScoped);
+
+  return {
+    start,
+    review,
+    idle: empty.await,
+    resume: Effect.gen(function* () {
+      // One that finishes during the read must not be taken for abandoned.
+      const known = new Set(active.keys());
+      for (const receipt of yield* store.pending(adapter.id)) if (!known.has(receipt.id)) start(receipt);
+      yield* review;
+    }),
+  };
+});

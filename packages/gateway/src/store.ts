@@ -1,0 +1,16 @@
+/** Everything that the gateway keeps. It needs no running gateway, so commands use it too. */
+import { Context, Effect, Layer } from "effect";
+import type { SqlClient } from "effect/sql/SqlClient";
+import type { Database } from "./database.ts";
+import { type AdapterRows, adapterRows } from "./store/adapters.ts";
+import { type ReceiptRows, receiptRows } from "./store/receipts.ts";
+import { type ReportRows, reportRows } from "./store/reports.ts";
+
+export class Store extends Context.Service<Store, AdapterRows & ReceiptRows & ReportRows>()("crumble/Store") {
+  static readonly layer: Layer.Layer<Store, never, Database | SqlClient> = Layer.effect(
+    Store,
+    Effect.gen(function* () {
+      return { ...(yield* adapterRows), ...(yield* receiptRows), ...(yield* reportRows) };
+    }),
+  );
+}

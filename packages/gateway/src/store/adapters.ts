@@ -1,0 +1,69 @@
+/** Rows that belong to an adapter as a whole. */
+import { Effect, Schema } from "effect";
+import { SqlClient } from "effect/sql/SqlClient";
+import { AdapterConfig } from "../adapter-config.ts";
+import { AccountId, Database } from "../database.ts";
+import type { StoreError } from "../store-error.ts";
+
+export type AdapterConfigs = Readonly<Record<string, AdapterConfig>>;
+
+/** An empty `channelId` stands for the whole adapter. */
+const Cooldown = Schema.Struct({ channelId: Schema.String, endsAt: Schema.Finite });
+export type Cooldown = typeof Cooldown.Type;
+
+export interface AdapterRows {
+  readonly configs: Effect.Effect<AdapterConfigs, StoreError>;
+  /** Replaces the configuration of every adapter. */
+  readonly saveConfigs: (configs: AdapterConfigs) => Effect.Effect<void, StoreError>;
+  readonly cooldowns: (adapterId: string) => Effect.Effect<ReadonlyArray<Cooldown>, StoreError>;
+  readonly saveCooldown: (adapterId: string, cooldown: Cooldown) => Effect.Effect<void, StoreError>;
+  readonly pruneCooldowns: (now: number) => Effect.Effect<void, StoreError>;
+}
+
+const decodeConfigs = Schema.decodeUnknownEffect(
+  Schema.Array(Schema.Struct({ adapterId: Schema.String, config: Schema.fromJsonString(AdapterConfig) })),
+);
+const decodeCooldowns = Schema.decodeUnknownEffect(Schema.Array(Cooldown));
+
+export const adapterRows: Effect.Effect<AdapterRows, never, Database | SqlClient> = Effect.gen(function* () {
+  const sql = yield* SqlClient;
+  const { read, write } = yield* Database;
+  const account = yield* AccountId;
+
+  return {
+    configs: read(
+      sql`SELECT adapter_id AS adapterId, config FROM adapters WHERE account_id = ${account}`.pipe(
+        Effect.flatMap(decodeConfigs),
+        Effect.map((rows) => Object.fromEntries(rows.map((row) => [row.adapterId, row.config]))),
+      ),
+    ),
+
+    saveConfigs: (configs) =>
+      write(
+        Effect.gen(function* () {
+          yield* sql`DELETE FROM adapters WHERE account_id = ${account}`;
+          for (const [adapterId, config] of Object.entries(configs)) {
+            yield* sql`INSERT INTO adapters (account_id, adapter_id, config)
+              VALUES (${account}, ${adapterId}, ${JSON.stringify(config)})`;
+          }
+        }),
+      ),
+
+    cooldowns: (adapterId) =>
+      read(
+        Effect.flatMap(
+          sql`SELECT channel_id AS channelId, ends_at AS endsAt FROM cooldowns
+            WHERE account_id = ${account} AND adapter_id = ${adapterId}`,
+          decodeCooldowns,
+        ),
+      ),
+
+    saveCooldown: (adapterId, { channelId, endsAt }) =>
+      write(sql`INSERT INTO cooldowns (account_id, adapter_id, channel_id, ends_at)
+        VALUES (${account}, ${adapterId}, ${channelId}, ${endsAt})
+        ON CONFLICT DO UPDATE SET ends_at = MAX(ends_at, excluded.ends_at)`),
+
+    pruneCooldowns: (now) =>
+      write(sql`DELETE FROM cooldowns WHERE account_id = ${account} AND ends_at <= ${now}`),
+  } satisfies AdapterRows;
+});

@@ -1,0 +1,151 @@
+/** The steps of a receipt, one commit each. */
+import { Effect, Schema } from "effect";
+import { SqlClient } from "effect/sql/SqlClient";
+import { AccountId, Database } from "../database.ts";
+import { Receipt } from "../receipt.ts";
+import type { ReceiptState } from "../reports.ts";
+import type { StoreError } from "../store-error.ts";
+
+export type NewReceipt = Omit<Receipt, "id" | "accountId" | "sentParts" | "failures" | "retryAt">;
+
+export interface MessageKey {
+  readonly adapterId: string;
+  readonly channelId: string;
+  readonly messageId: string;
+}
+
+const Association = Schema.Struct({ botId: Schema.NullOr(Schema.String), isOurs: Schema.BooleanFromBit });
+export type Association = typeof Association.Type;
+
+export interface StoredAnswer {
+  readonly parts: ReadonlyArray<string>;
+  readonly queuePosition: number;
+  readonly submissionId: string | null;
+  readonly reason: string | null;
+}
+
+export interface Ending {
+  readonly state: Exclude<ReceiptState, "received" | "delivering">;
+  readonly reason: string | null;
+  readonly at: number;
+}
+
+export interface ReceiptRows {
+  /** Makes several calls of this Store one commit. */
+  readonly atomically: <A>(calls: Effect.Effect<A, StoreError>) => Effect.Effect<A, StoreError>;
+  /** Gives undefined for a message that already has a receipt. */
+  readonly insert: (receipt: NewReceipt) => Effect.Effect<Receipt | undefined, StoreError>;
+  /** The receipt that a question or a sent part belongs to, unless it ended at or before `expiry`. */
+  readonly association: (
+    message: MessageKey,
+    expiry: number,
+  ) => Effect.Effect<Association | undefined, StoreError>;
+  /** In the order in which they have to be taken up again: answers as queued, then questions as asked. */
+  readonly pending: (adapterId: string) => Effect.Effect<ReadonlyArray<Receipt>, StoreError>;
+  readonly saveAnswer: (id: number, answer: StoredAnswer) => Effect.Effect<void, StoreError>;
+  readonly saveSent: (id: number, part: number, messageId: string) => Effect.Effect<void, StoreError>;
+  readonly saveRetry: (
+    id: number,
+    retry: Pick<Receipt, "failures" | "retryAt" | "reason">,
+  ) => Effect.Effect<void, StoreError>;
+  /** Clears the text. Gives false when the receipt had already ended. */
+  readonly finish: (id: number, ending: Ending) => Effect.Effect<boolean, StoreError>;
+  /** Deletes up to `limit` receipts that ended at or before `expiry`, and gives their number. */
+  readonly prune: (expiry: number, limit: number) => Effect.Effect<number, StoreError>;
+}
+
+const decodeReceipts = Schema.decodeUnknownEffect(Schema.Array(Receipt));
+const decodeAssociations = Schema.decodeUnknownEffect(Schema.Array(Association));
+
+export const receiptRows: Effect.Effect<ReceiptRows, never, Database | SqlClient> = Effect.gen(function* () {
+  const sql = yield* SqlClient;
+  const { read, write } = yield* Database;
+  const account = yield* AccountId;
+
+  return {
+    atomically: write,
+
+    insert: (receipt) =>
+      write(
+        Effect.map(
+          sql<{ id: number }>`INSERT INTO receipts (
+            account_id, adapter_id, channel_id, message_id, parent_channel_id, is_direct, owner_id, bot_id,
+            state, reason, part_count, queue_position, created_at, input, parts
+          ) VALUES (
+            ${account}, ${receipt.adapterId}, ${receipt.channelId}, ${receipt.messageId},
+            ${receipt.parentChannelId}, ${Number(receipt.isDirectMessage)}, ${receipt.ownerId}, ${receipt.botId},
+            ${receipt.parts ? "delivering" : "received"}, ${receipt.reason}, ${receipt.parts?.length ?? 0},
+            ${receipt.queuePosition}, ${receipt.createdAt}, ${receipt.input},
+            ${receipt.parts && JSON.stringify(receipt.parts)}
+          ) ON CONFLICT DO NOTHING RETURNING id`,
+          ([row]) =>
+            row && { ...receipt, id: row.id, accountId: account, sentParts: 0, failures: 0, retryAt: 0 },
+        ),
+      ),
+
+    association: ({ adapterId, channelId, messageId }, expiry) => {
+      const isCurrent = sql`r.account_id = ${account} AND r.adapter_id = ${adapterId}
+        AND r.channel_id = ${channelId} AND (r.finished_at IS NULL OR r.finished_at > ${expiry})`;
+      return read(
+        sql`SELECT r.bot_id AS botId, 1 AS isOurs
+          FROM sent_parts p CROSS JOIN receipts r ON r.id = p.receipt_id
+          WHERE p.message_id = ${messageId} AND ${isCurrent}
+          UNION ALL
+          SELECT r.bot_id, 0 FROM receipts r WHERE r.message_id = ${messageId} AND ${isCurrent}
+          LIMIT 1`.pipe(
+          Effect.flatMap(decodeAssociations),
+          Effect.map(([association]) => association),
+        ),
+      );
+    },
+
+    pending: (adapterId) =>
+      read(
+        Effect.flatMap(
+          sql`SELECT id, account_id AS accountId, adapter_id AS adapterId, channel_id AS channelId,
+              message_id AS messageId, parent_channel_id AS parentChannelId, is_direct AS isDirectMessage,
+              owner_id AS ownerId, bot_id AS botId, input, parts, reason, queue_position AS queuePosition,
+              (SELECT COUNT(*) FROM sent_parts WHERE receipt_id = receipts.id) AS sentParts,
+              failures, retry_at AS retryAt, created_at AS createdAt
+            FROM receipts INDEXED BY receipts_by_end
+            WHERE account_id = ${account} AND finished_at IS NULL AND adapter_id = ${adapterId}
+            ORDER BY state = 'received', sentParts = 0, queue_position, id`,
+          decodeReceipts,
+        ),
+      ),
+
+    saveAnswer: (id, answer) =>
+      write(sql`UPDATE receipts SET state = 'delivering', input = NULL, parts = ${JSON.stringify(answer.parts)},
+          part_count = ${answer.parts.length}, queue_position = ${answer.queuePosition},
+          submission_id = ${answer.submissionId}, reason = ${answer.reason}
+        WHERE id = ${id} AND finished_at IS NULL`),
+
+    saveSent: (id, part, messageId) =>
+      write(sql`INSERT INTO sent_parts (account_id, receipt_id, part, message_id)
+        VALUES (${account}, ${id}, ${part}, ${messageId}) ON CONFLICT DO NOTHING`),
+
+    saveRetry: (id, { failures, retryAt, reason }) =>
+      write(sql`UPDATE receipts SET failures = ${failures}, retry_at = ${retryAt}, last_error = ${reason}
+        WHERE id = ${id} AND finished_at IS NULL`),
+
+    finish: (id, { state, reason, at }) =>
+      write(
+        Effect.map(
+          sql`UPDATE receipts SET state = ${state}, reason = COALESCE(${reason}, reason), finished_at = ${at},
+              retry_at = 0, input = NULL, parts = NULL
+            WHERE id = ${id} AND finished_at IS NULL RETURNING id`,
+          (rows) => rows.length > 0,
+        ),
+      ),
+
+    prune: (expiry, limit) =>
+      write(
+        Effect.map(
+          sql`DELETE FROM receipts WHERE id IN (
+            SELECT id FROM receipts WHERE account_id = ${account} AND finished_at <= ${expiry} LIMIT ${limit}
+          ) RETURNING id`,
+          (rows) => rows.length,
+        ),
+      ),
+  } satisfies ReceiptRows;
+});

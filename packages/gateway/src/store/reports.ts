@@ -1,0 +1,61 @@
+/** Receipts as the owner sees them. */
+import { Effect, Schema } from "effect";
+import { SqlClient } from "effect/sql/SqlClient";
+import type { Fragment } from "effect/sql/Statement";
+import { AccountId, Database, type Query } from "../database.ts";
+import { ReceiptReport } from "../reports.ts";
+import type { StoreError } from "../store-error.ts";
+
+export interface ReceiptSummary {
+  readonly pendingCount: number;
+  readonly failedCount: number;
+  readonly pending: ReadonlyArray<ReceiptReport>;
+  readonly failed: ReadonlyArray<ReceiptReport>;
+}
+
+/** Lists are newest first, and hold `limit` receipts at most. */
+export interface ReportRows {
+  readonly report: (options: { readonly limit: number }) => Effect.Effect<ReceiptSummary, StoreError>;
+  readonly recent: (options: {
+    readonly limit: number;
+  }) => Effect.Effect<ReadonlyArray<ReceiptReport>, StoreError>;
+}
+
+const decodeReports = Schema.decodeUnknownEffect(Schema.Array(ReceiptReport));
+
+export const reportRows: Effect.Effect<ReportRows, never, Database | SqlClient> = Effect.gen(function* () {
+  const sql = yield* SqlClient;
+  const { read } = yield* Database;
+  const account = yield* AccountId;
+
+  // Named indexes keep these as quick with a million finished receipts as with none.
+  const pending = sql`receipts INDEXED BY receipts_by_end WHERE account_id = ${account} AND finished_at IS NULL`;
+  const failed = sql`receipts INDEXED BY failed_receipts WHERE account_id = ${account} AND state = 'failed'`;
+  const all = sql`receipts NOT INDEXED WHERE account_id = ${account}`;
+
+  const count = (rows: Fragment): Query<number> =>
+    Effect.map(sql<{ count: number }>`SELECT COUNT(*) AS count FROM ${rows}`, ([row]) => row?.count ?? 0);
+
+  const list = (rows: Fragment, limit: number): Query<ReadonlyArray<ReceiptReport>> =>
+    Effect.flatMap(
+      sql`SELECT id, adapter_id AS adapterId, channel_id AS channelId, message_id AS messageId, bot_id AS botId,
+          state, CASE WHEN state = 'delivering' THEN COALESCE(last_error, reason) ELSE reason END AS reason,
+          (SELECT COUNT(*) FROM sent_parts WHERE receipt_id = receipts.id) AS sentParts, part_count AS partCount,
+          failures, retry_at AS retryAt, created_at AS createdAt, finished_at AS finishedAt
+        FROM ${rows} ORDER BY id DESC LIMIT ${limit}`,
+      decodeReports,
+    );
+
+  return {
+    report: ({ limit }) =>
+      read(
+        Effect.all({
+          pendingCount: count(pending),
+          failedCount: count(failed),
+          pending: list(pending, limit),
+          failed: list(failed, limit),
+        }),
+      ),
+    recent: ({ limit }) => read(list(all, limit)),
+  } satisfies ReportRows;
+});

@@ -1,0 +1,39 @@
+/** Everything that an adapter throws passes through here, so that no token gets any further. */
+import { Cause, Effect, Predicate, Redacted } from "effect";
+import { GatewayTransportError } from "./adapter.ts";
+
+const MAX_MESSAGE_LENGTH = 500;
+
+/** A copy with the known fields only: a cause or a stack can hold the token anywhere. */
+export const sanitize = (thrown: unknown, token: Redacted.Redacted<string>): GatewayTransportError => {
+  const secret = Redacted.value(token);
+  const raw = Predicate.isError(thrown) ? thrown.message : String(thrown);
+  const message = (
+    secret === "" ? raw : raw.replaceAll(secret, "[token]").replaceAll(encodeURIComponent(secret), "[token]")
+  ).slice(0, MAX_MESSAGE_LENGTH);
+  if (!(thrown instanceof GatewayTransportError))
+    return new GatewayTransportError({ message, permanent: false });
+  const { permanent, status, rateLimit } = thrown;
+  const retryAfterMs = Number.isFinite(thrown.retryAfterMs) ? Math.ceil(thrown.retryAfterMs ?? 0) : undefined;
+  return new GatewayTransportError({ message, permanent, status, retryAfterMs, rateLimit });
+};
+
+/** Runs a call into an adapter under a deadline. A defect becomes an error that can be retried. */
+export const guard = <A, R>(
+  call: () => Effect.Effect<A, GatewayTransportError, R>,
+  token: Redacted.Redacted<string>,
+  deadline: number,
+): Effect.Effect<A, GatewayTransportError, R> =>
+  Effect.suspend(call).pipe(
+    Effect.catchCause((cause) => Effect.fail(sanitize(Cause.squash(cause), token))),
+    Effect.timeoutOrElse({
+      duration: deadline,
+      orElse: () =>
+        Effect.fail(
+          new GatewayTransportError({
+            message: `The platform did not respond within ${deadline / 1000} seconds. Check the network.`,
+            permanent: false,
+          }),
+        ),
+    }),
+  );
