@@ -1,6 +1,6 @@
 /** The command line. Each command reads its input, calls one operation and prints the result. */
 import { createReadStream } from "node:fs";
-import { Effect, Option, Redacted } from "effect";
+import { Effect, Layer, Option, Redacted } from "effect";
 import { Argument, Command, Flag, Prompt } from "effect/cli";
 import { commandRuntime } from "../account-runtime.ts";
 import { formatYaml, MAX_CONFIG_BYTES } from "../config/yaml-text.ts";
@@ -9,17 +9,16 @@ import { checkSecretKey, setSecret, unsetSecret } from "../operations/secrets.ts
 import { status } from "../operations/status.ts";
 import { readTranscript } from "../operations/transcript.ts";
 import { MAX_SECRET_LENGTH } from "../settings-store.ts";
-import { dataFolder, port } from "./flags.ts";
+import { DataDir, port } from "./flags.ts";
 import { print, readText, tell } from "./io.ts";
 import { serve, serveWithTerminal } from "./serve.ts";
 import { statusText, transcriptText } from "./report-text.ts";
 
-const account = (input: { readonly dataFolder: string }): ReturnType<typeof commandRuntime> =>
-  commandRuntime(input.dataFolder);
+const account = Layer.unwrap(Effect.map(DataDir, commandRuntime));
 
 const configApply = Command.make(
   "apply",
-  { file: Argument.String("FILE").pipe(Argument.withDescription("A YAML or JSON file")), dataFolder },
+  { file: Argument.String("FILE").pipe(Argument.withDescription("A YAML or JSON file")) },
   Effect.fnUntraced(function* ({ file }) {
     const source = yield* readText(file, () => createReadStream(file), MAX_CONFIG_BYTES);
     const notes = yield* applyConfig(yield* parseConfig(source));
@@ -27,7 +26,7 @@ const configApply = Command.make(
   }),
 ).pipe(Command.provide(account), Command.withDescription("Replace the configuration, all or nothing"));
 
-const configExport = Command.make("export", { dataFolder }, () =>
+const configExport = Command.make("export", {}, () =>
   exportConfig.pipe(
     Effect.flatMap(formatYaml),
     Effect.flatMap((yaml) => print(yaml.replace(/\n$/, ""))),
@@ -38,7 +37,7 @@ const key = Argument.String("KEY").pipe(Argument.withDescription("Such as discor
 
 const secretSet = Command.make(
   "set",
-  { key, dataFolder },
+  { key },
   Effect.fnUntraced(function* (input) {
     yield* checkSecretKey(input.key);
     const value = process.stdin.isTTY
@@ -48,7 +47,7 @@ const secretSet = Command.make(
   }),
 ).pipe(Command.provide(account), Command.withDescription("Store a secret, read from standard input"));
 
-const secretUnset = Command.make("unset", { key, dataFolder }, (input) =>
+const secretUnset = Command.make("unset", { key }, (input) =>
   Effect.flatMap(unsetSecret(input.key), (notes) =>
     tell(`The secret ${input.key} is no longer stored.`, ...notes),
   ),
@@ -56,7 +55,7 @@ const secretUnset = Command.make("unset", { key, dataFolder }, (input) =>
 
 const json = Flag.Boolean("json").pipe(Flag.withDescription("Print JSON"), Flag.withDefault(false));
 
-const showStatus = Command.make("status", { json, dataFolder }, (input) =>
+const showStatus = Command.make("status", { json }, (input) =>
   Effect.flatMap(status, (report) =>
     print(input.json ? JSON.stringify(report, null, 2) : statusText(report)),
   ),
@@ -81,7 +80,6 @@ const transcript = Command.make(
       ),
       Flag.withDefault(50),
     ),
-    dataFolder,
   },
   ({ bot, limit }) =>
     Effect.flatMap(readTranscript({ botId: Option.getOrUndefined(bot), limit }), (turns) =>
@@ -89,12 +87,14 @@ const transcript = Command.make(
     ),
 ).pipe(Command.provide(account), Command.withDescription("Print what was asked and answered"));
 
-export const crumbleGateway = Command.make("crumble-gateway", { port, dataFolder }, serveWithTerminal).pipe(
+export const crumbleGateway = Command.make("crumble-gateway", { port }, (input) =>
+  Effect.flatMap(DataDir, (dataFolder) => serveWithTerminal({ ...input, dataFolder })),
+).pipe(
   Command.withDescription("Serve, and chat with your bots in this terminal"),
   Command.withSubcommands([
-    Command.make("serve", { port, dataFolder }, serve).pipe(
-      Command.withDescription("Serve without the terminal"),
-    ),
+    Command.make("serve", { port }, (input) =>
+      Effect.flatMap(DataDir, (dataFolder) => serve({ ...input, dataFolder })),
+    ).pipe(Command.withDescription("Serve without the terminal")),
     Command.make("config").pipe(
       Command.withDescription("Apply or export the configuration"),
       Command.withSubcommands([configApply, configExport]),
@@ -106,4 +106,5 @@ export const crumbleGateway = Command.make("crumble-gateway", { port, dataFolder
     showStatus,
     transcript,
   ]),
+  Command.withGlobalFlags([DataDir]),
 );

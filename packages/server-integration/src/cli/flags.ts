@@ -1,17 +1,20 @@
-import { Flag } from "effect/cli";
+import { Flag, GlobalFlag } from "effect/cli";
 import { defaultDataFolder } from "../data-folder.ts";
 import { DEFAULT_PORT } from "../http-server.ts";
 
-export const dataFolder: Flag.Flag<string> = Flag.String("data-dir").pipe(
-  Flag.withMetavar("DIR"),
-  Flag.withDescription("Where the configuration, secrets and messages are kept"),
-  // An unset shell variable must not put the data into the current folder.
-  Flag.filter(
-    (path) => path !== "",
-    () => "the path of a folder",
+/** Global, so that it counts wherever it stands on the line. */
+export const DataDir = GlobalFlag.Setting("data-dir")({
+  flag: Flag.String("data-dir").pipe(
+    Flag.withMetavar("DIR"),
+    Flag.withDescription("Where the configuration, secrets and messages are kept"),
+    // An unset shell variable must not put the data into the current folder.
+    Flag.filter(
+      (path) => path !== "",
+      () => "the path of a folder",
+    ),
+    Flag.withDefault(defaultDataFolder()),
   ),
-  Flag.withDefault(defaultDataFolder()),
-);
+});
 
 export const port: Flag.Flag<number> = Flag.Int("port").pipe(
   Flag.withMetavar("N"),

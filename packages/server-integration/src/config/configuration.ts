@@ -8,12 +8,6 @@ import { adaptersWithNumericIds, builtinPlugins } from "../builtin-plugins.ts";
 import { TERMINAL_ID } from "../terminal.ts";
 import { type Problem, quote } from "./problems.ts";
 
-export interface Configuration {
-  readonly bots?: ReadonlyArray<BotConfig>;
-  readonly adapters?: Readonly<Record<string, Partial<AdapterConfig>>>;
-  readonly settings?: Readonly<Record<string, SettingValue>>;
-}
-
 const optional = Schema.optionalKey;
 
 const routing = {
@@ -48,32 +42,30 @@ const settingSchema = (setting: Exclude<PluginSetting, { type: "secret" }>): Sch
   return Schema.Finite.check(Schema.isGreaterThanOrEqualTo(setting.minimum ?? -Infinity));
 };
 
-/** Made on demand, since a server that only starts has no use for it. */
-export const configurationSchema = (): Schema.Codec<Configuration, unknown> =>
-  Schema.Struct({
-    bots: optional(BotConfigs),
-    adapters: optional(
-      Schema.Struct(
-        Object.fromEntries([
-          ...builtinPlugins
-            .flatMap((plugin) => plugin.chatAdapters ?? [])
-            .map(({ id }) => [id, optional(PlatformEntry)]),
-          [TERMINAL_ID, optional(Schema.Struct(routing))],
-        ]),
-      ),
-    ),
-    settings: optional(
-      Schema.Struct(
-        Object.fromEntries(
-          builtinPlugins
-            .flatMap((plugin) => [...settingsOf(plugin)])
-            .flatMap(([key, setting]) =>
-              setting.type === "secret" ? [] : [[key, optional(settingSchema(setting))]],
-            ),
-        ),
-      ),
-    ),
-  }) as Schema.Codec<Configuration, unknown>;
+/** A struct and not a record, so that a key outside the list is refused by name. */
+const keyed = <A>(
+  entries: ReadonlyArray<readonly [string, Schema.Codec<A>]>,
+): Schema.Codec<Readonly<Record<string, A>>> =>
+  Schema.Struct(Object.fromEntries(entries.map(([key, schema]) => [key, optional(schema)]))) as Schema.Codec<
+    Record<string, A>
+  >;
+
+const adapterEntries = builtinPlugins
+  .flatMap((plugin) => plugin.chatAdapters ?? [])
+  .map(({ id }) => [id, PlatformEntry] as const);
+
+const settingEntries = builtinPlugins
+  .flatMap((plugin) => [...settingsOf(plugin)])
+  .flatMap(([key, setting]) => (setting.type === "secret" ? [] : [[key, settingSchema(setting)] as const]));
+
+export const Configuration = Schema.Struct({
+  bots: optional(BotConfigs),
+  adapters: optional(
+    keyed<Partial<AdapterConfig>>([...adapterEntries, [TERMINAL_ID, Schema.Struct(routing)]]),
+  ),
+  settings: optional(keyed(settingEntries)),
+});
+export type Configuration = typeof Configuration.Type;
 
 /** The form in which handles are compared. */
 const folded = (handle: string): string => handle.normalize("NFKC").toLowerCase();

@@ -7,7 +7,7 @@ import { Store } from "@crumble/gateway/store";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Effect, Record, Schema, Struct } from "effect";
 import type { Account } from "../account-runtime.ts";
-import { type Configuration, configurationSchema, referenceProblems } from "../config/configuration.ts";
+import { Configuration, referenceProblems } from "../config/configuration.ts";
 import { refusal, schemaProblems } from "../config/problems.ts";
 import { parseYaml } from "../config/yaml-text.ts";
 import type { HostError } from "../host-error.ts";
@@ -17,7 +17,7 @@ import { TERMINAL_ID } from "../terminal.ts";
 
 export const parseConfig = (source: string): Effect.Effect<Configuration, HostError> =>
   Effect.flatMap(parseYaml(source), (tree) =>
-    Schema.decodeUnknownEffect(Schema.toCodecStringTree(configurationSchema()))(tree, {
+    Schema.decodeUnknownEffect(Schema.toCodecStringTree(Configuration))(tree, {
       errors: "all",
       onExcessProperty: "error",
     }).pipe(Effect.mapError(({ issue }) => refusal(schemaProblems(issue)))),

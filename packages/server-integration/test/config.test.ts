@@ -1,0 +1,162 @@
+import { Database } from "@crumble/gateway/database";
+import { describe, expect, it } from "@effect/vitest";
+import { Effect } from "effect";
+import { SqlClient } from "effect/sql/SqlClient";
+import { formatYaml } from "../src/config/yaml-text.ts";
+import { exportConfig, parseConfig } from "../src/operations/config.ts";
+import { applyText, inAccount, messageOf } from "./support/account.ts";
+
+const clean = `bots:
+  - { id: ada, name: Ada, kind: openai, baseUrl: "http://127.0.0.1:9/v1", model: 3.10, historyChars: 500 }
+  - { id: bob, kind: echo, enabled: false }
+adapters:
+  discord:
+    enabled: true
+    ownerId: 1234567890123456789
+    allowDirectMessages: true
+    allowedChannelIds: [1234567890123456791, -1001234567890123457]
+    defaultBotId: ada
+    aliases: { b: bob }
+    channels:
+      1234567890123456791: { requireMention: true, defaultBotId: bob }
+  terminal:
+    defaultBotId: bob
+settings:
+  discord:apiUrl: http://127.0.0.1:9/api
+  discord:requestsPerSecond: 70
+`;
+
+const expected = {
+  bots: [
+    {
+      id: "ada",
+      name: "Ada",
+      kind: "openai",
+      baseUrl: "http://127.0.0.1:9/v1",
+      model: "3.10",
+      historyChars: 500,
+    },
+    { id: "bob", kind: "echo", enabled: false },
+  ],
+  adapters: {
+    discord: {
+      enabled: true,
+      ownerId: "1234567890123456789",
+      allowDirectMessages: true,
+      allowedChannelIds: ["1234567890123456791", "-1001234567890123457"],
+      defaultBotId: "ada",
+      aliases: { b: "bob" },
+      channels: { "1234567890123456791": { requireMention: true, defaultBotId: "bob" } },
+    },
+    terminal: { defaultBotId: "bob" },
+  },
+  settings: { "discord:apiUrl": "http://127.0.0.1:9/api", "discord:requestsPerSecond": 70 },
+};
+
+describe("a file as people save it", () => {
+  const forms = {
+    clean,
+    "with a byte order mark": `\uFEFF${clean}`,
+    "with CRLF": clean.replaceAll("\n", "\r\n"),
+    "with comments": `# mine\n${clean.replaceAll("\n", "  # note\n")}`,
+    "with padded values and keys": clean.replace(/-?\d{19}|\bada\b/g, '" $& "'),
+    "with capital booleans": clean.replaceAll("true", "True"),
+    "as JSON with bare IDs and tabs": JSON.stringify(expected, null, "\t").replace(
+      /"(-?\d{19})"(?!:)/g,
+      "$1",
+    ),
+  };
+  for (const [name, source] of Object.entries(forms)) {
+    it.effect(name, () => Effect.map(parseConfig(source), (config) => expect(config).toEqual(expected)));
+  }
+
+  it.effect("with every entry of a list commented out", () =>
+    Effect.map(parseConfig("adapters:\n  discord:\n    allowedChannelIds:\n    # - 1\n"), (config) =>
+      expect(config).toEqual({ adapters: { discord: {} } }),
+    ),
+  );
+});
+
+describe("a bad file changes nothing, and is told by its path", () => {
+  const TOKEN = "a-token-that-must-not-be-shown-0123456789abcdef";
+  const edit = (from, to) => clean.replace("name: Ada", "name: Changed").replace(from, to);
+  const laughs = [..."bcdefg"].map((key, at) => `${key}: &${key} [${`*${"abcdef"[at]},`.repeat(9)}]`);
+  const cases = {
+    "unknown key": [edit("ownerId", "ownerID"), /adapters\.discord\.ownerID: Unknown key.*ownerId/],
+    "unknown key of a bot": [edit("historyChars", "history"), /bots\[0\]\.history: Unknown key/],
+    "unknown kind": [edit("kind: echo", "kind: ecko"), /bots\[1\].*echo/],
+    "unknown adapter": [edit("  discord:\n", "  discrod:\n"), /adapters\.discrod: Unknown key.*discord/],
+    "unknown setting": [edit("apiUrl", "url"), /settings\.discord:url: Unknown key/],
+    "unknown default bot": [edit("Id: ada", "Id: eve"), /discord\.defaultBotId: No bot has the ID "eve"/],
+    "unknown bot of an alias": [edit("b: bob", "b: eve"), /aliases\.b: No bot has the ID "eve"/],
+    "unknown bot of a channel": [edit("Id: bob }", "Id: eve }"), /791\.defaultBotId: No bot/],
+    "repeated bot": [edit("id: bob", "id: ADA"), /bots: .*"ADA"/],
+    "repeated key": [edit("{ b: bob }", '{ b: bob, " b": ada }'), /line 11: the key "b" appears twice/],
+    "aliases alike": [edit("{ b: bob }", "{ b: bob, B: ada }"), /aliases\.B: .*case/],
+    "channel that is not allowed": [edit("791: {", "792: {"), /channels\.1234567890123456792: .*not allowed/],
+    "user name": [edit("1234567890123456789", "ada#1234"), /ownerId: "ada#1234" is not an ID/],
+    "rounded ID": [edit("1234567890123456789", "1.2345678901234568e+18"), /ownerId: .* is not an ID/],
+    "channel name": [edit("-1001234567890123457", "general"), /allowedChannelIds\[1\]: "general"/],
+    "owner left blank": [edit("1234567890123456789", ""), /ownerId: Expected/],
+    "wrong type": [edit("enabled: true", "enabled: maybe"), /discord\.enabled: Expected.*true/],
+    "number out of range": [edit(": 70", ": -1"), /requestsPerSecond: Expected/],
+    "address without a scheme": [edit("http://127.0.0.1:9/api", "localhost:9"), /apiUrl: .*http:\/\//],
+    "token as a setting": [`${clean}  discord:token: ${TOKEN}`, /settings\.discord:token: .*secret set/],
+    "key in a bot": [edit("model:", `apiKey: ${TOKEN}, model:`), /bots\[0\]\.apiKey: .*secret set/],
+    "token as the owner": [edit("1234567890123456789", TOKEN), /ownerId: .*is not an ID/],
+    "token as a switch": [edit("enabled: true", `enabled: ${TOKEN}`), /discord\.enabled/],
+    "only a token": [TOKEN, /the file: Expected/],
+    "broken syntax": [`token: "${TOKEN}`, /not valid YAML or JSON: line 1/],
+    "two documents": [`${clean}---\n${clean}`, /second document/],
+    empty: ["", /empty/],
+    "only comments": ["# later\n", /empty/],
+    "too many aliases": [`a: &a [x]\n${laughs.join("\n")}`, /alias/i],
+    "too deep": ["[".repeat(20_000), /not valid YAML or JSON/],
+  };
+  for (const [name, [source, pattern]] of Object.entries(cases)) {
+    it.effect(name, () =>
+      Effect.gen(function* () {
+        yield* applyText(clean);
+        const before = yield* exportConfig;
+        const message = yield* messageOf(applyText(source));
+        expect(message).toMatch(pattern);
+        expect(message).not.toContain(TOKEN);
+        expect(yield* exportConfig).toEqual(before);
+      }).pipe(inAccount),
+    );
+  }
+});
+
+it.effect("keeps the old configuration whole when the last part of the new one cannot be written", () =>
+  Effect.gen(function* () {
+    const sql = yield* SqlClient;
+    const before = yield* exportConfig;
+    yield* (yield* Database).write(
+      sql`CREATE TRIGGER refuse BEFORE INSERT ON settings BEGIN SELECT RAISE(ABORT, 'no room'); END`,
+    );
+    expect(yield* messageOf(applyText(clean))).toContain("no room");
+    expect(yield* exportConfig).toEqual(before);
+  }).pipe(inAccount),
+);
+
+it.effect("exports what applies to the same configuration elsewhere, with every digit", () =>
+  Effect.gen(function* () {
+    const first = yield* inAccount(Effect.andThen(applyText(clean), exportConfig));
+    expect(first).toMatchObject(expected);
+    expect(yield* inAccount(Effect.andThen(applyText(yield* formatYaml(first)), exportConfig))).toEqual(
+      first,
+    );
+  }),
+);
+
+it.effect("keeps the owner until a file names another or clears it", () =>
+  Effect.gen(function* () {
+    const after = (source) =>
+      Effect.map(Effect.andThen(applyText(source), exportConfig), ({ adapters }) => adapters.discord);
+    const ownerId = "1234567890123456789";
+    yield* applyText(clean);
+    expect(yield* after("adapters: { discord: { enabled: true } }")).toMatchObject({ ownerId, aliases: {} });
+    expect(yield* after("{}")).toMatchObject({ ownerId, enabled: false, allowDirectMessages: false });
+    expect(yield* after('adapters: { discord: { ownerId: "" } }')).toMatchObject({ ownerId: "" });
+  }).pipe(inAccount),
+);

@@ -1,0 +1,108 @@
+/** Runs the built command as its own process. Everything made here ends with the test that made it. */
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { onTestFinished } from "vitest";
+import type { Status } from "../../src/operations/status.ts";
+
+const BIN = fileURLToPath(new URL("../../../../bin/crumble-gateway.js", import.meta.url));
+
+export interface Result {
+  readonly code: number | null;
+  readonly stdout: string;
+  readonly stderr: string;
+}
+
+export interface Running {
+  readonly child: ChildProcessWithoutNullStreams;
+  readonly exited: Promise<Result>;
+  /** The first match in that output, past or to come. Rejects if the process ends without one. */
+  readonly waitFor: (stream: "stdout" | "stderr", pattern: RegExp) => Promise<RegExpExecArray>;
+  readonly stop: (signal?: NodeJS.Signals) => Promise<Result>;
+}
+
+export interface RunOptions {
+  readonly input?: string;
+  readonly env?: Readonly<Record<string, string>>;
+}
+
+export const tempFolder = (): string => {
+  const path = mkdtempSync(join(tmpdir(), "crumble-test-"));
+  onTestFinished(() => rmSync(path, { recursive: true, force: true }));
+  return path;
+};
+
+/** The developer's own tokens must not reach a test. */
+const inherited = Object.fromEntries(
+  Object.entries(process.env).filter(([name]) => !name.startsWith("CRUMBLE_")),
+);
+
+export const launch = (args: ReadonlyArray<string>, { input, env }: RunOptions = {}): Running => {
+  const child = spawn(process.execPath, [BIN, ...args], { env: { ...inherited, ...env } });
+  const output = { stdout: "", stderr: "" };
+  for (const name of ["stdout", "stderr"] as const) {
+    child[name].setEncoding("utf8").on("data", (chunk: string) => (output[name] += chunk));
+  }
+  // A command that is refused exits without reading its input.
+  child.stdin.on("error", () => {});
+  if (input !== undefined) child.stdin.end(input);
+  const exited = once(child, "close").then(([code]): Result => ({ code, ...output }));
+  const stop: Running["stop"] = (signal = "SIGTERM") => {
+    child.kill(signal);
+    return exited;
+  };
+  onTestFinished(async () => void (await stop("SIGKILL")));
+
+  const waitFor: Running["waitFor"] = (stream, pattern) =>
+    new Promise((resolve, reject) => {
+      const check = (): void => {
+        const match = pattern.exec(output[stream]);
+        if (!match) return;
+        child[stream].off("data", check);
+        resolve(match);
+      };
+      child[stream].on("data", check);
+      check();
+      void exited.then(({ stderr }) => reject(new Error(`It ended without printing ${pattern}:\n${stderr}`)));
+    });
+  return { child, exited, waitFor, stop };
+};
+
+/** The commands, on a data folder of their own. */
+export const installation = (folderName = "data") => {
+  const root = tempFolder();
+  const dataFolder = join(root, folderName);
+  const start = (args: ReadonlyArray<string>, options?: RunOptions): Running =>
+    launch([...args, "--data-dir", dataFolder], options);
+  const run = (args: ReadonlyArray<string>, options?: RunOptions): Promise<Result> =>
+    start(args, { input: "", ...options }).exited;
+  const succeed = async (args: ReadonlyArray<string>, options?: RunOptions): Promise<Result> => {
+    const result = await run(args, options);
+    if (result.code !== 0)
+      throw new Error(`"${args.join(" ")}" exited with ${result.code}:\n${result.stderr}`);
+    return result;
+  };
+  const file = (content: string | Uint8Array): string => {
+    const path = join(root, "config.yaml");
+    writeFileSync(path, content);
+    return path;
+  };
+  return {
+    dataFolder,
+    start,
+    run,
+    succeed,
+    file,
+    apply: (config: object) => succeed(["config", "apply", file(JSON.stringify(config))]),
+    setSecret: (key: string, value: string) => succeed(["secret", "set", key], { input: value }),
+    status: async (): Promise<Status> => JSON.parse((await succeed(["status", "--json"])).stdout),
+    serve: async (options?: RunOptions) => {
+      const server = start(["serve", "--port", "0"], options);
+      const [, url = ""] = await server.waitFor("stderr", /Listening on (\S+),/);
+      return { ...server, url };
+    },
+  };
+};
