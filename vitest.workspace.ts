@@ -1,1 +1,20 @@
-export default ["packages/*"];
+import { globSync } from "node:fs";
+import { basename } from "node:path";
+
+// Whole-process tests share a few cores with the rest, so a time-out only tells a hang from a slow machine.
+const TIMEOUT_MS = 60_000;
+
+const project = (name: string, folder: string) => ({
+  test: {
+    name,
+    root: `${import.meta.dirname}/${folder}`,
+    include: ["test/**/*.test.ts"],
+    testTimeout: TIMEOUT_MS,
+    hookTimeout: TIMEOUT_MS,
+  },
+});
+
+export default [
+  ...globSync("packages/*", { cwd: import.meta.dirname }).map((folder) => project(basename(folder), folder)),
+  project("repository", "."),
+];

@@ -1,0 +1,5 @@
+#!/usr/bin/env node
+import { runBundle, useSupportedNode } from "./launcher.js";
+
+await useSupportedNode();
+await runBundle();
