@@ -1,0 +1,64 @@
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { describe, expect, it } from "@effect/vitest";
+import { Effect, Exit } from "effect";
+import { SqlClient } from "effect/sql/SqlClient";
+import { Database } from "../src/database.ts";
+import * as Sqlite from "../src/sqlite.ts";
+
+const tempFile = Effect.acquireRelease(
+  Effect.sync(() => mkdtempSync(join(tmpdir(), "crumble-"))),
+  (folder) => Effect.sync(() => rmSync(folder, { recursive: true })),
+).pipe(Effect.map((folder) => join(folder, "test.db")));
+
+const first = { name: "notes", migrations: [["CREATE TABLE notes (text TEXT NOT NULL)"]] };
+const second = {
+  name: "notes",
+  migrations: [...first.migrations, ["ALTER TABLE notes ADD COLUMN stars INTEGER"]],
+};
+const using = (file, tables, use) =>
+  Effect.provide(
+    Effect.flatMap(Effect.all([SqlClient, Database]), ([sql, database]) => use(sql, database)),
+    Sqlite.layer(file, [tables]),
+  );
+
+describe("opening", () => {
+  it.effect("keeps rows through a migration, with synced commits in WAL mode", () =>
+    Effect.gen(function* () {
+      const file = yield* tempFile;
+      yield* using(file, first, (sql) => sql`INSERT INTO notes VALUES ('kept')`);
+      const rows = yield* using(
+        file,
+        second,
+        (sql) => sql`SELECT * FROM notes, pragma_synchronous, pragma_journal_mode`,
+      );
+      expect(rows).toEqual([{ text: "kept", stars: null, synchronous: 2, journal_mode: "wal" }]);
+    }),
+  );
+
+  it.effect.each([
+    ["newer", (file) => using(file, second, () => Effect.void)],
+    ["damaged", (file) => Effect.sync(() => writeFileSync(file, "not a database ".repeat(500)))],
+  ])("refuses %s data and leaves it untouched", ([reason, prepare]) =>
+    Effect.gen(function* () {
+      const file = yield* tempFile;
+      yield* prepare(file);
+      const before = readFileSync(file);
+      expect(yield* Effect.flip(using(file, first, () => Effect.void))).toMatchObject({ reason });
+      expect(readFileSync(file).equals(before)).toBe(true);
+    }),
+  );
+});
+
+it.effect("a write that fails is undone alone, and the others of its group are kept in order", () =>
+  using(":memory:", first, (sql, database) =>
+    Effect.gen(function* () {
+      const add = (text) => database.write(sql`INSERT INTO notes VALUES (${text})`);
+      const writes = [add("a"), database.write(Effect.andThen(add("undone"), add(null))), add("b")];
+      const exits = yield* Effect.forEach(writes, Effect.exit, { concurrency: "unbounded" });
+      expect(exits.map(Exit.isSuccess)).toEqual([true, false, true]);
+      expect(yield* sql`SELECT text FROM notes`).toEqual([{ text: "a" }, { text: "b" }]);
+    }),
+  ),
+);

@@ -1,0 +1,203 @@
+import { Effect, Exit, Layer, Logger, Redacted, Scheduler, Scope, Context } from "effect";
+import { SqlClient } from "effect/sql/SqlClient";
+import { TestClock } from "effect/testing";
+import { defaultAdapterConfig } from "../../src/adapter-config.ts";
+import { Bots } from "../../src/bots.ts";
+import { Database } from "../../src/database.ts";
+import { Gateway } from "../../src/gateway.ts";
+import { PluginSettings } from "../../src/plugins.ts";
+import * as Sqlite from "../../src/sqlite.ts";
+import { Store } from "../../src/store.ts";
+import { FakeBots } from "../../src/testing/fake-bots.ts";
+import { FakePlatform } from "../../src/testing/fake-platform.ts";
+
+export const SECOND = 1000;
+export const MINUTE = 60 * SECOND;
+export const HOUR = 60 * MINUTE;
+export const DAY = 24 * HOUR;
+export const TOKEN = "s3cret/token+value";
+export const START = Date.UTC(2027, 0, 1);
+
+export const openConfig = {
+  ...defaultAdapterConfig,
+  enabled: true,
+  ownerId: "owner",
+  allowDirectMessages: true,
+  allowedChannelIds: ["room", "hall"],
+  defaultBotId: "ada",
+};
+
+/** Counts the tasks that fibers have queued, so that a test can wait until nothing is left to run. */
+const countingScheduler = (parent) => {
+  const state = { queued: 0 };
+  const scheduler = {
+    executionMode: parent.executionMode,
+    shouldYield: (fiber) => parent.shouldYield(fiber),
+    makeDispatcher() {
+      const dispatcher = parent.makeDispatcher();
+      return {
+        flush: () => dispatcher.flush(),
+        scheduleTask(task, priority) {
+          state.queued++;
+          dispatcher.scheduleTask(() => {
+            state.queued--;
+            task();
+          }, priority);
+        },
+      };
+    },
+  };
+  const settle = Effect.gen(function* () {
+    do yield* Effect.yieldNow;
+    while (state.queued > 0);
+  });
+  return { scheduler, settle };
+};
+
+/**
+ * A gateway on real SQLite between a fake platform and fake bots. `onStep` runs before and after each
+ * write, and can call `world.die()` to have the process end right there.
+ */
+export const makeWorld = Effect.fnUntraced(function* ({
+  config = {},
+  bots: botIds = ["ada"],
+  platform = new FakePlatform(),
+  others = [],
+  filename = ":memory:",
+  start = true,
+} = {}) {
+  yield* TestClock.setTime(START);
+  const { scheduler, settle } = countingScheduler(yield* Scheduler.Scheduler);
+  const logs = [];
+  const ambient = Layer.mergeAll(
+    Layer.succeed(Scheduler.Scheduler, scheduler),
+    Logger.layer([Logger.map(Logger.formatJson, (line) => void logs.push(line))]),
+  );
+  const storage = yield* Layer.build(
+    Store.layer.pipe(Layer.provideMerge(Sqlite.layer(filename)), Layer.provideMerge(ambient)),
+  );
+  const database = Context.get(storage, Database);
+  const store = Context.get(storage, Store);
+  const bots = new FakeBots(...botIds);
+  const platforms = [platform, ...others];
+  const secrets = new Map(platforms.map(({ adapter }) => [adapter.secretKey, TOKEN]));
+  let current = { ...openConfig, ...config };
+  let life;
+
+  const save = () =>
+    store.saveConfigs(Object.fromEntries(platforms.map(({ adapter }) => [adapter.id, current])));
+  const settled = (effect) => Effect.tap(effect, () => settle);
+
+  const world = {
+    platform,
+    bots,
+    store,
+    logs,
+    secrets,
+    settle,
+    sql: Context.get(storage, SqlClient),
+    gateway: undefined,
+    onStep: undefined,
+    /** While set, every write of the gateway fails with it. */
+    storageFault: undefined,
+    config: () => current,
+    isDead: () => !life || life.dead,
+    die: () => void (life.dead = true),
+
+    start: Effect.gen(function* () {
+      const mine = (life = { dead: false, scope: yield* Scope.make() });
+      const step = Effect.suspend(() => {
+        if (!mine.dead) world.onStep?.();
+        return mine.dead ? Effect.never : Effect.void;
+      });
+      const write = (query) =>
+        Effect.withFiber((fiber) => {
+          if (Context.getOrUndefined(fiber.context, world.sql.transactionService))
+            return database.write(query);
+          if (mine.stopping) return mine.dead ? Effect.void : database.write(query);
+          if (world.storageFault) return Effect.fail(world.storageFault);
+          return step.pipe(
+            Effect.andThen(database.write(query)),
+            Effect.tap(() => step),
+          );
+        });
+      const settings = {
+        secret: (key) => Effect.sync(() => (secrets.has(key) ? Redacted.make(secrets.get(key)) : undefined)),
+        values: Effect.succeed({}),
+      };
+      const layer = Gateway.layer(platforms.map(({ plugin }) => plugin)).pipe(
+        Layer.provide(Layer.fresh(Store.layer)),
+        Layer.provide([
+          Layer.succeed(Database, { ...database, write }),
+          Layer.succeed(Bots, bots.service),
+          Layer.succeed(PluginSettings, settings),
+        ]),
+      );
+      const context = yield* Effect.provide(Layer.buildWithScope(layer, mine.scope), storage);
+      world.gateway = Context.get(context, Gateway);
+      yield* settle;
+    }),
+
+    /** An orderly shutdown. */
+    stop: Effect.gen(function* () {
+      if (!life) return;
+      life.stopping = true;
+      const closing = yield* Effect.forkChild(Effect.provide(Scope.close(life.scope, Exit.void), storage), {
+        startImmediately: true,
+      });
+      for (yield* settle; !closing.pollUnsafe(); yield* settle) yield* TestClock.adjust(SECOND);
+      life = undefined;
+    }),
+
+    /** As SIGKILL: nothing more is written. */
+    kill: Effect.suspend(() => {
+      if (life) world.die();
+      return world.stop;
+    }),
+    restart: Effect.suspend(() => Effect.andThen(world.kill, world.start)),
+    reload: Effect.suspend(() => settled(world.isDead() ? Effect.void : world.gateway.reload)),
+
+    configure: (changes) =>
+      Effect.suspend(() => {
+        current = { ...current, ...changes };
+        return Effect.andThen(save(), world.reload);
+      }),
+    setToken: (token) =>
+      Effect.suspend(() => {
+        secrets.set(platform.adapter.secretKey, token);
+        return world.reload;
+      }),
+    say: (text, fields) =>
+      settled(Effect.tap(platform.write(text, fields), (message) => platform.deliver(message))),
+    replay: (message) => settled(platform.deliver(message)),
+    pass: (millis) => Effect.andThen(settle, settled(TestClock.adjust(millis))),
+    receipts: Effect.map(store.recent({ limit: 100_000 }), (receipts) => receipts.toReversed()),
+    connection: Effect.suspend(() => Effect.map(world.gateway.connections, ([first]) => first)),
+
+    /** Every row of every table, as one string. */
+    dump: Effect.gen(function* () {
+      const tables = yield* world.sql`SELECT name FROM sqlite_master WHERE type = 'table'`;
+      return JSON.stringify(
+        yield* Effect.forEach(tables, ({ name }) => world.sql`SELECT * FROM ${world.sql(name)}`),
+      );
+    }),
+  };
+
+  yield* save();
+  yield* Effect.addFinalizer(() => world.kill);
+  if (start) yield* world.start;
+  return world;
+});
+
+/** An answer that the fake platform's limit splits into exactly `count` parts. */
+export const partsOf = (count, tag = "part") =>
+  Array.from({ length: count }, (_, index) => `${tag} ${index + 1} `.padEnd(70, "x"));
+export const longAnswer = (count, tag) => Effect.succeed(partsOf(count, tag).join("\n\n"));
+
+/** Seeded numbers in [0, 1). */
+export const seeded = (seed) => () => {
+  seed = (seed + 0x9e3779b9) | 0;
+  let mixed = Math.imul(seed ^ (seed >>> 16), 0x85ebca6b);
+  mixed = Math.imul(mixed ^ (mixed >>> 13), 0xc2b2ae35);
+  return ((mixed ^ (mixed >>> 16)) >>> 0) / 2 ** 32;
+};
