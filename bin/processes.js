@@ -2,7 +2,7 @@
 import { spawn } from "node:child_process";
 import { constants } from "node:os";
 
-/** @typedef {{ code: number | null, signal: NodeJS.Signals | null, error?: Error }} Ending */
+/** @typedef {{ code: number | null, signal: NodeJS.Signals | null, error?: Error, stoppedBy?: NodeJS.Signals }} Ending */
 
 /** @type {ReadonlyArray<NodeJS.Signals>} */
 const PASSED_ON = ["SIGINT", "SIGTERM", "SIGHUP"];
@@ -16,12 +16,14 @@ const PASSED_ON = ["SIGINT", "SIGTERM", "SIGHUP"];
  */
 export const run = (command, args, options) =>
   new Promise((resolve) => {
+    /** @type {NodeJS.Signals | undefined} */
+    let stoppedBy;
     /** @param {NodeJS.Signals} signal */
-    const passOn = (signal) => child.kill(signal);
+    const passOn = (signal) => child.kill((stoppedBy = signal));
     /** @param {Ending} ending */
     const end = (ending) => {
       for (const signal of PASSED_ON) process.off(signal, passOn);
-      resolve(ending);
+      resolve({ ...ending, stoppedBy });
     };
     for (const signal of PASSED_ON) process.on(signal, passOn);
     const child = spawn(command, args, options);
@@ -36,7 +38,11 @@ export const run = (command, args, options) =>
  * @param {string} cwd
  * @returns {Promise<Ending>}
  */
-export const runInstaller = (command, args, cwd) => run(command, args, { cwd, stdio: ["ignore", 2, 2] });
+export const runInstaller = async (command, args, cwd) => {
+  const ending = await run(command, args, { cwd, stdio: ["ignore", 2, 2] });
+  // An installer that was told to stop may exit with any code; the user still meant to stop.
+  return ending.stoppedBy === undefined ? ending : { code: null, signal: ending.stoppedBy };
+};
 
 /**
  * @param {ReadonlyArray<string>} args Fixed words only, since Windows passes them through its shell.
