@@ -1,6 +1,6 @@
 import { mkdirSync, readdirSync, renameSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { say } from "../bin/processes.js";
+import { exitLike, say } from "../bin/processes.js";
 import config from "../rolldown.config.js";
 import { root } from "./dependencies.js";
 
@@ -26,7 +26,9 @@ const changedAt = (path) => {
 export const build = async () => {
   const startedAt = new Date();
   const rolldown = await import("rolldown");
-  const { output } = await rolldown.build({ ...config, cwd: root, write: false });
+  const { output } = await rolldown
+    .build({ ...config, cwd: root, write: false })
+    .catch((error) => exitLike({ code: 1, signal: null, error }));
   for (const file of output.toSorted((a, b) => Number(a.fileName === ENTRY) - Number(b.fileName === ENTRY))) {
     const path = join(dist, file.fileName);
     const draft = `${path}.${process.pid}.tmp`;

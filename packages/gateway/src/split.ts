@@ -42,15 +42,16 @@ const addProse = (parts: Parts, source: string): void => {
 
 const addCode = (parts: Parts, code: FencedCode): void => {
   const { prefix, fence, info } = code;
-  const maxInfo = parts.limit >> 2;
+  // An info string that is too long to keep, or is all that the block holds, moves in and is treated as code.
+  const hasCode = code.body.trim() !== "";
+  const maxInfo = hasCode ? parts.limit >> 2 : 0;
   const firstWord = info.split(/\s/, 1)[0] ?? "";
   const language = firstWord.length <= Math.min(maxInfo, 32) ? firstWord : "";
-  // An info string too long for the opening line moves into the block, where it can be cut like code.
   const keptInfo = info.length <= maxInfo ? info : language;
   const margin = prefix.replace(/[^\s>]/g, " ");
   const quote = margin.trimStart();
   const movedInfo = info.slice(keptInfo.length).trimStart();
-  let rest = movedInfo === "" ? code.body : `${margin}${movedInfo}\n${code.body}`;
+  let rest = movedInfo === "" ? code.body : margin + movedInfo + (hasCode ? `\n${code.body}` : "");
 
   // At the start of a part the opening fence loses its indentation, so the closing one must lose it too.
   const frame = (): readonly [string, string] => {

@@ -147,6 +147,10 @@ describe("fenced code", () => {
     expect(ink(bodies.join(""))).toBe(`${"i".repeat(300)}code`);
   });
 
+  it("keeps the words after a fence that has no code", () => {
+    expect(checked(`${words(64)}\n~~~ the end`, 64)).toEqual([words(64), "~~~\nthe end\n~~~"]);
+  });
+
   it("cuts an overlong fence like prose", () => {
     const text = `${"`".repeat(100)}\ncode\n${"`".repeat(100)}`;
     expect(ink(checked(text, 64).join(""))).toBe(ink(text));
@@ -215,11 +219,13 @@ describe("properties", () => {
     });
   });
 
-  it("gives parts that fit, whatever the text", () => {
+  it("gives parts that fit and loses no word, whatever the text", () => {
     forSeeds((random, seed) => {
       const text = draw(random, NOISE, 300);
       expect(Array.from(blocks(text), ({ source }) => source).join(""), seed).toBe(text);
-      checked(text, 64 + random(100));
+      // A reopened language is repeated, so the count may grow.
+      const letters = (of) => of.split("w").length;
+      expect(letters(checked(text, 64 + random(100)).join("")), seed).toBeGreaterThanOrEqual(letters(text));
     });
   });
 
