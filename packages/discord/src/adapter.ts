@@ -1,0 +1,81 @@
+/** The Discord adapter, over any `DiscordClient`. */
+import type {
+  ChatAdapter,
+  GatewayConnection,
+  GatewayHost,
+  GatewayTransportError,
+} from "@crumble/gateway/adapter";
+import { Deferred, Effect, Exit, Layer, Queue, Scope } from "effect";
+import { type ClientEvent, type ClientLayer, DiscordClient, type Failure } from "./client.ts";
+import { explain } from "./errors.ts";
+import { makeInbound } from "./inbound.ts";
+import { send } from "./outbound.ts";
+import { clientOptions } from "./settings.ts";
+
+/** Passes the client's events on for as long as the scope lasts. Succeeds once Discord has accepted the login. */
+const listen = Effect.fnUntraced(function* (
+  host: GatewayHost,
+): Effect.fn.Return<void, GatewayTransportError, DiscordClient | Scope.Scope> {
+  const { events } = yield* DiscordClient;
+  const onDispatch = yield* makeInbound(host);
+  const opened = yield* Deferred.make<void, GatewayTransportError>();
+  let link: "connecting" | "connected" | "disconnected" | "ended" = "connecting";
+
+  const report = (failure: Failure): Effect.Effect<void> =>
+    host.onStatus("error", explain(failure, host.token));
+
+  const handle = Effect.fnUntraced(function* (event: ClientEvent): Effect.fn.Return<void> {
+    if (link === "ended") return;
+    switch (event._tag) {
+      case "Dispatch":
+        yield* Effect.catch(onDispatch(event.type, event.data), report);
+        if (event.type !== "READY" && event.type !== "RESUMED") return;
+        yield* host.onStatus((link = "connected"));
+        yield* Deferred.succeed(opened, undefined);
+        return;
+      case "Dropped":
+        if (link === "connected") yield* host.onStatus((link = "disconnected"));
+        return;
+      case "Trouble":
+        return yield* report(event.failure);
+      case "Ended": {
+        link = "ended";
+        const error = explain(event.failure, host.token);
+        const failedToOpen = yield* Deferred.fail(opened, error);
+        if (!failedToOpen) yield* host.onInvalidated(error);
+      }
+    }
+  });
+
+  yield* Queue.takeAll(events).pipe(
+    Effect.flatMap((batch) => Effect.forEach(batch, handle, { discard: true })),
+    Effect.forever,
+    Effect.forkScoped,
+  );
+  yield* Deferred.await(opened);
+});
+
+export const makeDiscordAdapter = (clientLayer: ClientLayer): ChatAdapter => ({
+  id: "discord",
+  label: "Discord",
+  secretKey: "discord:token",
+  // Discord counts code points, so this many code units always fit.
+  maxMessageLength: 2000,
+  connect: Effect.fnUntraced(function* (
+    host: GatewayHost,
+  ): Effect.fn.Return<GatewayConnection, GatewayTransportError, Scope.Scope> {
+    yield* host.onStatus("connecting");
+    const scope = yield* Scope.fork(yield* Scope.Scope);
+    const client = yield* Layer.buildWithScope(clientLayer(clientOptions(host)), scope).pipe(
+      Effect.flatMap((context) =>
+        Effect.provideContext(Effect.andThen(listen(host), DiscordClient), context),
+      ),
+      Scope.provide(scope),
+      Effect.onError((cause) => Scope.close(scope, Exit.failCause(cause))),
+    );
+    return {
+      send: (message) => Effect.mapError(send(client, message), (failure) => explain(failure, host.token)),
+      close: Scope.close(scope, Exit.void),
+    };
+  }),
+});

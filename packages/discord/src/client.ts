@@ -1,0 +1,54 @@
+/** All that the adapter needs of an SDK: raw events in, REST calls out. */
+import { Context, Data, type Effect, type Layer, type Queue, type Redacted } from "effect";
+
+/** What went wrong, as the SDK saw it. A `detail` may hold the token, so only `explain` may show one. */
+export type Failure = Data.TaggedEnum<{
+  /** An HTTP error. `code` is Discord's own, and `fields` are those of the request that it found invalid. */
+  Refused: {
+    readonly status: number;
+    readonly detail: string;
+    readonly code?: number | undefined;
+    readonly fields?: ReadonlyArray<string> | undefined;
+  };
+  /** `foreseen` means that no request was made. */
+  Limited: { readonly waitMs: number; readonly global: boolean; readonly foreseen: boolean };
+  /** The socket was closed with a code that forbids reconnecting. */
+  Closed: { readonly code: number };
+  Unreachable: { readonly detail: string };
+}>;
+export const Failure: Data.TaggedEnum.Constructor<Failure> = Data.taggedEnum<Failure>();
+
+export type ClientEvent = Data.TaggedEnum<{
+  Dispatch: { readonly type: string; readonly data: unknown };
+  /** The socket is gone, and the SDK is getting another. */
+  Dropped: {};
+  /** A fault that the SDK will get over. */
+  Trouble: { readonly failure: Failure };
+  /** The SDK has given up. */
+  Ended: { readonly failure: Failure };
+}>;
+export const ClientEvent: Data.TaggedEnum.Constructor<ClientEvent> = Data.taggedEnum<ClientEvent>();
+
+export interface Request {
+  readonly method: "GET" | "POST";
+  readonly path: `/${string}`;
+  readonly body?: unknown;
+}
+
+/** Logs in when its layer is built, and leaves nothing behind when the layer's scope closes. */
+export class DiscordClient extends Context.Service<
+  DiscordClient,
+  {
+    readonly events: Queue.Dequeue<ClientEvent>;
+    /** Makes one attempt, after any short wait for a rate limit. Interrupting it aborts the request. */
+    readonly request: (request: Request) => Effect.Effect<unknown, Failure>;
+  }
+>()("crumble/DiscordClient") {}
+
+export interface ClientOptions {
+  readonly token: Redacted.Redacted<string>;
+  readonly apiUrl: string;
+  readonly requestsPerSecond: number;
+}
+
+export type ClientLayer = (options: ClientOptions) => Layer.Layer<DiscordClient>;

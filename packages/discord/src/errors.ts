@@ -1,0 +1,85 @@
+/** Turns a failure into what the gateway should do about it, and what the owner can. */
+import { GatewayTransportError } from "@crumble/gateway/adapter";
+import { Redacted } from "effect";
+import { Failure } from "./client.ts";
+
+const DEAD_TOKEN =
+  "Discord rejected the bot token. Reset it on the Bot page of the Developer Portal, then store the new one with `crumble-gateway secret set discord:token`.";
+
+const CLOSE_CURES: Readonly<Record<number, string>> = {
+  4011: "The bot is in too many servers for one connection. Use an application of its own for the gateway.",
+  4014: "Message Content Intent is off. In the Discord Developer Portal, open your application's Bot page and turn it on under Privileged Gateway Intents.",
+};
+
+const ALLOW_DMS = "Share a server with the bot, allow direct messages from its members, and unblock the bot.";
+const BLOCKED = "Discord's moderation blocked the text. Check the server's AutoMod rules, or ask by DM.";
+
+const CODE_CURES: Readonly<Record<number, string>> = {
+  10003: "The channel does not exist. Check its ID.",
+  10008: "The message has been deleted.",
+  40058: "A forum takes no messages. Use one of its posts.",
+  50001: "The bot cannot see the channel. Invite it to the server and give it View Channel there.",
+  50007: ALLOW_DMS,
+  50008: "The channel takes no messages. Use a text channel.",
+  50013: "Give the bot Send Messages and Send Messages in Threads in that channel.",
+  50083: "The thread is archived. Reopen it.",
+  50278: ALLOW_DMS,
+  160005: "The thread is locked. Unlock it.",
+  200000: BLOCKED,
+  240000: BLOCKED,
+};
+
+/** Slow mode, write limits and overload: refusals that pass. */
+const PASSING_CODES = new Set([20016, 20028, 20029, 40003, 40004, 130000]);
+
+const MAX_DETAIL = 200;
+/** A token's middle part has this length. Anything shorter would match ordinary words. */
+const MIN_SECRET_PART = 6;
+
+/** The SDK is known to print a token part by part. */
+const withoutToken = (detail: string, token: Redacted.Redacted<string>): string =>
+  Redacted.value(token)
+    .split(/[.\s]/)
+    .filter((part) => part.length >= MIN_SECRET_PART)
+    .reduce((text, part) => text.replaceAll(part, "[token]"), detail)
+    .slice(0, MAX_DETAIL);
+
+/** A firewall or proxy answers without one of Discord's codes, and may well relent. */
+const isPermanent = (status: number, code: number | undefined): boolean =>
+  code === undefined ? status === 400 || status === 413 : status < 500 && !PASSING_CODES.has(code);
+
+const passing = (message: string, status?: number): GatewayTransportError =>
+  new GatewayTransportError({ message, permanent: false, status });
+
+export const explain = (failure: Failure, token: Redacted.Redacted<string>): GatewayTransportError =>
+  Failure.$match(failure, {
+    Refused: ({ status, code, detail }) => {
+      // Not permanent: the same message can go out under a new token.
+      if (status === 401) return passing(DEAD_TOKEN, status);
+      const cure =
+        status >= 500
+          ? "If this lasts, see discordstatus.com."
+          : code
+            ? CODE_CURES[code]
+            : "Check the discord:apiUrl setting, and any proxy or firewall on the way.";
+      const answer = `${status}${code ? `, code ${code}` : ""} (${withoutToken(detail, token)})`;
+      const message = `Discord answered ${answer}.${cure ? ` ${cure}` : ""}`;
+      return new GatewayTransportError({ message, permanent: isPermanent(status, code), status });
+    },
+    Limited: ({ waitMs, global, foreseen }) =>
+      new GatewayTransportError({
+        message: `Discord's rate limit holds back ${global ? "the bot" : "this channel"} for ${Math.ceil(waitMs / 1000)} s.`,
+        permanent: false,
+        status: foreseen ? undefined : 429,
+        retryAfterMs: Math.ceil(waitMs),
+        rateLimit: { scope: global ? "adapter" : "channel", foreseen },
+      }),
+    Closed: ({ code }) =>
+      code === 4004
+        ? passing(DEAD_TOKEN, 401)
+        : passing(CLOSE_CURES[code] ?? `Discord refused the session (code ${code}). Update crumble-gateway.`),
+    Unreachable: ({ detail }) =>
+      passing(
+        `The connection to Discord failed (${withoutToken(detail, token)}). Check the network and the discord:apiUrl setting.`,
+      ),
+  });

@@ -1,0 +1,101 @@
+/** Makes the SDK's REST client try once, own up to rate limits, and let go of its sockets. */
+import {
+  DefaultRestOptions,
+  DiscordAPIError,
+  DiscordjsError,
+  DiscordjsErrorCodes,
+  HTTPError,
+  type RateLimitData,
+  type REST,
+  RESTEvents,
+  type RESTOptions,
+} from "discord.js";
+import { Effect, Option, Predicate, Schema, type Scope } from "effect";
+import { Agent } from "undici";
+import { Failure } from "../client.ts";
+
+/** The gateway sets the deadline. The SDK insists on having one too. */
+const BACKSTOP_MS = 10 * 60_000;
+/** For a 429 that does not say how long to wait. */
+const DEFAULT_WAIT_MS = 5000;
+
+const decodeWait = Schema.decodeOption(Schema.fromJsonString(Schema.Struct({ retry_after: Schema.Finite })));
+
+/** The SDK leaves these bodies unread, which can pin a socket, and a 429's has the more exact wait. */
+const makeRequest: RESTOptions["makeRequest"] = async (url, init) => {
+  const response = await DefaultRestOptions.makeRequest(url, init);
+  if (response.status === 429 || response.status >= 500) {
+    const body = decodeWait(await response.text());
+    if (Option.isSome(body)) response.headers.set("Retry-After", String(body.value.retry_after));
+  }
+  return response;
+};
+
+const DEAD_TOKEN = Failure.Refused({ status: 401, detail: "Unauthorized" });
+
+export const toFailure = (error: unknown): Failure => {
+  if (Failure.$is("Limited")(error)) return error;
+  if (error instanceof DiscordAPIError) {
+    const { status, code, rawError } = error;
+    return Failure.Refused({
+      status,
+      code: Predicate.isNumber(code) ? code : undefined,
+      detail: "message" in rawError ? String(rawError.message) : "no reason given",
+      fields: "errors" in rawError ? Object.keys(rawError.errors ?? {}) : undefined,
+    });
+  }
+  if (error instanceof HTTPError) return Failure.Refused({ status: error.status, detail: error.message });
+  if (error instanceof DiscordjsError && error.code === DiscordjsErrorCodes.TokenInvalid) return DEAD_TOKEN;
+  if (!(error instanceof Error)) return Failure.Unreachable({ detail: "unknown error" });
+  // After a 401 the SDK forgets its token, and from then on says only the first of these.
+  if (/^Expected token to be set|^invalid Authorization header/i.test(error.message)) return DEAD_TOKEN;
+  // Failing on several addresses gives an error with a code and no message.
+  return Failure.Unreachable({
+    detail: error.message || ("code" in error ? String(error.code) : error.name),
+  });
+};
+
+export type Call = <A>(call: (signal: AbortSignal) => Promise<A>) => Effect.Effect<A, Failure>;
+
+export interface Rest {
+  readonly options: Partial<RESTOptions>;
+  /** Takes the REST client that was built from `options`, and gives the way to call it. */
+  readonly attach: (rest: REST) => Call;
+}
+
+export const makeRest = Effect.fnUntraced(function* (
+  api: string,
+): Effect.fn.Return<Rest, never, Scope.Scope> {
+  // The process-wide pool would keep this connection's sockets open after it.
+  const agent = yield* Effect.acquireRelease(
+    Effect.sync(() => new Agent()),
+    (pool) => Effect.promise(() => pool.destroy()),
+  );
+  // The SDK rejects alike for a 429 and for an empty bucket, but announces only the latter.
+  const announced = new WeakSet<RateLimitData>();
+
+  const rejectOnRateLimit = (limit: RateLimitData): Promise<never> => {
+    const foreseen = announced.has(limit);
+    const waitMs = foreseen ? Math.max(limit.retryAfter, 1) : limit.retryAfter || DEFAULT_WAIT_MS;
+    return Promise.reject(
+      Failure.Limited({ waitMs, foreseen, global: limit.global || limit.scope === "global" }),
+    );
+  };
+
+  return {
+    options: {
+      api,
+      agent,
+      makeRequest,
+      rejectOnRateLimit,
+      retries: 0,
+      timeout: BACKSTOP_MS,
+      // The pacer does this count.
+      globalRequestsPerSecond: Infinity,
+    },
+    attach: (rest) => {
+      rest.on(RESTEvents.RateLimited, (limit) => void announced.add(limit));
+      return (call) => Effect.tryPromise({ try: call, catch: toFailure });
+    },
+  };
+});

@@ -1,0 +1,69 @@
+/** Decides what counts as a message, and says it in the gateway's terms. */
+import type { GatewayMessage } from "@crumble/gateway/adapter";
+import type { Body, Message } from "./payloads.ts";
+import { timeOf } from "./snowflake.ts";
+
+/** The application, as a message can mention it. */
+export interface Self {
+  readonly userId: string;
+  /** One in each server. It has the bot's name, so autocomplete often picks it in place of the bot. */
+  readonly roleIds: ReadonlySet<string>;
+}
+
+const MESSAGE_TYPE = { plain: 0, reply: 19 };
+const FORWARD = 1;
+const DIRECT_CHANNEL = 1;
+const THREAD_CHANNELS: ReadonlySet<number | undefined> = new Set([10, 11, 12]);
+const LEADING_MENTION = /^\s*<@([!&]?)(\d+)>\s*/;
+
+/** Pins, joins and new threads are announced under the name of whoever caused them, so the type counts too. */
+export const isFromPerson = ({ type, author, webhook_id }: Message): boolean =>
+  (type === MESSAGE_TYPE.plain || type === MESSAGE_TYPE.reply) &&
+  !author.bot &&
+  !author.system &&
+  webhook_id === undefined;
+
+export const isInThread = (message: Message): boolean => THREAD_CHANNELS.has(message.channel_type);
+
+const carriesMore = (body: Body): boolean =>
+  Boolean(body.attachments?.length || body.sticker_items?.length || body.poll);
+
+const quote = ({ content }: Body): string => (content ? content.replace(/^/gm, "> ") : "");
+
+type Content = Pick<GatewayMessage, "text" | "routingText" | "replyTo" | "addressed" | "hasAttachments">;
+
+/** Someone else wrote a forward, so nothing in it may choose a bot. */
+const forwarded = (message: Message): Content => {
+  const originals = message.message_snapshots?.map((snapshot) => snapshot.message) ?? [];
+  return {
+    text: [...originals.map(quote), message.content].filter(Boolean).join("\n\n"),
+    routingText: "",
+    addressed: false,
+    // An original without text is all embeds, or cannot be read.
+    hasAttachments: [message, ...originals].some(carriesMore) || !originals.some(({ content }) => content),
+  };
+};
+
+const written = (message: Message, self: Self): Content => {
+  const [mention = "", kind, id = ""] = LEADING_MENTION.exec(message.content) ?? [];
+  const mentionsSelf = kind === "&" ? self.roleIds.has(id) : id === self.userId;
+  const isReply = message.type === MESSAGE_TYPE.reply;
+  return {
+    text: message.content,
+    routingText: mentionsSelf ? message.content.slice(mention.length) : message.content,
+    replyTo: isReply ? message.message_reference?.message_id : undefined,
+    addressed: mentionsSelf || (isReply && message.referenced_message?.author.id === self.userId),
+    hasAttachments: carriesMore(message),
+  };
+};
+
+export const normalize = (message: Message, self: Self, parentChannelId?: string): GatewayMessage => ({
+  id: message.id,
+  channelId: message.channel_id,
+  parentChannelId,
+  senderId: message.author.id,
+  isDirectMessage:
+    message.guild_id === undefined && (message.channel_type ?? DIRECT_CHANNEL) === DIRECT_CHANNEL,
+  sentAt: timeOf(message.id),
+  ...(message.message_reference?.type === FORWARD ? forwarded(message) : written(message, self)),
+});
