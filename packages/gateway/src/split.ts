@@ -44,9 +44,9 @@ const addCode = (parts: Parts, code: FencedCode): void => {
   const { prefix, fence, info } = code;
   // An info string that is too long to keep, or is all that the block holds, moves in and is treated as code.
   const hasCode = code.body.trim() !== "";
-  const maxInfo = hasCode ? parts.limit >> 2 : 0;
+  const maxInfo = hasCode ? Math.min(parts.limit / 4, 80) : 0;
   const firstWord = info.split(/\s/, 1)[0] ?? "";
-  const language = firstWord.length <= Math.min(maxInfo, 32) ? firstWord : "";
+  const language = firstWord.length <= maxInfo ? firstWord : "";
   const keptInfo = info.length <= maxInfo ? info : language;
   const margin = prefix.replace(/[^\s>]/g, " ");
   const quote = margin.trimStart();
@@ -76,7 +76,7 @@ const addCode = (parts: Parts, code: FencedCode): void => {
     if (end === rest.length) return;
     parts.finish();
     rest = rest.slice(lineEnd === -1 ? end : end + 1);
-    open = `${quote}${fence}${language}\n${lineEnd === -1 ? quote : ""}`;
+    open = `${quote}${fence}${keptInfo}\n${lineEnd === -1 ? quote : ""}`;
     close = `\n${quote}${fence}`;
   }
 };
