@@ -15,7 +15,7 @@ export const fitHistory = (newestFirst: ReadonlyArray<Exchange>, chars: number):
     fitted.push(exchange);
   }
   const [newest] = newestFirst;
-  if (fitted.length > 0 || !newest || chars < 2) return fitted.reverse();
+  if (fitted.length > 0 || !newest || chars < 2) return fitted.toReversed();
   const question = clip(newest.question, Math.max(Math.floor(chars / 2), chars - newest.answer.length));
   return [{ question, answer: clip(newest.answer, chars - question.length) }];
 };

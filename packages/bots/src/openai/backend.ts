@@ -1,0 +1,133 @@
+/** A bot behind any OpenAI-compatible chat completions endpoint. */
+import { Agent as HttpAgent, type RequestOptions } from "node:http";
+import { Agent as HttpsAgent } from "node:https";
+import { urlToHttpOptions } from "node:url";
+import { Duration, Effect, Redacted, Schedule, type Scope } from "effect";
+import { type Backend, type TurnContext, TurnError } from "../backend.ts";
+import { apiKeyName, type OpenAiConfig, openAiDefaults } from "../bot-config.ts";
+import type { Exchange } from "../bot-store.ts";
+import { clip } from "../history.ts";
+import { withhold } from "../withhold.ts";
+import { call } from "./call.ts";
+import { adviceFor, CallError, type Fault, isPassing } from "./call-error.ts";
+import { dropReasoning } from "./reasoning.ts";
+import { type Completion, MAX_ANSWER_CHARS, type Verdict } from "./reply-reader.ts";
+
+type ApiKey = Redacted.Redacted<string> | undefined;
+
+const retries = {
+  while: isPassing,
+  schedule: Schedule.exponential("500 millis").pipe(
+    Schedule.setInputType<CallError>(),
+    Schedule.upTo({ times: 3 }),
+    Schedule.modifyDelay(({ input, duration }) =>
+      Effect.succeed(Math.max(Duration.toMillis(duration), input.retryAfterMs ?? 0)),
+    ),
+  ),
+};
+
+/** For each way of stopping early: what is added to the text so far, and the fault when there is none. */
+const EARLY_STOPS: ReadonlyMap<string, { readonly note: string; readonly fault: Fault }> = new Map([
+  ["length", { note: "\n\n(The answer was cut off at its length limit.)", fault: "spent" }],
+  [
+    "content_filter",
+    { note: "\n\n(The model's content filter stopped the answer here.)", fault: "filtered" },
+  ],
+]);
+
+const toAnswer = ({ text, finishReason }: Completion): Effect.Effect<string, CallError> => {
+  const answer = dropReasoning(text).toWellFormed();
+  const stop = EARLY_STOPS.get(text.length > MAX_ANSWER_CHARS ? "length" : finishReason);
+  if (answer.trim() === "") {
+    return Effect.fail(
+      new CallError({ fault: stop?.fault ?? "empty", message: "no text", said: finishReason }),
+    );
+  }
+  return Effect.succeed(stop ? clip(answer, MAX_ANSWER_CHARS - stop.note.length) + stop.note : answer);
+};
+
+const backend = (config: OpenAiConfig, key: ApiKey, agentFor: (url: URL) => HttpAgent): Backend => {
+  const { model, system, historyChars, timeoutSeconds, stallSeconds } = { ...openAiDefaults, ...config };
+  const url = new URL(config.baseUrl);
+  url.pathname = `${url.pathname.replace(/\/+$/, "")}/chat/completions`;
+  const { protocol, hostname, port, path } = urlToHttpOptions(url);
+  const address: RequestOptions = { protocol, hostname, port, path, method: "POST", agent: agentFor(url) };
+  const apiKey = (): string => (key ? Redacted.value(key) : "");
+  const keyIsSendable = /^[ -~]*$/.test(apiKey());
+
+  const post = (history: ReadonlyArray<Exchange>, text: string): Verdict => {
+    if (!keyIsSendable) {
+      return Effect.fail(
+        new CallError({ fault: "key", message: "the key holds a line break or is not ASCII" }),
+      );
+    }
+    const messages = system ? [{ role: "system", content: system }] : [];
+    for (const { question, answer } of history) {
+      messages.push({ role: "user", content: question }, { role: "assistant", content: answer });
+    }
+    messages.push({ role: "user", content: text.toWellFormed() });
+    const headers = {
+      "content-type": "application/json",
+      "user-agent": "crumble-gateway",
+      ...(apiKey() && { authorization: `Bearer ${apiKey()}` }),
+    };
+    return call(
+      { ...address, headers },
+      JSON.stringify({ model, messages, stream: true }),
+      stallSeconds * 1000,
+    );
+  };
+
+  // Failed turns never enter the history, so one that is too long would otherwise fail every later turn too.
+  const complete = (history: ReadonlyArray<Exchange>, text: string): Verdict =>
+    post(history, text).pipe(
+      Effect.retry(retries),
+      Effect.catchIf(
+        ({ fault }) => fault === "overflow" && history.length > 0,
+        () => complete(history.slice(Math.ceil(history.length / 2)), text),
+      ),
+    );
+
+  const timeLimit = {
+    duration: Duration.seconds(timeoutSeconds),
+    orElse: () => new CallError({ fault: "timeout", message: `no answer within ${timeoutSeconds} s` }),
+  };
+
+  const run = ({ input, history }: TurnContext): Effect.Effect<string, TurnError> =>
+    Effect.flatMap(history(historyChars), (earlier) =>
+      complete(earlier, input.text).pipe(
+        Effect.timeoutOrElse(timeLimit),
+        Effect.flatMap(toAnswer),
+        Effect.mapError(({ fault, message, said }) => {
+          const texts = [
+            apiKey(),
+            system ?? "",
+            input.text,
+            ...earlier.flatMap((e) => [e.question, e.answer]),
+          ];
+          return new TurnError({
+            message: `${message} from ${url.origin}${said ? ` (${withhold(said, texts)})` : ""}`,
+            advice: adviceFor(fault, apiKeyName(config.id)),
+          });
+        }),
+      ),
+    );
+
+  return { run };
+};
+
+/** `timeout` closes idle connections only, before a router is likely to have forgotten them. */
+const POOL = { keepAlive: true, timeout: 30_000 };
+
+/** All bots share one pool of connections, which closes with the scope. */
+export const make: Effect.Effect<(config: OpenAiConfig, key: ApiKey) => Backend, never, Scope.Scope> =
+  Effect.acquireRelease(
+    Effect.sync(() => ({ plain: new HttpAgent(POOL), secure: new HttpsAgent(POOL) })),
+    (agents) => Effect.sync(() => Object.values(agents).forEach((agent) => agent.destroy())),
+  ).pipe(
+    Effect.map(
+      ({ plain, secure }) =>
+        (config, key) =>
+          backend(config, key, (url) => (url.protocol === "https:" ? secure : plain)),
+    ),
+  );

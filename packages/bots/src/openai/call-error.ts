@@ -1,0 +1,108 @@
+/** Why a call to a model failed, whether to make it again, and what to tell the owner. */
+import type { IncomingHttpHeaders } from "node:http";
+import { Data, Schema } from "effect";
+
+export type Fault =
+  | "unreachable"
+  | "cut"
+  | "stalled"
+  | "busy"
+  | "server"
+  | "key"
+  | "forbidden"
+  | "quota"
+  | "overflow"
+  | "not-found"
+  | "redirect"
+  | "not-a-model"
+  | "rejected"
+  | "filtered"
+  | "empty"
+  | "spent"
+  | "timeout";
+
+export class CallError extends Data.TaggedError("CallError")<{
+  readonly fault: Fault;
+  /** Our own account of what happened. */
+  readonly message: string;
+  /** The server's account, which may quote the key or the conversation. */
+  readonly said?: string | undefined;
+  readonly retryAfterMs?: number | undefined;
+}> {}
+
+const PASSING: ReadonlySet<Fault> = new Set(["unreachable", "cut", "stalled", "busy", "server"]);
+
+/** A server that asks for a longer wait is not waited for: the owner is better served by being told. */
+const MAX_RETRY_AFTER_MS = 60_000;
+
+export const isPassing = ({ fault, retryAfterMs = 0 }: CallError): boolean =>
+  PASSING.has(fault) && retryAfterMs <= MAX_RETRY_AFTER_MS;
+
+export const adviceFor = (fault: Fault, keyName: string): string =>
+  ({
+    unreachable: "The model server could not be reached. Check that it is running at this bot's baseUrl.",
+    cut: "The model's answer kept breaking off. Try again.",
+    stalled: "The model server went silent. Try again, or raise this bot's stallSeconds.",
+    busy: "The model server is limiting requests. Try again later.",
+    server: "The model server keeps failing. Try again later.",
+    key: `The API key is missing or wrong. Store one with \`crumble-gateway secret set ${keyName}\`.`,
+    forbidden: "The model server refused the request. Check what the API key is allowed to use.",
+    quota: "The model account is out of credit or quota. Top it up, then try again.",
+    overflow: "The message is too long for this model. Shorten it, or give the model a larger context.",
+    "not-found":
+      "The model was not found. Check this bot's model, and its baseUrl, which usually ends in /v1.",
+    redirect: "The model server redirects to another address. Set this bot's baseUrl to that address.",
+    "not-a-model":
+      "The reply was not a chat completion. Check this bot's baseUrl, which usually ends in /v1.",
+    rejected: "The model server rejected the request. The log of crumble-gateway says why.",
+    filtered: "The model's content filter withheld the answer.",
+    empty: "The model gave an empty answer. Try again; if it repeats, lower this bot's historyChars.",
+    spent: "The model reached its length limit before it began to answer. Ask for less, or raise that limit.",
+    timeout: "The model did not finish in time. Try again, or raise this bot's timeoutSeconds.",
+  })[fault];
+
+/** Servers differ: some give a bare string, and some a number for `code`. */
+export const ApiError = Schema.Union([
+  Schema.String,
+  Schema.Struct({
+    message: Schema.optional(Schema.NullOr(Schema.String)),
+    type: Schema.optional(Schema.NullOr(Schema.String)),
+    code: Schema.optional(Schema.NullOr(Schema.Union([Schema.String, Schema.Finite]))),
+  }),
+]);
+export type ApiError = typeof ApiError.Type;
+
+const OVERFLOW =
+  /context_length_exceeded|exceed_context_size|maximum context length|context (?:size|window)|prompt is too long/i;
+const QUOTA = /insufficient_quota|billing_(?:hard_limit_reached|not_active)/;
+
+const faultOf = (status: number, said: string): Fault => {
+  if (status === 402 || QUOTA.test(said)) return "quota";
+  if (status === 413 || OVERFLOW.test(said)) return "overflow";
+  if (status === 401 || said.includes("invalid_api_key")) return "key";
+  if (status === 403) return "forbidden";
+  if (status === 404 || status === 405) return "not-found";
+  if (status === 429) return "busy";
+  if (status >= 500 || status === 408 || status === 409) return "server";
+  if (status >= 400 || said.includes("invalid_request_error")) return "rejected";
+  return status >= 300 ? "redirect" : "server";
+};
+
+/** An error inside an HTTP 200 may carry its real status as `code`. */
+export const refusal = (
+  status: number,
+  error: ApiError | null | undefined,
+  retryAfterMs?: number,
+): CallError => {
+  const { type, code, message } = typeof error === "string" ? { message: error } : (error ?? {});
+  const said = [type, code, message].filter(Boolean).join(": ");
+  const fault = faultOf(status < 300 && typeof code === "number" && code >= 400 ? code : status, said);
+  return new CallError({ fault, message: `HTTP ${status}`, said, retryAfterMs });
+};
+
+export const retryAfter = (headers: IncomingHttpHeaders, now: number): number | undefined => {
+  const header = headers["retry-after"];
+  return [Number(headers["retry-after-ms"]), Number(header) * 1000, Date.parse(header ?? "") - now].find(
+    (wait) => wait >= 0,
+  );
+};

@@ -1,0 +1,130 @@
+/** Turns the body of a reply, streamed or whole, into a completion or an error. */
+import { Effect, Option, Schema } from "effect";
+import * as Sse from "effect/encoding/Sse";
+import { ApiError, CallError, refusal } from "./call-error.ts";
+
+export const MAX_ANSWER_CHARS = 1_000_000;
+
+/** Room for the longest answer with every character escaped. */
+const MAX_JSON_CHARS = 8 * MAX_ANSWER_CHARS;
+
+export interface Completion {
+  readonly text: string;
+  readonly finishReason: string;
+}
+
+export type Verdict = Effect.Effect<Completion, CallError>;
+
+export interface ReplyReader {
+  /** Gives a verdict as soon as nothing more needs to be read. */
+  readonly feed: (chunk: string) => Verdict | undefined;
+  /** `breakage` is why the body stopped, if it did not end properly. */
+  readonly end: (breakage?: CallError) => Verdict;
+}
+
+const maybe = <S extends Schema.Top>(schema: S): Schema.optionalKey<Schema.NullOr<S>> =>
+  Schema.optionalKey(Schema.NullOr(schema));
+
+/** Reasoning is dropped by not being named here, whether it comes as a field or as a part of `content`. */
+const Message = Schema.Struct({
+  content: maybe(
+    Schema.Union([
+      Schema.String,
+      Schema.Array(Schema.Struct({ type: Schema.String, text: maybe(Schema.String) })),
+    ]),
+  ),
+  refusal: maybe(Schema.String),
+});
+
+const Payload = Schema.Struct({
+  error: maybe(ApiError),
+  choices: maybe(
+    Schema.Array(
+      Schema.Struct({
+        delta: maybe(Message),
+        message: maybe(Message),
+        finish_reason: maybe(Schema.String),
+        error: maybe(ApiError),
+      }),
+    ),
+  ),
+});
+
+const decodePayload = Schema.decodeUnknownOption(Schema.fromJsonString(Payload));
+const decodeBareError = Schema.decodeUnknownOption(Schema.fromJsonString(ApiError));
+
+const textOf = (message: typeof Message.Type | null | undefined): string => {
+  const content = message?.content || message?.refusal || "";
+  return typeof content === "string"
+    ? content
+    : content.map((part) => (part.type === "text" ? (part.text ?? "") : "")).join("");
+};
+
+const cut = (message: string): CallError => new CallError({ fault: "cut", message });
+const notAModel = (message: string): CallError => new CallError({ fault: "not-a-model", message });
+
+/** Finish reasons by which a server admits that it gave up part way. */
+const ABANDONED: ReadonlySet<string> = new Set(["error", "abort", "insufficient_system_resource"]);
+
+const complete = (text: string, finishReason: string): Verdict =>
+  ABANDONED.has(finishReason)
+    ? Effect.fail(cut(`the finish reason was ${finishReason}`))
+    : Effect.succeed({ text, finishReason });
+
+export const streamReader = (): ReplyReader => {
+  let text = "";
+  let finishReason = "";
+  let verdict: Verdict | undefined;
+
+  const read = (data: string): Verdict | undefined => {
+    if (data === "[DONE]") return complete(text, finishReason);
+    const payload = Option.getOrUndefined(decodePayload(data));
+    // Skipping it could leave a hole in the answer.
+    if (!payload) return Effect.fail(cut("an event could not be read"));
+    const choice = payload.choices?.[0];
+    const error = payload.error ?? choice?.error;
+    if (error) return Effect.fail(refusal(200, error));
+    text += textOf(choice?.delta ?? choice?.message);
+    finishReason = choice?.finish_reason || finishReason;
+    return text.length > MAX_ANSWER_CHARS ? complete(text, "length") : undefined;
+  };
+
+  const parser = Sse.makeParser(
+    (event) => {
+      if (event._tag === "Event" && event.data !== "") verdict ??= read(event.data);
+    },
+    { maxEventSize: MAX_JSON_CHARS },
+  );
+
+  return {
+    feed: (chunk) => (parser.feed(chunk) ? Effect.fail(notAModel("an event was too large")) : verdict),
+    end: (breakage) => {
+      // Some servers leave out the blank line after their last event.
+      if (!breakage) parser.feed("\n\n");
+      if (verdict) return verdict;
+      return finishReason
+        ? complete(text, finishReason)
+        : Effect.fail(breakage ?? cut("the stream ended with neither a finish reason nor [DONE]"));
+    },
+  };
+};
+
+/** For error replies, and for servers that ignore the request to stream. */
+export const wholeReader = (status: number, retryAfterMs: number | undefined): ReplyReader => {
+  let body = "";
+
+  const end = (breakage?: CallError): Verdict => {
+    const payload = Option.getOrUndefined(decodePayload(body));
+    const choice = payload?.choices?.[0];
+    const error = payload?.error ?? choice?.error;
+    if (error || status >= 300) {
+      return Effect.fail(
+        refusal(status, error ?? Option.getOrUndefined(decodeBareError(body)), retryAfterMs),
+      );
+    }
+    if (choice?.message) return complete(textOf(choice.message), choice.finish_reason ?? "");
+    return Effect.fail(breakage ?? notAModel(`HTTP ${status} without a completion`));
+  };
+
+  return { feed: (chunk) => ((body += chunk).length > MAX_JSON_CHARS ? end() : undefined), end };
+};

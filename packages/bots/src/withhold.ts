@@ -1,0 +1,21 @@
+/** Makes a back end's own words fit for the log. */
+
+const MAX_LENGTH = 400;
+
+/** Servers quote in part, cutting or masking the rest, so any shared run of this length is withheld. */
+const RUN = 8;
+
+/** The start of `said`, on one line, without what it quotes from any of `privateTexts`. */
+export const withhold = (said: string, privateTexts: ReadonlyArray<string>): string => {
+  const hidden = new Uint8Array(Math.min(said.length, MAX_LENGTH));
+  for (const text of privateTexts) {
+    const run = Math.min(RUN, text.length);
+    // One or two characters would match all over, and give nothing away.
+    if (run < 3) continue;
+    for (let at = 0; at < hidden.length && at + run <= said.length; at++) {
+      if (text.includes(said.slice(at, at + run))) hidden.fill(1, at, at + run);
+    }
+  }
+  const shown = Array.from(hidden, (isHidden, at) => (isHidden ? (hidden[at - 1] ? "" : "[…]") : said[at]));
+  return shown.join("").replace(/\p{Cc}+/gu, " ");
+};
