@@ -1,3 +1,5 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { makeClone } from "./clone.ts";
@@ -60,6 +62,19 @@ describe.skipIf(process.platform === "win32")("a bare clone", () => {
       stdout: "",
       stderr: expect.stringContaining("try again"),
     });
+  });
+
+  it("stops when npm start is told to", async () => {
+    const { root, run, write } = setUp();
+    write(
+      MAIN,
+      `process.on("SIGTERM", () => process.exit(7)); console.log("up"); setTimeout(() => {}, 30_000);`,
+    );
+    await run("build");
+    const npm = spawn("npm", ["--silent", "start"], { cwd: root, stdio: ["ignore", "pipe", "ignore"] });
+    await once(npm.stdout, "data");
+    npm.kill("SIGTERM");
+    expect(await once(npm, "exit")).toEqual([7, null]);
   });
 
   it("passes the arguments of npm test to vitest", async () => {
