@@ -61,6 +61,7 @@ describe("a file as people save it", () => {
     "with comments": `# mine\n${clean.replaceAll("\n", "  # note\n")}`,
     "with padded values and keys": clean.replace(/-?\d{19}|\bada\b/g, '" $& "'),
     "with capital booleans": clean.replaceAll("true", "True"),
+    "as JSON with comments": `// mine\n${JSON.stringify(expected, null, 2).replaceAll("\n", ' // a "note\n')}`,
     "as JSON with bare IDs and tabs": JSON.stringify(expected, null, "\t").replace(
       /"(-?\d{19})"(?!:)/g,
       "$1",
@@ -84,7 +85,7 @@ describe("a bad file changes nothing, and is told by its path", () => {
   const cases = {
     "unknown key": [edit("ownerId", "ownerID"), /adapters\.discord\.ownerID: Unknown key.*ownerId/],
     "unknown key of a bot": [edit("historyChars", "history"), /bots\[0\]\.history: Unknown key/],
-    "unknown kind": [edit("kind: echo", "kind: ecko"), /bots\[1\].*echo/],
+    "unknown kind": [edit("kind: echo", "kind: ecko"), /bots\[1\]: Expected kind: "echo" or kind: "openai"/],
     "unknown adapter": [edit("  discord:\n", "  discrod:\n"), /adapters\.discrod: Unknown key.*discord/],
     "unknown setting": [edit("apiUrl", "url"), /settings\.discord:url: Unknown key/],
     "unknown default bot": [edit("Id: ada", "Id: eve"), /discord\.defaultBotId: No bot has the ID "eve"/],

@@ -38,12 +38,23 @@ const formatIssue = SchemaIssue.makeFormatterStandardSchemaV1({
   },
 });
 
+/** The schema describes what it expected as a TypeScript type. */
+const inOwnersWords = (message: string): string =>
+  message
+    .replace(/\{ readonly "(\w+)": ("\w+"), \.\.\. \}/g, "$1: $2")
+    .replaceAll(" | ", " or ")
+    .replace("a string representing a finite number", "a number")
+    .replace(/^Expected string$/, "Expected a single value")
+    .replace(/^Expected array$/, "Expected a list, such as [a, b]")
+    .replace(/^Expected object$/, "Expected keys with values, such as { key: value }")
+    .replace(/\.$/, "");
+
 export const schemaProblems = (issue: SchemaIssue.Issue): ReadonlyArray<Problem> =>
   formatIssue(issue).issues.map((found) => {
     const path = (found.path ?? []) as Problem["path"];
     const isSecret = found.message.startsWith(UNKNOWN_KEY) && SECRET_NAME.test(String(path.at(-1)));
     const message = isSecret
       ? 'A secret does not belong in this file. Remove it, and store it with "crumble-gateway secret set KEY"'
-      : found.message.replace(/\.$/, "");
+      : inOwnersWords(found.message);
     return { path, message };
   });

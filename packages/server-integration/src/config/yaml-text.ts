@@ -8,6 +8,12 @@ const MAX_ALIASES = 100;
 /** Keys that are left bare when all their entries are commented out. Any other empty value is a mistake. */
 const COLLECTIONS = new Set(["settings", "allowedChannelIds", "aliases", "channels", "env"]);
 
+/** JSON has no comments, so people write them with two slashes. Those outside strings are dropped. */
+const withoutJsonComments = (source: string): string =>
+  /^\s*(\/\/|\{\s*["/])/.test(source)
+    ? source.replace(/("(?:[^"\\\n]|\\.)*"?)|(?<![^\s,])\/\/.*/g, (_, text?: string) => text ?? "")
+    : source;
+
 const loadYaml = Effect.promise(() => import("yaml"));
 
 /**
@@ -22,7 +28,11 @@ export const parseYaml = Effect.fnUntraced(function* (source: string): Effect.fn
 
   const parse = (): unknown => {
     // Pretty errors quote the line, which might hold a secret. The library's check of keys is quadratic.
-    const document = parseDocument(source, { lineCounter, prettyErrors: false, uniqueKeys: false });
+    const document = parseDocument(withoutJsonComments(source), {
+      lineCounter,
+      prettyErrors: false,
+      uniqueKeys: false,
+    });
     const [fault] = [...document.errors, ...document.warnings];
     if (fault) {
       throw at(
