@@ -7,6 +7,13 @@ export const ChannelOptions = Schema.Struct({
 });
 export type ChannelOptions = typeof ChannelOptions.Type;
 
+export const DEFAULT_CATCH_UP_HOURS = 24;
+
+/** Well inside the time for which duplicates are recognised. */
+export const CatchUpHours: Schema.Finite = Schema.Finite.check(
+  Schema.isBetween({ minimum: 0, maximum: 168 }, { message: "must be a number of hours from 0 to 168" }),
+);
+
 export const AdapterConfig = Schema.Struct({
   enabled: Schema.Boolean,
   /** Empty lets nobody in. */
@@ -17,6 +24,8 @@ export const AdapterConfig = Schema.Struct({
   defaultBotId: Schema.optionalKey(Schema.String),
   aliases: Schema.Record(Schema.String, Schema.String),
   channels: Schema.Record(Schema.String, ChannelOptions),
+  /** How far back to read after a gap. 0 turns catching up off. */
+  catchUpHours: Schema.optionalKey(CatchUpHours),
 });
 export type AdapterConfig = typeof AdapterConfig.Type;
 

@@ -1,5 +1,6 @@
 /** The contract between the gateway and one chat platform. An adapter translates; it decides nothing. */
 import { Context, Data, type Effect, type Redacted, type Scope } from "effect";
+import type { Abilities } from "./abilities.ts";
 import type { StoreError } from "./store-error.ts";
 
 /** A message that a person wrote. Messages of bots, webhooks and the platform itself never become one. */
@@ -70,9 +71,14 @@ export interface GatewayHost {
   readonly onStatus: (status: ConnectionStatus, error?: GatewayTransportError) => Effect.Effect<void>;
   /** The client cannot recover: the gateway closes it and connects anew after a backoff. */
   readonly onInvalidated: (error: GatewayTransportError) => Effect.Effect<void>;
+  /**
+   * Events may have been missed, as when the client had to start a new session. Call it before passing on any
+   * later message. A new connection needs no call.
+   */
+  readonly onGap: Effect.Effect<void>;
 }
 
-export interface GatewayConnection {
+export interface GatewayConnection extends Abilities {
   /** Sends without pinging anyone, and gives the platform's ID for the accepted message. */
   readonly send: (message: OutboundMessage) => Effect.Effect<string, GatewayTransportError>;
   /** Releases the client, its listeners and its sockets. Runs just before the connection's scope closes. */
