@@ -2,7 +2,6 @@
 import { Effect, Latch } from "effect";
 import { type AdapterConfig, defaultAdapterConfig } from "./adapter-config.ts";
 import { refusal } from "./authorization.ts";
-import { RECEIPT_LIFETIME } from "./limits.ts";
 import { type Receipt, Stopped } from "./receipt.ts";
 
 export class Access {
@@ -23,7 +22,7 @@ export class Access {
   objection(receipt: Receipt, now: number): Stopped | undefined {
     const refused = refusal(this.#config, receipt.ownerId, receipt);
     if (refused) return new Stopped({ state: "refused", reason: `permission was withdrawn: ${refused}` });
-    if (now < receipt.createdAt + RECEIPT_LIFETIME) return undefined;
+    if (now < receipt.expiresAt) return undefined;
     return new Stopped({ state: "failed", reason: "it was not delivered within 24 hours" });
   }
 

@@ -3,12 +3,15 @@ import { Effect, Redacted, type Scope } from "effect";
 import { Access } from "./access.ts";
 import type { AdapterConfig } from "./adapter-config.ts";
 import { ChatAdapter } from "./adapter.ts";
+import * as Attempts from "./attempts.ts";
 import type { Bots } from "./bots.ts";
+import * as CatchUp from "./catch-up.ts";
 import * as Connection from "./connection.ts";
 import * as Cooldowns from "./cooldowns.ts";
 import * as Delivery from "./delivery.ts";
 import { Ignored } from "./ignored.ts";
 import * as Intake from "./intake.ts";
+import type { Lanes } from "./lanes.ts";
 import * as Pending from "./pending.ts";
 import * as Pipeline from "./pipeline.ts";
 import { type CrumblePlugin, PluginSettings, resolveSettings } from "./plugins.ts";
@@ -27,17 +30,31 @@ export interface AdapterRuntime {
 
 export const make = Effect.fnUntraced(function* (
   plugin: CrumblePlugin,
+  suspects: Lanes,
 ): Effect.fn.Return<AdapterRuntime, StoreError, ChatAdapter | Store | Bots | PluginSettings | Scope.Scope> {
   const adapter = yield* ChatAdapter;
   const settings = yield* PluginSettings;
   const access = new Access();
   const ignored = new Ignored();
-  const connection = yield* Connection.make(() => ({ onMessage: accept }));
+  const connection = yield* Connection.make(() => ({ onMessage: catchUp.onMessage, onGap: catchUp.onGap }));
   const cooldowns = yield* Cooldowns.make;
-  const turns = yield* Turns.make(access);
-  const pipeline = yield* Pipeline.make(turns, yield* Delivery.make(access, connection, cooldowns));
+  const attempts = yield* Attempts.make(access, connection, cooldowns);
+  const turns = yield* Turns.make(access, suspects);
+  const pipeline = yield* Pipeline.make(
+    (receipt) => catchUp.admit(receipt),
+    turns,
+    yield* Delivery.make(attempts),
+  );
   const pending = yield* Pending.make(access, pipeline, turns);
-  const accept: Intake.Accept = yield* Intake.make(access, pipeline, pending, ignored);
+  const accept = yield* Intake.make(access, pipeline, pending, ignored);
+  const catchUp: CatchUp.CatchUp = yield* CatchUp.make({
+    access,
+    connection,
+    cooldowns,
+    quiet: attempts.quiet,
+    accept,
+  });
+  yield* Effect.addFinalizer(() => attempts.drain);
 
   const credentials: Effect.Effect<Connection.Credentials | Connection.Off, StoreError> = Effect.gen(
     function* () {
@@ -61,6 +78,7 @@ export const make = Effect.fnUntraced(function* (
       access.config = config;
       yield* pending.review;
       if (!config.enabled) yield* connection.configure({ status: "disabled" });
+      yield* catchUp.reload;
       yield* pending.resume;
       if (config.enabled) {
         const wanted = yield* Effect.catch(credentials, (error) =>

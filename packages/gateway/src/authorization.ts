@@ -1,6 +1,6 @@
 /** Who may write, and where. */
+import type { Place } from "./abilities.ts";
 import type { AdapterConfig, ChannelOptions } from "./adapter-config.ts";
-import type { Place } from "./receipt.ts";
 
 /** Why this person is refused in this place, or undefined when they are not. */
 export const refusal = (config: AdapterConfig, senderId: string, place: Place): string | undefined => {

@@ -35,7 +35,7 @@ export interface Connection {
   readonly report: () => ConnectionReport;
 }
 
-export type Listener = Pick<GatewayHost, "onMessage">;
+export type Listener = Pick<GatewayHost, "onMessage" | "onGap">;
 
 export const make = Effect.fnUntraced(function* (
   listener: () => Listener,
@@ -96,6 +96,7 @@ export const make = Effect.fnUntraced(function* (
 
     const open = Effect.gen(function* () {
       const host = { ...listener(), token, settings, onStatus, onInvalidated: invalidate };
+      yield* host.onGap;
       const connection = yield* guard(() => adapter.connect(host), token, CONNECT_DEADLINE);
       yield* Effect.addFinalizer(() =>
         guard(() => Effect.interruptible(connection.close), token, CLOSE_DEADLINE).pipe(

@@ -1,99 +1,154 @@
-/** Sends a receipt's parts in order, recording each, until they are all out or it has to give up. */
-import { Clock, Effect, Result } from "effect";
-import type { Access } from "./access.ts";
-import type { GatewayTransportError } from "./adapter.ts";
-import type { Connection, Session } from "./connection.ts";
-import type { Cooldowns } from "./cooldowns.ts";
-import { MAX_FAILURES, RECEIPT_LIFETIME } from "./limits.ts";
+/** Sends a receipt's parts in order and records each. A send that may have arrived is looked for, not repeated. */
+import { Clock, Effect } from "effect";
+import type { Cursor, OwnMessage, Request } from "./abilities.ts";
+import type { GatewayTransportError, OutboundMessage } from "./adapter.ts";
+import type { Attempts, Backoff } from "./attempts.ts";
+import type { Session } from "./connection.ts";
 import { nonceOf, type Receipt, Stopped } from "./receipt.ts";
-import { delayAfter, deliveryRetry } from "./schedules.ts";
 import { insist } from "./store-error.ts";
 import { Store } from "./store.ts";
 
-export type Deliver = (receipt: Receipt, parts: ReadonlyArray<string>) => Effect.Effect<void, Stopped>;
-
-interface Backoff {
-  failures: number;
-  retryAt: number;
+export interface Delivery {
+  /** Gives the receipt with the ID of the owner's DM filled in. */
+  readonly address: (receipt: Receipt, backoff: Backoff) => Effect.Effect<Receipt, Stopped>;
+  /** Stops a receipt from a backup if the original may have dealt with it. */
+  readonly checkRestored: (receipt: Receipt, backoff: Backoff) => Effect.Effect<void, Stopped>;
+  readonly deliver: (
+    receipt: Receipt,
+    backoff: Backoff,
+    parts: ReadonlyArray<string>,
+  ) => Effect.Effect<void, Stopped>;
 }
 
-export const make = Effect.fnUntraced(function* (
-  access: Access,
-  connection: Connection,
-  cooldowns: Cooldowns,
-): Effect.fn.Return<Deliver, never, Store> {
+/** How far our clock may be ahead of the platform's. */
+const CLOCK_SKEW = 5 * 60_000;
+/** After this many failures in a row to read the history, a repeat is better than more delay. */
+const MAX_FAILED_LOOKS = 3;
+
+/** Everything that the receipt has still to send comes after this. */
+const cursorOf = (receipt: Receipt, lastSentId: string | null): Cursor => ({
+  at: receipt.sentAt ?? receipt.createdAt - CLOCK_SKEW,
+  messageId: lastSentId ?? (receipt.kind === "message" ? receipt.messageId : undefined),
+});
+
+const mayHaveArrived = ({ status, rateLimit }: GatewayTransportError): boolean =>
+  !rateLimit && (status === undefined || status === 408 || status >= 500);
+
+/** A reply can come out plain, but never as a reply to something else. */
+const looksLike = (message: OutboundMessage, own: OwnMessage): boolean =>
+  own.text.trim() === message.text.trim() && (own.replyTo === undefined || own.replyTo === message.replyTo);
+
+export const make = Effect.fnUntraced(function* ({
+  persevere,
+}: Attempts): Effect.fn.Return<Delivery, never, Store> {
   const store = yield* Store;
   const clock = yield* Clock.Clock;
 
-  /** Any wait can outdate the checks before it, so they are all made again until none has to wait. */
-  const clearance = Effect.fnUntraced(function* (
+  /** The first of our messages that fits and that no receipt has recorded, which tells equal texts apart. */
+  const findUnrecorded = Effect.fnUntraced(function* (
+    { connection: { history }, call }: Session,
     receipt: Receipt,
-    retryAt: number,
-  ): Effect.fn.Return<Session, Stopped> {
+    from: Cursor,
+    fits: (own: OwnMessage) => boolean,
+  ): Effect.fn.Return<string | undefined, GatewayTransportError> {
+    for (let next: Cursor | undefined = from; history && next;) {
+      const cursor: Cursor = next;
+      const page = yield* call(() => history.read(receipt, cursor));
+      for (const { id } of page.own.filter(fits)) {
+        if (!(yield* insist(store.association({ ...receipt, messageId: id }, 0)))) return id;
+      }
+      next = page.next;
+    }
+    return undefined;
+  });
+
+  /** Sends one part, unless it turns out to be there already. */
+  const settle = Effect.fnUntraced(function* (
+    receipt: Receipt,
+    backoff: Backoff,
+    message: OutboundMessage,
+    { cursor, inDoubt }: { readonly cursor: Cursor; inDoubt: boolean },
+  ): Effect.fn.Return<{ readonly id: string; readonly found: boolean }, Stopped> {
+    let failedLooks = 0;
+    let looked = false;
+
+    const look = (session: Session): Request<string | undefined> =>
+      Effect.catchIf(
+        findUnrecorded(session, receipt, cursor, (own) => looksLike(message, own)),
+        (error) =>
+          !session.hasEnded() && !error.rateLimit && (error.permanent || ++failedLooks > MAX_FAILED_LOOKS),
+        () => Effect.undefined,
+      );
+    const send = (session: Session): Request<string> =>
+      Effect.tapError(
+        session.call(() => session.connection.send(message)),
+        (error) => Effect.sync(() => void (inDoubt ||= mayHaveArrived(error))),
+      );
+
+    // Looking and sending are separate requests, so permission and cooldown are checked between them.
     for (;;) {
-      const session = yield* connection.session;
-      yield* access.permit(receipt);
-      const now = clock.currentTimeMillisUnsafe();
-      const wait = Math.max(retryAt - now, cooldowns.remaining(receipt.channelId, now));
-      if (wait > 0) yield* Effect.sleep(Math.min(wait, RECEIPT_LIFETIME));
-      else if (!session.hasEnded()) return session;
+      let looking = false;
+      const id = yield* persevere(receipt, backoff, (session) => {
+        looking = inDoubt && !looked && session.connection.history !== undefined;
+        looked = false;
+        return looking ? look(session) : send(session);
+      });
+      if (id !== undefined) return { id, found: looking };
+      looked = true;
     }
   });
 
-  const countFailure = Effect.fnUntraced(function* (
-    receipt: Receipt,
-    backoff: Backoff,
-    error: GatewayTransportError,
-  ): Effect.fn.Return<void, Stopped> {
-    const failures = ++backoff.failures;
-    const delay = Math.max(yield* delayAfter(deliveryRetry, failures), error.retryAfterMs ?? 0);
-    backoff.retryAt = clock.currentTimeMillisUnsafe() + delay;
-    if (error.permanent) return yield* new Stopped({ state: "failed", reason: error.message });
-    yield* insist(store.saveRetry(receipt.id, { ...backoff, reason: error.message }));
-    if (failures >= MAX_FAILURES) return yield* exhausted(error.message);
-    yield* Effect.logWarning(
-      `Receipt ${receipt.id} will be tried again in ${delay / 1000} s: ${error.message}`,
+  const checkRestored: Delivery["checkRestored"] = (receipt, backoff) =>
+    persevere(receipt, backoff, (session): Request<Stopped | undefined> => {
+      if (!session.connection.history) return Effect.succeed(UNVERIFIABLE);
+      // With parts, the look for each of them does the job.
+      if (receipt.input === null) return Effect.undefined;
+      const isAnswer = (own: OwnMessage): boolean => own.replyTo === receipt.messageId;
+      return Effect.map(findUnrecorded(session, receipt, cursorOf(receipt, null), isAnswer), (id) =>
+        id === undefined ? undefined : ALREADY_ANSWERED,
+      );
+    }).pipe(Effect.flatMap((stopped) => stopped ?? Effect.void));
+
+  const address: Delivery["address"] = Effect.fnUntraced(function* (receipt, backoff) {
+    const channelId = yield* persevere(receipt, backoff, ({ connection: { directChannel }, call }) =>
+      directChannel
+        ? call(() => directChannel(receipt.ownerId))
+        : insist(store.lastDirectChannel(receipt.adapterId, receipt.ownerId)),
     );
-  });
-
-  /** Repeats one request to the platform until it succeeds. */
-  const persevere = Effect.fnUntraced(function* <A>(
-    receipt: Receipt,
-    backoff: Backoff,
-    request: (session: Session) => Effect.Effect<A, GatewayTransportError>,
-  ): Effect.fn.Return<A, Stopped> {
-    for (;;) {
-      const session = yield* clearance(receipt, backoff.retryAt);
-      const result = yield* Effect.result(request(session));
-      if (Result.isSuccess(result)) return result.success;
-      const error = result.failure;
-      yield* cooldowns.observe(error, receipt.channelId, clock.currentTimeMillisUnsafe());
-      // A dead token or a replaced connection is not this message's fault.
-      if (!session.hasEnded() && !error.rateLimit?.foreseen) yield* countFailure(receipt, backoff, error);
+    if (channelId === undefined) {
+      return yield* new Stopped({ state: "failed", reason: "the owner has to write a direct message first" });
     }
+    yield* insist(store.saveChannel(receipt.id, channelId));
+    return { ...receipt, channelId };
   });
 
-  return Effect.fnUntraced(function* (receipt, parts) {
-    if (receipt.failures >= MAX_FAILURES) return yield* exhausted("the platform kept failing");
-    const backoff = { failures: receipt.failures, retryAt: receipt.retryAt };
+  const deliver: Delivery["deliver"] = Effect.fnUntraced(function* (receipt, backoff, parts) {
+    let inDoubt = receipt.resumed && receipt.input === null;
+    let { lastSentId } = receipt;
     for (const [part, text] of parts.entries()) {
       if (part < receipt.sentParts) continue;
-      const message = {
-        channelId: receipt.channelId,
-        replyTo: part === 0 ? receipt.messageId : undefined,
-        text,
-        nonce: nonceOf(receipt, part),
-      };
-      const messageId = yield* persevere(receipt, backoff, (session) =>
-        session.call(() => session.connection.send(message)),
-      );
-      const sent = store.saveSent(receipt.id, part, messageId);
+      const replyTo = part === 0 && receipt.kind === "message" ? receipt.messageId : undefined;
+      const message = { channelId: receipt.channelId, replyTo, text, nonce: nonceOf(receipt, part) };
+      const cursor = cursorOf(receipt, lastSentId);
+      const { id, found } = yield* settle(receipt, backoff, message, { cursor, inDoubt });
+      // After a restore, the parts that follow can be there too.
+      inDoubt = found;
+      lastSentId = id;
+      const sent = store.saveSent(receipt.id, part, id);
       const ending = { state: "delivered", reason: null, at: clock.currentTimeMillisUnsafe() } as const;
       const isLast = part === parts.length - 1;
       yield* insist(isLast ? store.atomically(Effect.andThen(sent, store.finish(receipt.id, ending))) : sent);
     }
   });
+
+  return { address, checkRestored, deliver };
 });
 
-const exhausted = (lastError: string): Stopped =>
-  new Stopped({ state: "failed", reason: `gave up after ${MAX_FAILURES} attempts: ${lastError}` });
+const ALREADY_ANSWERED = new Stopped({
+  state: "refused",
+  reason: "it was answered after the backup was taken",
+});
+const UNVERIFIABLE = new Stopped({
+  state: "failed",
+  reason: "it was pending in a backup, and this platform cannot tell whether it was answered since",
+});

@@ -5,6 +5,7 @@ import * as AdapterRuntime from "./adapter-runtime.ts";
 import { ChatAdapter } from "./adapter.ts";
 import type { Bots } from "./bots.ts";
 import * as Cleanup from "./cleanup.ts";
+import { Lanes } from "./lanes.ts";
 import { contributions, type CrumblePlugin, type PluginError, type PluginSettings } from "./plugins.ts";
 import type { ConnectionReport, IgnoredMessage } from "./reports.ts";
 import type { StoreError } from "./store-error.ts";
@@ -36,9 +37,10 @@ const make = Effect.fnUntraced(function* (
   Store | Bots | PluginSettings | Scope.Scope
 > {
   const store = yield* Store;
+  const suspects = new Lanes();
   const together = yield* Scope.fork(yield* Effect.scope, "parallel");
   const runtimes = yield* Effect.forEach(yield* contributions(plugins), ({ plugin, adapter }) =>
-    AdapterRuntime.make(plugin).pipe(
+    AdapterRuntime.make(plugin, suspects).pipe(
       Effect.provideService(ChatAdapter, adapter),
       Scope.provide(Scope.forkUnsafe(together)),
     ),

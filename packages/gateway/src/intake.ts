@@ -6,7 +6,7 @@ import { optionsFor, refusal } from "./authorization.ts";
 import { type BotInfo, Bots } from "./bots.ts";
 import type { Ignored } from "./ignored.ts";
 import { Lanes } from "./lanes.ts";
-import { MAX_INPUT_LENGTH, RETENTION } from "./limits.ts";
+import { MAX_INPUT_LENGTH, MAX_OVERLOAD_NOTICES, MAX_PENDING, RETENTION } from "./limits.ts";
 import * as Notices from "./notices.ts";
 import type { Pending } from "./pending.ts";
 import type { Pipeline } from "./pipeline.ts";
@@ -15,6 +15,8 @@ import { type Route, route } from "./routing.ts";
 import { split } from "./split.ts";
 import { StoreError } from "./store-error.ts";
 import { Store } from "./store.ts";
+
+type IgnoredBecause = string;
 
 export type Accept = (message: GatewayMessage) => Effect.Effect<void, StoreError>;
 
@@ -59,7 +61,7 @@ export const make = Effect.fnUntraced(function* (
   const record = Effect.fnUntraced(function* (
     message: GatewayMessage,
     known: ReadonlyArray<BotInfo>,
-  ): Effect.fn.Return<Receipt | "not addressed" | undefined, StoreError> {
+  ): Effect.fn.Return<Receipt | IgnoredBecause | undefined, StoreError> {
     const { config } = access;
     const now = clock.currentTimeMillisUnsafe();
     const where = { adapterId: adapter.id, channelId: message.channelId };
@@ -76,11 +78,15 @@ export const make = Effect.fnUntraced(function* (
       defaultBotId: options.defaultBotId ?? config.defaultBotId,
     });
     const addressed = (message.addressed ?? text !== message.text) || found.named || replied?.isOurs;
-    if (options.requireMention && !addressed) return "not addressed";
-    const notice = noticeFor(message, found, known);
+    if (options.requireMention && !addressed) return "this channel needs a mention, a handle or a reply";
+    const waiting = pending.count();
+    if (waiting >= MAX_PENDING + MAX_OVERLOAD_NOTICES) return Notices.overloaded.reason;
+    const notice = waiting >= MAX_PENDING ? Notices.overloaded : noticeFor(message, found, known);
     return yield* store.insert({
       ...where,
       messageId: message.id,
+      kind: "message",
+      sentAt: message.sentAt ?? null,
       parentChannelId: message.parentChannelId ?? null,
       isDirectMessage: message.isDirectMessage,
       ownerId: message.senderId,
@@ -103,8 +109,7 @@ export const make = Effect.fnUntraced(function* (
     Effect.map(listBots, (known) =>
       fork(
         Effect.map(store.atomically(record(message, known)), (result) => {
-          if (result === "not addressed")
-            ignore(message, "this channel needs a mention, a handle or a reply");
+          if (typeof result === "string") ignore(message, result);
           else if (result) pending.start(result);
         }),
       ),

@@ -4,11 +4,23 @@ const MINUTE = 60 * SECOND;
 const HOUR = 60 * MINUTE;
 
 export const MAX_INPUT_LENGTH = 32_000;
+export const MAX_ANSWER_LENGTH = 1_000_000;
+/** Unfinished receipts of one adapter. */
+export const MAX_PENDING = 10_000;
+/** Beyond `MAX_PENDING`, room for notices that say so. */
+export const MAX_OVERLOAD_NOTICES = 100;
+/** Alerts that wait at one time. A long outage would otherwise end in a flood of them. */
+export const MAX_ALERTS = 20;
+export const MAX_RESTARTS = 10;
 export const MAX_FAILURES = 10;
 export const RECEIPT_LIFETIME = 24 * HOUR;
 /** How long duplicates are recognised and replies find their bot, from the end of a receipt. */
 export const RETENTION = 30 * 24 * HOUR;
 export const SEND_DEADLINE = 30 * SECOND;
+/** How long a shutdown waits for sends that are under way. */
+export const DRAIN_DEADLINE = SECOND;
+/** How long a message waits for the history before it. */
+export const HOLD_DEADLINE = 4 * SECOND;
 export const CONNECT_DEADLINE = MINUTE;
 export const CLOSE_DEADLINE = 3 * SECOND;
 /** A connection that has been up this long starts its backoff afresh. */

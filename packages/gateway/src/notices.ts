@@ -1,6 +1,7 @@
 /** What the gateway says in a chat when there is no answer to give. */
 import type { BotInfo, BotsError } from "./bots.ts";
 import { MAX_INPUT_LENGTH } from "./limits.ts";
+import type { Receipt } from "./receipt.ts";
 import type { RoutingProblem } from "./routing.ts";
 
 export interface Notice {
@@ -52,6 +53,25 @@ export const emptyAnswer: Notice = {
   text: "The bot finished without an answer. Try asking again.",
   reason: "the answer was empty",
 };
+
+export const answerTooLong: Notice = {
+  text: "The answer is over a million characters, which is too long to send. It is in the bot's transcript.",
+  reason: "the answer is too long",
+};
+
+export const overloaded: Notice = {
+  text: "Too many messages are waiting, so that one did not go to the bot. Send it again later.",
+  reason: "too many messages are waiting",
+};
+
+export const gaveUp = (receipt: Receipt, reason: string, retryable: boolean): string =>
+  [
+    `I gave up on ${receipt.kind === "send" ? "a message that you asked me to send" : "answering a message"}`,
+    ` in ${receipt.isDirectMessage ? "this chat" : `channel ${receipt.channelId}`}: ${plain(reason)}\n`,
+    retryable
+      ? `\`crumble-gateway retry ${receipt.id}\` delivers the rest.`
+      : "Send it again if you still need it.",
+  ].join("");
 
 export const turnFailed = (error: BotsError): Notice =>
   error.reason === "cancelled"

@@ -2,7 +2,9 @@
 import { Clock, Effect, Fiber, FiberSet, Latch, type Scope } from "effect";
 import type { Access } from "./access.ts";
 import { ChatAdapter } from "./adapter.ts";
-import { RECEIPT_LIFETIME } from "./limits.ts";
+import { MAX_ALERTS, RECEIPT_LIFETIME } from "./limits.ts";
+import { gaveUp } from "./notices.ts";
+import { unprompted } from "./outbox.ts";
 import type { Pipeline } from "./pipeline.ts";
 import { type Receipt, Stopped } from "./receipt.ts";
 import { insist, type StoreError } from "./store-error.ts";
@@ -15,6 +17,7 @@ export interface Pending {
   readonly resume: Effect.Effect<void, StoreError>;
   /** Ends every receipt that has lost its permission or run out of time. */
   readonly review: Effect.Effect<void>;
+  readonly count: () => number;
   readonly idle: Effect.Effect<void>;
 }
 
@@ -37,32 +40,55 @@ export const make = Effect.fnUntraced(function* (
   const empty = Latch.makeUnsafe(true);
   const busy = Latch.makeUnsafe();
 
+  let alerts = 0;
+
   const forget = (work: Work): void => {
     active.delete(work.receipt.id);
+    if (work.receipt.kind === "alert") alerts--;
     if (active.size > 0) return;
     busy.closeUnsafe();
     empty.openUnsafe();
   };
 
-  const conclude = Effect.fnUntraced(function* (
-    work: Work,
+  /** Ends a receipt. The alert of a failure shares the commit, so the owner is told exactly when it fails. */
+  const finish = Effect.fnUntraced(function* (
+    receipt: Receipt,
     { state, reason }: Stopped,
-  ): Effect.fn.Return<void> {
+    alerting: boolean,
+  ): Effect.fn.Return<Receipt | undefined, StoreError> {
+    const at = clock.currentTimeMillisUnsafe();
+    const ended = yield* store.finish(receipt.id, { state, reason, at });
+    if (!ended || !alerting) return undefined;
+    const text = gaveUp(receipt, reason, ended.retryable);
+    return yield* store.insert(
+      unprompted({ adapter, text }, { kind: "alert", ownerId: receipt.ownerId, createdAt: at }),
+    );
+  });
+
+  const conclude = Effect.fnUntraced(function* (work: Work, stopped: Stopped): Effect.fn.Return<void> {
     const { receipt } = work;
     work.ending = true;
     // In this order, a crash in between cannot leave a turn running for a receipt that is gone.
     if (receipt.input !== null) yield* turns.cancel(receipt);
-    const ended = yield* insist(
-      store.finish(receipt.id, { state, reason, at: clock.currentTimeMillisUnsafe() }),
-    );
-    if (ended) yield* Effect.logWarning(`Receipt ${receipt.id} ${state}: ${reason}`);
+    const alerting =
+      stopped.state === "failed" &&
+      receipt.kind !== "alert" &&
+      access.config.allowDirectMessages &&
+      alerts < MAX_ALERTS;
+    // Counted before it exists, since many receipts can fail in one commit.
+    if (alerting) alerts++;
+    const alert = yield* insist(store.atomically(finish(receipt, stopped, alerting)));
+    if (alerting) alerts--;
+    if (alert) start(alert);
     forget(work);
+    yield* Effect.logWarning(`Receipt ${receipt.id} ${stopped.state}: ${stopped.reason}`);
   });
 
   const start = (receipt: Receipt): void => {
     if (active.has(receipt.id)) return;
     const work: Work = { receipt };
     active.set(receipt.id, work);
+    if (receipt.kind === "alert") alerts++;
     empty.closeUnsafe();
     busy.openUnsafe();
     work.fiber = fork(
@@ -95,16 +121,17 @@ export const make = Effect.fnUntraced(function* (
   // One timer serves all receipts, since a new one never expires before an older one.
   const expireOldest = Effect.suspend(() => {
     const now = clock.currentTimeMillisUnsafe();
-    let oldest = now;
+    let first = now + RECEIPT_LIFETIME;
     for (const { receipt, ending } of active.values())
-      if (!ending) oldest = Math.min(oldest, receipt.createdAt);
-    return Effect.delay(review, oldest + RECEIPT_LIFETIME - now);
+      if (!ending) first = Math.min(first, receipt.expiresAt);
+    return Effect.delay(review, first - now);
   });
   yield* busy.whenOpen(expireOldest).pipe(Effect.forever, Effect.forkScoped);
 
   return {
     start,
     review,
+    count: () => active.size,
     idle: empty.await,
     resume: Effect.gen(function* () {
       // One that finishes during the read must not be taken for abandoned.

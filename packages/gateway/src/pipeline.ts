@@ -1,10 +1,8 @@
 /** The way of one receipt from its question to its last part, and the two queues that keep things in order. */
-import { Effect } from "effect";
-import { ChatAdapter } from "./adapter.ts";
-import type { Deliver } from "./delivery.ts";
+import { Clock, Effect } from "effect";
+import type { Delivery } from "./delivery.ts";
 import { Lanes, type Ticket } from "./lanes.ts";
-import type { Receipt, Stopped } from "./receipt.ts";
-import { split } from "./split.ts";
+import { OWNER_DM, type Receipt, type Stopped } from "./receipt.ts";
 import { insist } from "./store-error.ts";
 import { Store } from "./store.ts";
 import type { Turns } from "./turns.ts";
@@ -16,50 +14,69 @@ export interface Pipeline {
   readonly nextPosition: () => number;
 }
 
+type Join = (lanes: Lanes, key: string) => Ticket;
+
+/** `admit` lets a question wait for older ones that are still being read from history. */
 export const make = Effect.fnUntraced(function* (
+  admit: (receipt: Receipt) => Effect.Effect<void>,
   turns: Turns,
-  deliver: Deliver,
-): Effect.fn.Return<Pipeline, never, ChatAdapter | Store> {
-  const adapter = yield* ChatAdapter;
+  delivery: Delivery,
+): Effect.fn.Return<Pipeline, never, Store> {
   const store = yield* Store;
+  const clock = yield* Clock.Clock;
   /** One for each bot in each destination: its answers keep the order of the questions. */
   const questions = new Lanes();
   /** One for each destination: the parts of two answers never mix. */
   const answers = new Lanes();
   let position = 0;
 
-  const steps = Effect.fnUntraced(function* (
-    receipt: Receipt,
-    join: (lanes: Lanes, key: string) => Ticket,
-  ): Effect.fn.Return<void, Stopped> {
-    if (receipt.parts) {
-      position = Math.max(position, receipt.queuePosition);
-      yield* join(answers, receipt.channelId).wait;
-      return yield* deliver(receipt, receipt.parts);
-    }
+  // It follows the clock so that another process can queue text too.
+  const nextPosition = (): number => (position = Math.max(position + 1, clock.currentTimeMillisUnsafe()));
+
+  const answer = Effect.fnUntraced(function* (receipt: Receipt, join: Join): Effect.fn.Return<void, Stopped> {
+    const backoff = { failures: receipt.failures, retryAt: receipt.retryAt };
+    yield* admit(receipt);
     const asking = join(questions, `${receipt.channelId} ${receipt.botId}`);
     yield* asking.wait;
-    const { text, ...outcome } = yield* turns.run(receipt);
-    const parts = split(text, adapter.maxMessageLength);
+    if (receipt.restored) yield* delivery.checkRestored(receipt, backoff);
+    const outcome = yield* turns.run(receipt);
     const sending = join(answers, receipt.channelId);
-    yield* insist(store.saveAnswer(receipt.id, { ...outcome, parts, queuePosition: ++position }));
+    yield* insist(store.saveAnswer(receipt.id, { ...outcome, queuePosition: nextPosition() }));
     asking.leave();
     yield* sending.wait;
-    yield* deliver(receipt, parts);
+    yield* delivery.deliver(receipt, backoff, outcome.parts);
+  });
+
+  const send = Effect.fnUntraced(function* (stored: Receipt, join: Join): Effect.fn.Return<void, Stopped> {
+    const backoff = { failures: stored.failures, retryAt: stored.retryAt };
+    position = Math.max(position, stored.queuePosition);
+    let receipt = stored;
+    let sending = join(answers, receipt.channelId);
+    if (receipt.channelId === OWNER_DM) {
+      const addressing = sending;
+      yield* addressing.wait;
+      receipt = yield* delivery.address(receipt, backoff);
+      sending = join(answers, receipt.channelId);
+      addressing.leave();
+    }
+    yield* sending.wait;
+    if (receipt.restored) yield* delivery.checkRestored(receipt, backoff);
+    const parts = receipt.parts ?? (yield* turns.recall(receipt, receipt.submissionId ?? ""));
+    yield* delivery.deliver(receipt, backoff, parts);
   });
 
   return {
-    nextPosition: () => ++position,
+    nextPosition,
     run: (receipt) =>
       Effect.suspend(() => {
         const held: Array<Ticket> = [];
-        const join = (lanes: Lanes, key: string): Ticket => {
+        const join: Join = (lanes, key) => {
           const ticket = lanes.join(key);
           held.push(ticket);
           return ticket;
         };
         return Effect.ensuring(
-          steps(receipt, join),
+          receipt.input === null ? send(receipt, join) : answer(receipt, join),
           Effect.sync(() => held.forEach((ticket) => ticket.leave())),
         );
       }),

@@ -2,20 +2,24 @@
 import { hash } from "node:crypto";
 import { Data, Schema } from "effect";
 
-/** Where a message came from, as far as permission goes. */
-export interface Place {
-  readonly channelId: string;
-  readonly parentChannelId?: string | null | undefined;
-  readonly isDirectMessage: boolean;
-}
+/** Stands for the owner's DM until its ID is known. */
+export const OWNER_DM = "";
 
-/** A receipt that is not finished. It has `input` until its bot has answered, and `parts` from then on. */
+/** Only a `message` is answered. A `send` is the owner's own text, and an `alert` reports a failure. */
+export const ReceiptKind = Schema.Literals(["message", "send", "alert"]);
+
+/**
+ * A receipt that is not finished. It has `input` until its bot has answered, and `parts` from then on. One that is
+ * being retried has neither, and gets its answer back by `submissionId`.
+ */
 export const Receipt = Schema.Struct({
   id: Schema.Int,
   accountId: Schema.String,
   adapterId: Schema.String,
   channelId: Schema.String,
   messageId: Schema.String,
+  kind: ReceiptKind,
+  sentAt: Schema.NullOr(Schema.Finite),
   parentChannelId: Schema.NullOr(Schema.String),
   isDirectMessage: Schema.BooleanFromBit,
   ownerId: Schema.String,
@@ -26,10 +30,21 @@ export const Receipt = Schema.Struct({
   reason: Schema.NullOr(Schema.String),
   /** Its place among the answers that wait for one destination. */
   queuePosition: Schema.Int,
+  submissionId: Schema.NullOr(Schema.String),
+  /** What stands before the answer. Kept so that a retry splits it the same way. */
+  heading: Schema.String,
   sentParts: Schema.Int,
+  lastSentId: Schema.NullOr(Schema.String),
+  /** How often its turn has been taken up after a stop. */
+  restarts: Schema.Int,
+  /** It was read from the store, so it may have got further than the store knows. */
+  resumed: Schema.BooleanFromBit,
+  /** It was pending in a backup, so the original may have finished it. */
+  restored: Schema.BooleanFromBit,
   failures: Schema.Int,
   retryAt: Schema.Finite,
   createdAt: Schema.Finite,
+  expiresAt: Schema.Finite,
 });
 export type Receipt = typeof Receipt.Type;
 

@@ -1,5 +1,6 @@
 /** What the gateway tells its owner about itself. None of it holds message text or a secret. */
 import { Schema } from "effect";
+import { ReceiptKind } from "./receipt.ts";
 
 export const ConnectionReport = Schema.Struct({
   adapterId: Schema.String,
@@ -30,8 +31,11 @@ export const ReceiptReport = Schema.Struct({
   adapterId: Schema.String,
   channelId: Schema.String,
   messageId: Schema.String,
+  kind: ReceiptKind,
   botId: Schema.NullOr(Schema.String),
   state: ReceiptState,
+  /** It failed, and its text can still be had. */
+  retryable: Schema.Boolean,
   /** The last delivery error, why it ended early, or why a notice went out in place of an answer. */
   reason: Schema.NullOr(Schema.String),
   sentParts: Schema.Finite,
@@ -43,3 +47,13 @@ export const ReceiptReport = Schema.Struct({
   finishedAt: Schema.NullOr(Schema.Finite),
 });
 export type ReceiptReport = typeof ReceiptReport.Type;
+
+/** History that is still to be read. An empty `channelId` is the owner's DM. */
+export const Gap = Schema.Struct({
+  channelId: Schema.String,
+  parentChannelId: Schema.NullOr(Schema.String),
+  since: Schema.Finite,
+  /** Why the last attempt to read it failed. */
+  reason: Schema.NullOr(Schema.String),
+});
+export type Gap = typeof Gap.Type;

@@ -9,6 +9,8 @@ export const gatewayTables: Tables = {
         account_id TEXT NOT NULL,
         adapter_id TEXT NOT NULL,
         config TEXT NOT NULL,
+        open_since TEXT NOT NULL,
+        read_through INTEGER NOT NULL DEFAULT 0,
         PRIMARY KEY (account_id, adapter_id)
       ) STRICT`,
       `CREATE TABLE receipts (
@@ -17,6 +19,8 @@ export const gatewayTables: Tables = {
         adapter_id TEXT NOT NULL,
         channel_id TEXT NOT NULL,
         message_id TEXT NOT NULL,
+        kind TEXT NOT NULL,
+        sent_at INTEGER,
         parent_channel_id TEXT,
         is_direct INTEGER NOT NULL,
         owner_id TEXT NOT NULL,
@@ -25,11 +29,15 @@ export const gatewayTables: Tables = {
         reason TEXT,
         last_error TEXT,
         submission_id TEXT,
+        heading TEXT NOT NULL DEFAULT '',
+        restarts INTEGER NOT NULL DEFAULT 0,
+        restored INTEGER NOT NULL DEFAULT 0,
         part_count INTEGER NOT NULL,
         queue_position INTEGER NOT NULL,
         failures INTEGER NOT NULL DEFAULT 0,
         retry_at INTEGER NOT NULL DEFAULT 0,
         created_at INTEGER NOT NULL,
+        expires_at INTEGER NOT NULL,
         finished_at INTEGER,
         input TEXT,
         parts TEXT,
@@ -45,6 +53,15 @@ export const gatewayTables: Tables = {
         PRIMARY KEY (receipt_id, part)
       ) STRICT, WITHOUT ROWID`,
       `CREATE INDEX sent_parts_by_message ON sent_parts (message_id)`,
+      `CREATE TABLE gaps (
+        account_id TEXT NOT NULL,
+        adapter_id TEXT NOT NULL,
+        channel_id TEXT NOT NULL,
+        parent_channel_id TEXT,
+        since INTEGER NOT NULL,
+        reason TEXT,
+        PRIMARY KEY (account_id, adapter_id, channel_id)
+      ) STRICT`,
       `CREATE TABLE cooldowns (
         account_id TEXT NOT NULL,
         adapter_id TEXT NOT NULL,

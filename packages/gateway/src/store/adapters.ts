@@ -1,7 +1,8 @@
 /** Rows that belong to an adapter as a whole. */
-import { Effect, Schema } from "effect";
+import { Clock, Effect, Schema } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
 import { AdapterConfig } from "../adapter-config.ts";
+import { OpenSince, openSinceAfter } from "../catch-up/open-since.ts";
 import { AccountId, Database } from "../database.ts";
 import type { StoreError } from "../store-error.ts";
 
@@ -15,13 +16,20 @@ export interface AdapterRows {
   readonly configs: Effect.Effect<AdapterConfigs, StoreError>;
   /** Replaces the configuration of every adapter. */
   readonly saveConfigs: (configs: AdapterConfigs) => Effect.Effect<void, StoreError>;
+  readonly openSince: (adapterId: string) => Effect.Effect<OpenSince, StoreError>;
   readonly cooldowns: (adapterId: string) => Effect.Effect<ReadonlyArray<Cooldown>, StoreError>;
   readonly saveCooldown: (adapterId: string, cooldown: Cooldown) => Effect.Effect<void, StoreError>;
   readonly pruneCooldowns: (now: number) => Effect.Effect<void, StoreError>;
 }
 
 const decodeConfigs = Schema.decodeUnknownEffect(
-  Schema.Array(Schema.Struct({ adapterId: Schema.String, config: Schema.fromJsonString(AdapterConfig) })),
+  Schema.Array(
+    Schema.Struct({
+      adapterId: Schema.String,
+      config: Schema.fromJsonString(AdapterConfig),
+      openSince: Schema.fromJsonString(OpenSince),
+    }),
+  ),
 );
 const decodeCooldowns = Schema.decodeUnknownEffect(Schema.Array(Cooldown));
 
@@ -30,21 +38,33 @@ export const adapterRows: Effect.Effect<AdapterRows, never, Database | SqlClient
   const { read, write } = yield* Database;
   const account = yield* AccountId;
 
-  return {
-    configs: read(
-      sql`SELECT adapter_id AS adapterId, config FROM adapters WHERE account_id = ${account}`.pipe(
-        Effect.flatMap(decodeConfigs),
-        Effect.map((rows) => Object.fromEntries(rows.map((row) => [row.adapterId, row.config]))),
-      ),
+  const clock = yield* Clock.Clock;
+  const stored = read(
+    Effect.flatMap(
+      sql`SELECT adapter_id AS adapterId, config, open_since AS openSince FROM adapters WHERE account_id = ${account}`,
+      decodeConfigs,
     ),
+  );
+
+  return {
+    configs: Effect.map(stored, (rows) => Object.fromEntries(rows.map((row) => [row.adapterId, row.config]))),
+
+    openSince: (adapterId) =>
+      Effect.map(stored, (rows) => rows.find((row) => row.adapterId === adapterId)?.openSince ?? []),
 
     saveConfigs: (configs) =>
       write(
         Effect.gen(function* () {
-          yield* sql`DELETE FROM adapters WHERE account_id = ${account}`;
+          const before = yield* stored;
+          for (const { adapterId } of before.filter((row) => !Object.hasOwn(configs, row.adapterId))) {
+            yield* sql`DELETE FROM adapters WHERE account_id = ${account} AND adapter_id = ${adapterId}`;
+          }
           for (const [adapterId, config] of Object.entries(configs)) {
-            yield* sql`INSERT INTO adapters (account_id, adapter_id, config)
-              VALUES (${account}, ${adapterId}, ${JSON.stringify(config)})`;
+            const earlier = before.find((row) => row.adapterId === adapterId);
+            const openSince = openSinceAfter(config, earlier, clock.currentTimeMillisUnsafe());
+            yield* sql`INSERT INTO adapters (account_id, adapter_id, config, open_since)
+              VALUES (${account}, ${adapterId}, ${JSON.stringify(config)}, ${JSON.stringify(openSince)})
+              ON CONFLICT DO UPDATE SET config = excluded.config, open_since = excluded.open_since`;
           }
         }),
       ),

@@ -2,11 +2,26 @@
 import { Effect, Schema } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
 import { AccountId, Database } from "../database.ts";
-import { Receipt } from "../receipt.ts";
+import { RECEIPT_LIFETIME } from "../limits.ts";
+import { OWNER_DM, Receipt } from "../receipt.ts";
 import type { ReceiptState } from "../reports.ts";
 import type { StoreError } from "../store-error.ts";
 
-export type NewReceipt = Omit<Receipt, "id" | "accountId" | "sentParts" | "failures" | "retryAt">;
+const untouched = {
+  submissionId: null,
+  heading: "",
+  sentParts: 0,
+  lastSentId: null,
+  restarts: 0,
+  resumed: false,
+  restored: false,
+  failures: 0,
+  retryAt: 0,
+};
+
+export type NewReceipt = Omit<Receipt, "id" | "accountId" | "expiresAt" | keyof typeof untouched>;
+
+export const RETRYABLE = "(state = 'failed' AND (submission_id IS NOT NULL OR parts IS NOT NULL))";
 
 export interface MessageKey {
   readonly adapterId: string;
@@ -21,6 +36,7 @@ export interface StoredAnswer {
   readonly parts: ReadonlyArray<string>;
   readonly queuePosition: number;
   readonly submissionId: string | null;
+  readonly heading: string;
   readonly reason: string | null;
 }
 
@@ -42,14 +58,26 @@ export interface ReceiptRows {
   ) => Effect.Effect<Association | undefined, StoreError>;
   /** In the order in which they have to be taken up again: answers as queued, then questions as asked. */
   readonly pending: (adapterId: string) => Effect.Effect<ReadonlyArray<Receipt>, StoreError>;
+  readonly countRestart: (id: number) => Effect.Effect<void, StoreError>;
+  /** The DM in which the owner wrote last. */
+  readonly lastDirectChannel: (
+    adapterId: string,
+    ownerId: string,
+  ) => Effect.Effect<string | undefined, StoreError>;
+  readonly saveChannel: (id: number, channelId: string) => Effect.Effect<void, StoreError>;
+  /** Makes one failed receipt, or all, pending again if the text can still be had, and gives their IDs. */
+  readonly reopen: (now: number, id?: number) => Effect.Effect<ReadonlyArray<number>, StoreError>;
   readonly saveAnswer: (id: number, answer: StoredAnswer) => Effect.Effect<void, StoreError>;
   readonly saveSent: (id: number, part: number, messageId: string) => Effect.Effect<void, StoreError>;
   readonly saveRetry: (
     id: number,
-    retry: Pick<Receipt, "failures" | "retryAt" | "reason">,
+    retry: Pick<Receipt, "failures" | "retryAt"> & { readonly lastError: string },
   ) => Effect.Effect<void, StoreError>;
-  /** Clears the text. Gives false when the receipt had already ended. */
-  readonly finish: (id: number, ending: Ending) => Effect.Effect<boolean, StoreError>;
+  /** Clears the text, except that of a failed `send`, which is in no transcript. Gives undefined when the receipt had already ended. */
+  readonly finish: (
+    id: number,
+    ending: Ending,
+  ) => Effect.Effect<{ readonly retryable: boolean } | undefined, StoreError>;
   /** Deletes up to `limit` receipts that ended at or before `expiry`, and gives their number. */
   readonly prune: (expiry: number, limit: number) => Effect.Effect<number, StoreError>;
 }
@@ -70,16 +98,23 @@ export const receiptRows: Effect.Effect<ReceiptRows, never, Database | SqlClient
         Effect.map(
           sql<{ id: number }>`INSERT INTO receipts (
             account_id, adapter_id, channel_id, message_id, parent_channel_id, is_direct, owner_id, bot_id,
-            state, reason, part_count, queue_position, created_at, input, parts
+            kind, sent_at, expires_at, state, reason, part_count, queue_position, created_at, input, parts
           ) VALUES (
             ${account}, ${receipt.adapterId}, ${receipt.channelId}, ${receipt.messageId},
             ${receipt.parentChannelId}, ${Number(receipt.isDirectMessage)}, ${receipt.ownerId}, ${receipt.botId},
+            ${receipt.kind}, ${receipt.sentAt}, ${receipt.createdAt + RECEIPT_LIFETIME},
             ${receipt.parts ? "delivering" : "received"}, ${receipt.reason}, ${receipt.parts?.length ?? 0},
             ${receipt.queuePosition}, ${receipt.createdAt}, ${receipt.input},
             ${receipt.parts && JSON.stringify(receipt.parts)}
           ) ON CONFLICT DO NOTHING RETURNING id`,
           ([row]) =>
-            row && { ...receipt, id: row.id, accountId: account, sentParts: 0, failures: 0, retryAt: 0 },
+            row && {
+              ...receipt,
+              ...untouched,
+              id: row.id,
+              accountId: account,
+              expiresAt: receipt.createdAt + RECEIPT_LIFETIME,
+            },
         ),
       ),
 
@@ -106,7 +141,9 @@ export const receiptRows: Effect.Effect<ReceiptRows, never, Database | SqlClient
               message_id AS messageId, parent_channel_id AS parentChannelId, is_direct AS isDirectMessage,
               owner_id AS ownerId, bot_id AS botId, input, parts, reason, queue_position AS queuePosition,
               (SELECT COUNT(*) FROM sent_parts WHERE receipt_id = receipts.id) AS sentParts,
-              failures, retry_at AS retryAt, created_at AS createdAt
+              (SELECT message_id FROM sent_parts WHERE receipt_id = receipts.id ORDER BY part DESC) AS lastSentId,
+              kind, sent_at AS sentAt, submission_id AS submissionId, heading, restarts, 1 AS resumed, restored,
+              failures, retry_at AS retryAt, created_at AS createdAt, expires_at AS expiresAt
             FROM receipts INDEXED BY receipts_by_end
             WHERE account_id = ${account} AND finished_at IS NULL AND adapter_id = ${adapterId}
             ORDER BY state = 'received', sentParts = 0, queue_position, id`,
@@ -114,27 +151,56 @@ export const receiptRows: Effect.Effect<ReceiptRows, never, Database | SqlClient
         ),
       ),
 
+    countRestart: (id) => write(sql`UPDATE receipts SET restarts = restarts + 1 WHERE id = ${id}`),
+
+    lastDirectChannel: (adapterId, ownerId) =>
+      read(
+        Effect.map(
+          sql<{ channelId: string }>`SELECT channel_id AS channelId FROM receipts NOT INDEXED
+            WHERE account_id = ${account} AND adapter_id = ${adapterId} AND owner_id = ${ownerId}
+              AND is_direct AND channel_id <> ${OWNER_DM} ORDER BY id DESC LIMIT 1`,
+          ([row]) => row?.channelId,
+        ),
+      ),
+
+    saveChannel: (id, channelId) =>
+      write(sql`UPDATE receipts SET channel_id = ${channelId} WHERE id = ${id}`),
+
+    reopen: (now, id) =>
+      write(
+        Effect.map(
+          sql<{ id: number }>`UPDATE receipts INDEXED BY failed_receipts
+            SET state = 'delivering', reason = NULL, last_error = NULL, failures = 0, restored = 0,
+              finished_at = NULL, expires_at = ${now + RECEIPT_LIFETIME}, queue_position = ${now}
+            WHERE account_id = ${account} AND ${sql.literal(RETRYABLE)} AND id = COALESCE(${id ?? null}, id)
+            RETURNING id`,
+          (rows) => rows.map((row) => row.id),
+        ),
+      ),
+
     saveAnswer: (id, answer) =>
       write(sql`UPDATE receipts SET state = 'delivering', input = NULL, parts = ${JSON.stringify(answer.parts)},
           part_count = ${answer.parts.length}, queue_position = ${answer.queuePosition},
-          submission_id = ${answer.submissionId}, reason = ${answer.reason}
+          submission_id = ${answer.submissionId}, heading = ${answer.heading}, reason = ${answer.reason}
         WHERE id = ${id} AND finished_at IS NULL`),
 
     saveSent: (id, part, messageId) =>
       write(sql`INSERT INTO sent_parts (account_id, receipt_id, part, message_id)
         VALUES (${account}, ${id}, ${part}, ${messageId}) ON CONFLICT DO NOTHING`),
 
-    saveRetry: (id, { failures, retryAt, reason }) =>
-      write(sql`UPDATE receipts SET failures = ${failures}, retry_at = ${retryAt}, last_error = ${reason}
+    saveRetry: (id, { failures, retryAt, lastError }) =>
+      write(sql`UPDATE receipts SET failures = ${failures}, retry_at = ${retryAt}, last_error = ${lastError}
         WHERE id = ${id} AND finished_at IS NULL`),
 
     finish: (id, { state, reason, at }) =>
       write(
         Effect.map(
-          sql`UPDATE receipts SET state = ${state}, reason = COALESCE(${reason}, reason), finished_at = ${at},
-              retry_at = 0, input = NULL, parts = NULL
-            WHERE id = ${id} AND finished_at IS NULL RETURNING id`,
-          (rows) => rows.length > 0,
+          sql<{
+            retryable: number;
+          }>`UPDATE receipts SET state = ${state}, reason = COALESCE(${reason}, reason), finished_at = ${at},
+              retry_at = 0, input = NULL, parts = CASE WHEN kind = 'send' AND ${state} = 'failed' THEN parts END
+            WHERE id = ${id} AND finished_at IS NULL RETURNING ${sql.literal(RETRYABLE)} AS retryable`,
+          ([row]) => row && { retryable: row.retryable === 1 },
         ),
       ),
 

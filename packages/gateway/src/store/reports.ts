@@ -5,6 +5,7 @@ import type { Fragment } from "effect/sql/Statement";
 import { AccountId, Database, type Query } from "../database.ts";
 import { ReceiptReport } from "../reports.ts";
 import type { StoreError } from "../store-error.ts";
+import { RETRYABLE } from "./receipts.ts";
 
 export interface ReceiptSummary {
   readonly pendingCount: number;
@@ -21,7 +22,9 @@ export interface ReportRows {
   }) => Effect.Effect<ReadonlyArray<ReceiptReport>, StoreError>;
 }
 
-const decodeReports = Schema.decodeUnknownEffect(Schema.Array(ReceiptReport));
+const decodeReports = Schema.decodeUnknownEffect(
+  Schema.Array(Schema.Struct({ ...ReceiptReport.fields, retryable: Schema.BooleanFromBit })),
+);
 
 export const reportRows: Effect.Effect<ReportRows, never, Database | SqlClient> = Effect.gen(function* () {
   const sql = yield* SqlClient;
@@ -39,7 +42,8 @@ export const reportRows: Effect.Effect<ReportRows, never, Database | SqlClient> 
   const list = (rows: Fragment, limit: number): Query<ReadonlyArray<ReceiptReport>> =>
     Effect.flatMap(
       sql`SELECT id, adapter_id AS adapterId, channel_id AS channelId, message_id AS messageId, bot_id AS botId,
-          state, CASE WHEN state = 'delivering' THEN COALESCE(last_error, reason) ELSE reason END AS reason,
+          kind, state, ${sql.literal(RETRYABLE)} AS retryable,
+          CASE WHEN state = 'delivering' THEN COALESCE(last_error, reason) ELSE reason END AS reason,
           (SELECT COUNT(*) FROM sent_parts WHERE receipt_id = receipts.id) AS sentParts, part_count AS partCount,
           failures, retry_at AS retryAt, created_at AS createdAt, finished_at AS finishedAt
         FROM ${rows} ORDER BY id DESC LIMIT ${limit}`,

@@ -1,5 +1,6 @@
 /** A chat platform in memory, with faults on demand. It outlives any gateway, as a real one would. */
 import { Clock, Effect, Redacted } from "effect";
+import type { Abilities, Cursor, HistoryPage, Place, Request } from "../abilities.ts";
 import {
   type ChatAdapter,
   type GatewayConnection,
@@ -33,6 +34,9 @@ export const transportError = (
     ...fields,
   });
 
+/** Small, so that tests meet the ends of pages. */
+const PAGE_SIZE = 5;
+
 export class FakePlatform {
   static readonly owner = "owner";
   static readonly directChannel = "dm";
@@ -50,6 +54,14 @@ export class FakePlatform {
   nonceMemory = 180_000;
   onSend: SendFault | undefined;
   onConnect: ((host: GatewayHost) => Effect.Effect<void, GatewayTransportError>) | undefined;
+  /** Whether connections offer history and the look-up of a DM. */
+  hasHistory = false;
+  /** What people have written, heard by the gateway or not. */
+  readonly written: Array<GatewayMessage> = [];
+  /** The channel of each read of history. */
+  readonly reads: Array<string> = [];
+  /** Comes before each read of history, and before each listing of channels, where it gets no ID. */
+  onRead: ((channelId?: string) => Request<void>) | undefined;
   #lastId = 0;
 
   constructor(id = "fake", maxMessageLength = 100) {
@@ -77,7 +89,7 @@ export class FakePlatform {
   write(text: string, fields: Partial<GatewayMessage> = {}): Effect.Effect<GatewayMessage> {
     return Effect.map(Clock.currentTimeMillis, (sentAt) => {
       const channelId = fields.channelId ?? FakePlatform.directChannel;
-      return {
+      const message = {
         id: this.#nextId(),
         channelId,
         senderId: FakePlatform.owner,
@@ -87,6 +99,8 @@ export class FakePlatform {
         sentAt,
         ...fields,
       };
+      this.written.push(message);
+      return message;
     });
   }
 
@@ -116,10 +130,51 @@ export class FakePlatform {
       );
       yield* this.onConnect?.(host) ?? Effect.void;
       return {
+        ...(this.hasHistory && this.#abilities()),
         send: (message) => this.#send(message),
         close: Effect.sync(() => void this.closes++),
       } satisfies GatewayConnection;
     });
+  }
+
+  #abilities(): Abilities {
+    const after = <A>(channelId: string | undefined, result: () => A): Request<A> =>
+      Effect.suspend(() => Effect.map(this.onRead?.(channelId) ?? Effect.void, result));
+    return {
+      directChannel: () => Effect.succeed(FakePlatform.directChannel),
+      history: {
+        channels: (channelIds) =>
+          after(undefined, () => {
+            const latest = new Map(
+              this.written.map(({ channelId, parentChannelId, sentAt }) => [
+                channelId,
+                { channelId, parentChannelId, latestAt: sentAt },
+              ]),
+            );
+            return [...latest.values()].filter((found) =>
+              channelIds.includes(found.parentChannelId ?? found.channelId),
+            );
+          }),
+        read: (place, cursor) => {
+          this.reads.push(place.channelId);
+          return after(place.channelId, () => this.#page(place, cursor));
+        },
+      },
+    };
+  }
+
+  #page({ channelId }: Place, { at, messageId }: Cursor): HistoryPage {
+    const page = [...this.written.map((message) => ({ ...message, at: message.sentAt ?? 0 })), ...this.sent]
+      .filter((found) => found.channelId === channelId)
+      .filter((found) => (messageId === undefined ? found.at >= at : Number(found.id) > Number(messageId)))
+      .toSorted((a, b) => Number(a.id) - Number(b.id))
+      .slice(0, PAGE_SIZE);
+    const last = page[PAGE_SIZE - 1];
+    return {
+      messages: page.filter((found) => "senderId" in found),
+      own: page.filter((found) => "nonce" in found),
+      next: last && { at: last.at, messageId: last.id },
+    };
   }
 
   #send(message: OutboundMessage): Effect.Effect<string, GatewayTransportError> {

@@ -1,0 +1,99 @@
+/** Makes a receipt's requests to the platform, within its permission, its backoff and the platform's limits. */
+import { Clock, Effect, Latch, Result } from "effect";
+import type { Request } from "./abilities.ts";
+import type { Access } from "./access.ts";
+import type { GatewayTransportError } from "./adapter.ts";
+import type { Connection, Session } from "./connection.ts";
+import type { Cooldowns } from "./cooldowns.ts";
+import { DRAIN_DEADLINE, MAX_FAILURES, RECEIPT_LIFETIME } from "./limits.ts";
+import { type Receipt, Stopped } from "./receipt.ts";
+import { delayAfter, deliveryRetry } from "./schedules.ts";
+import { insist } from "./store-error.ts";
+import { Store } from "./store.ts";
+
+/** A receipt's failures so far. All its requests share one. */
+export interface Backoff {
+  failures: number;
+  retryAt: number;
+}
+
+export interface Attempts {
+  /** Repeats a request until it succeeds, or the receipt has to stop. */
+  readonly persevere: <A>(
+    receipt: Receipt,
+    backoff: Backoff,
+    request: (session: Session) => Request<A>,
+  ) => Effect.Effect<A, Stopped>;
+  /** Waits until no request is under way. */
+  readonly quiet: Effect.Effect<void>;
+  /** Starts no more requests, and gives those under way a moment to end, so that they are not left in doubt. */
+  readonly drain: Effect.Effect<void>;
+}
+
+export const make = Effect.fnUntraced(function* (
+  access: Access,
+  connection: Connection,
+  cooldowns: Cooldowns,
+): Effect.fn.Return<Attempts, never, Store> {
+  const store = yield* Store;
+  const clock = yield* Clock.Clock;
+  const quiet = Latch.makeUnsafe(true);
+  let underWay = 0;
+  let draining = false;
+
+  /** Any wait can outdate the checks before it, so they are all made again until none has to wait. */
+  const clearance = Effect.fnUntraced(function* (
+    receipt: Receipt,
+    retryAt: number,
+  ): Effect.fn.Return<Session, Stopped> {
+    for (;;) {
+      const session = yield* connection.session;
+      yield* access.permit(receipt);
+      if (draining) return yield* Effect.never;
+      const now = clock.currentTimeMillisUnsafe();
+      const wait = Math.max(retryAt - now, cooldowns.remaining(receipt.channelId, now));
+      if (wait > 0) yield* Effect.sleep(Math.min(wait, RECEIPT_LIFETIME));
+      else if (!session.hasEnded()) return session;
+    }
+  });
+
+  const countFailure = Effect.fnUntraced(function* (
+    receipt: Receipt,
+    backoff: Backoff,
+    { message, permanent, retryAfterMs = 0 }: GatewayTransportError,
+  ): Effect.fn.Return<void, Stopped> {
+    if (permanent) return yield* new Stopped({ state: "failed", reason: message });
+    const delay = Math.max(yield* delayAfter(deliveryRetry, ++backoff.failures), retryAfterMs);
+    backoff.retryAt = clock.currentTimeMillisUnsafe() + delay;
+    yield* insist(store.saveRetry(receipt.id, { ...backoff, lastError: message }));
+    if (backoff.failures >= MAX_FAILURES) return yield* exhausted(message);
+    yield* Effect.logWarning(`Receipt ${receipt.id} will be tried again in ${delay / 1000} s: ${message}`);
+  });
+
+  const ended = Effect.suspend(() => (--underWay === 0 ? quiet.open : Effect.void));
+
+  return {
+    quiet: quiet.await,
+    drain: Effect.suspend(() => {
+      draining = true;
+      return Effect.ignore(Effect.timeout(Effect.interruptible(quiet.await), DRAIN_DEADLINE));
+    }),
+    persevere: Effect.fnUntraced(function* (receipt, backoff, request) {
+      if (backoff.failures >= MAX_FAILURES) return yield* exhausted("the platform kept failing");
+      for (;;) {
+        const session = yield* clearance(receipt, backoff.retryAt);
+        underWay++;
+        quiet.closeUnsafe();
+        const result = yield* Effect.ensuring(Effect.result(request(session)), ended);
+        if (Result.isSuccess(result)) return result.success;
+        const error = result.failure;
+        yield* cooldowns.observe(error, receipt.channelId, clock.currentTimeMillisUnsafe());
+        // A dead token or a replaced connection is not this message's fault.
+        if (!session.hasEnded() && !error.rateLimit?.foreseen) yield* countFailure(receipt, backoff, error);
+      }
+    }),
+  };
+});
+
+const exhausted = (lastError: string): Stopped =>
+  new Stopped({ state: "failed", reason: `${MAX_FAILURES} attempts failed: ${lastError}` });

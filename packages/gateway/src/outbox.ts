@@ -1,0 +1,75 @@
+/** Deliveries that the owner asks for. They only write rows: a running gateway takes them up on `reload`. */
+import { randomUUID } from "node:crypto";
+import { Clock, Data, Effect } from "effect";
+import { defaultAdapterConfig } from "./adapter-config.ts";
+import type { ChatAdapter } from "./adapter.ts";
+import { refusal } from "./authorization.ts";
+import { MAX_ANSWER_LENGTH, MAX_PENDING } from "./limits.ts";
+import { OWNER_DM } from "./receipt.ts";
+import { split } from "./split.ts";
+import type { StoreError } from "./store-error.ts";
+import { Store } from "./store.ts";
+import type { NewReceipt } from "./store/receipts.ts";
+
+export class OutboxError extends Data.TaggedError("OutboxError")<{ readonly message: string }> {}
+
+export interface Outgoing {
+  readonly adapter: ChatAdapter;
+  readonly text: string;
+  /** Default: the owner's DM. */
+  readonly channelId?: string | undefined;
+}
+
+/** The receipt for text that answers no message. */
+export const unprompted = (
+  { adapter, text, channelId = OWNER_DM }: Outgoing,
+  { kind, ownerId, createdAt }: Pick<NewReceipt, "kind" | "ownerId" | "createdAt">,
+): NewReceipt => ({
+  adapterId: adapter.id,
+  channelId,
+  messageId: `${kind}-${randomUUID()}`,
+  kind,
+  sentAt: null,
+  parentChannelId: null,
+  isDirectMessage: channelId === OWNER_DM,
+  ownerId,
+  botId: null,
+  input: null,
+  parts: split(text, adapter.maxMessageLength),
+  reason: null,
+  queuePosition: createdAt,
+  createdAt,
+});
+
+/** Gives the ID of the receipt. */
+export const send = Effect.fnUntraced(function* (
+  outgoing: Outgoing,
+): Effect.fn.Return<number, OutboxError | StoreError, Store> {
+  const store = yield* Store;
+  const { adapter, text } = outgoing;
+  const refuse = (cause: string): OutboxError => new OutboxError({ message: `Nothing was sent: ${cause}.` });
+  if (text.length > MAX_ANSWER_LENGTH) return yield* refuse("the text is over a million characters");
+  if (outgoing.channelId === OWNER_DM) return yield* refuse("the channel ID is empty");
+  const config = (yield* store.configs)[adapter.id] ?? defaultAdapterConfig;
+  const createdAt = yield* Clock.currentTimeMillis;
+  const receipt = unprompted(outgoing, { kind: "send", ownerId: config.ownerId, createdAt });
+  if (!receipt.parts?.length) return yield* refuse("the text is empty");
+  const refused = config.enabled ? refusal(config, config.ownerId, receipt) : "the adapter is disabled";
+  if (refused) return yield* refuse(`${refused}. See adapters.${adapter.id} in the configuration`);
+  const { pendingCount } = yield* store.report({ limit: 0 });
+  if (pendingCount >= MAX_PENDING) return yield* refuse(`${pendingCount} messages are waiting already`);
+  const stored = yield* store.insert(receipt);
+  return stored ? stored.id : yield* Effect.die("A random ID was repeated.");
+});
+
+/** Puts one failed receipt, or all that can be, back in line for the parts that are missing. No bot runs again. */
+export const retry = Effect.fnUntraced(function* (
+  receiptId?: number,
+): Effect.fn.Return<ReadonlyArray<number>, OutboxError | StoreError, Store> {
+  const store = yield* Store;
+  const reopened = yield* store.reopen(yield* Clock.currentTimeMillis, receiptId);
+  if (reopened.length > 0 || receiptId === undefined) return reopened;
+  return yield* new OutboxError({
+    message: `Receipt ${receiptId} cannot be retried: it has not failed, or it failed before there was an answer. "crumble-gateway status" lists those that can.`,
+  });
+});
