@@ -1,16 +1,10 @@
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { readFileSync, writeFileSync } from "node:fs";
 import { describe, expect, it } from "@effect/vitest";
 import { Effect, Exit } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
 import { Database } from "../src/database.ts";
 import * as Sqlite from "../src/sqlite.ts";
-
-const tempFile = Effect.acquireRelease(
-  Effect.sync(() => mkdtempSync(join(tmpdir(), "crumble-"))),
-  (folder) => Effect.sync(() => rmSync(folder, { recursive: true })),
-).pipe(Effect.map((folder) => join(folder, "test.db")));
+import { tempFile } from "./support/temp-file.ts";
 
 const first = { name: "notes", migrations: [["CREATE TABLE notes (text TEXT NOT NULL)"]] };
 const second = {

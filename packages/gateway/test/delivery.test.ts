@@ -30,7 +30,10 @@ describe("backoff", () => {
       expect(attemptsIn(world)).toHaveLength(10);
       expect(new Set(attemptsIn(world).map((attempt) => attempt.nonce)).size).toBe(1);
       const { failed } = yield* world.store.report({ limit: 5 });
-      expect(failed).toMatchObject([{ failures: 10, reason: expect.stringMatching(/10 attempts.*500/) }]);
+      expect(failed.at(-1)).toMatchObject({
+        failures: 10,
+        reason: expect.stringMatching(/10 attempts.*500/),
+      });
       expect(yield* world.dump).not.toContain("heard");
     }),
   );

@@ -1,4 +1,4 @@
-import { Effect, Exit, Layer, Logger, Redacted, Scheduler, Scope, Context } from "effect";
+import { Clock, Effect, Exit, Layer, Logger, Redacted, Scheduler, Scope, Context } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
 import { TestClock } from "effect/testing";
 import { defaultAdapterConfig } from "../../src/adapter-config.ts";
@@ -65,8 +65,11 @@ export const makeWorld = Effect.fnUntraced(function* ({
   others = [],
   filename = ":memory:",
   start = true,
+  history = false,
+  tamper = (store) => store,
 } = {}) {
-  yield* TestClock.setTime(START);
+  platform.hasHistory = history;
+  if ((yield* Clock.currentTimeMillis) < START) yield* TestClock.setTime(START);
   const { scheduler, settle } = countingScheduler(yield* Scheduler.Scheduler);
   const logs = [];
   const ambient = Layer.mergeAll(
@@ -96,6 +99,7 @@ export const makeWorld = Effect.fnUntraced(function* ({
     secrets,
     settle,
     sql: Context.get(storage, SqlClient),
+    storage,
     gateway: undefined,
     onStep: undefined,
     /** While set, every write of the gateway fails with it. */
@@ -126,6 +130,7 @@ export const makeWorld = Effect.fnUntraced(function* ({
         values: Effect.succeed({}),
       };
       const layer = Gateway.layer(platforms.map(({ plugin }) => plugin)).pipe(
+        Layer.provide(Layer.effect(Store, Effect.map(Store, tamper))),
         Layer.provide(Layer.fresh(Store.layer)),
         Layer.provide([
           Layer.succeed(Database, { ...database, write }),
@@ -155,7 +160,9 @@ export const makeWorld = Effect.fnUntraced(function* ({
       return world.stop;
     }),
     restart: Effect.suspend(() => Effect.andThen(world.kill, world.start)),
-    reload: Effect.suspend(() => settled(world.isDead() ? Effect.void : world.gateway.reload)),
+    reload: Effect.suspend(() =>
+      settled(world.isDead() ? Effect.void : Effect.provide(world.gateway.reload, storage)),
+    ),
 
     configure: (changes) =>
       Effect.suspend(() => {
@@ -167,6 +174,8 @@ export const makeWorld = Effect.fnUntraced(function* ({
         secrets.set(platform.adapter.secretKey, token);
         return world.reload;
       }),
+    /** What a command in another process does: it writes rows, then wakes the server. */
+    command: (effect) => Effect.tap(Effect.provide(effect, storage), () => world.reload),
     say: (text, fields) =>
       settled(Effect.tap(platform.write(text, fields), (message) => platform.deliver(message))),
     replay: (message) => settled(platform.deliver(message)),

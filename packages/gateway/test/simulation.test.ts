@@ -1,0 +1,54 @@
+import { describe, expect, it } from "@effect/vitest";
+import { Effect } from "effect";
+import { TestClock } from "effect/testing";
+import { onTestFinished, vi } from "vitest";
+import { Access } from "../src/access.ts";
+import { Lanes } from "../src/lanes.ts";
+import { simulate } from "./support/simulation.ts";
+
+const SEEDS = Number(process.env.SEEDS ?? 300);
+const FIRST = Number(process.env.FIRST_SEED ?? 1);
+
+/** What went wrong in the first history that broke a promise. */
+const firstViolation = Effect.fnUntraced(function* (seeds, options) {
+  for (let seed = FIRST; seed < FIRST + seeds; seed++) {
+    const found = yield* Effect.provide(simulate(seed, options), TestClock.layer());
+    if (found.length > 0) return `seed ${seed}: ${found.join("; ")}`;
+  }
+  return "none";
+});
+
+it.live(
+  `${SEEDS} random histories keep every promise`,
+  () => Effect.map(firstViolation(SEEDS), (found) => expect(found).toBe("none")),
+  60_000 + SEEDS * 500,
+);
+
+describe("the simulation catches a gateway that", () => {
+  const replacing = (prototype, name, broken) => () => {
+    const spy = vi.spyOn(prototype, name).mockImplementation(broken);
+    onTestFinished(() => spy.mockRestore());
+  };
+  const withStore = (changes) => () => ({ tamper: (store) => ({ ...store, ...changes(store) }) });
+  const neverInDoubt = (store) => ({
+    pending: (id) =>
+      Effect.map(store.pending(id), (all) => all.map((receipt) => ({ ...receipt, resumed: false }))),
+  });
+
+  it.live.each([
+    [
+      "checks permission only on arrival",
+      replacing(Access.prototype, "objection", () => {}),
+      /without permission/,
+    ],
+    [
+      "has no queues",
+      replacing(Lanes.prototype, "join", () => ({ wait: Effect.void, leave() {} })),
+      /between|later/,
+    ],
+    ["forgets its gaps", withStore(() => ({ saveGap: () => Effect.void })), /was lost/],
+    ["does not look for a send after a crash", withStore(neverInDoubt), /repeated/],
+  ])("%s", ([, sabotage, expected]) =>
+    Effect.map(firstViolation(300, sabotage()), (found) => expect(found).toMatch(expected)),
+  );
+});

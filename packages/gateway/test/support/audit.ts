@@ -1,0 +1,39 @@
+/** What must hold at the end of any history, judged from the chat, the bots and the owner's report. */
+export function* audit({ world, questions, receipts, retried, isCalm }) {
+  const { sent } = world.platform;
+  for (const receipt of receipts) {
+    if (receipt.finishedAt === null) yield `receipt ${receipt.id} never ended`;
+    if (receipt.state === "failed" && !receipt.reason) yield `receipt ${receipt.id} failed without a reason`;
+  }
+
+  for (const { tag, message, parts, isAuthorized, isOwed } of questions) {
+    const receipt = receipts.find((found) => found.messageId === message.id);
+    const submissions = world.bots.submissions.filter((input) => input.text === message.text);
+    const shown = sent.filter(({ text }) => text.includes(tag));
+    const texts = shown.map(({ text }) => text.split("\n").at(-1));
+    if (!isAuthorized && (receipt || submissions.length > 0)) yield `${tag} was taken up without permission`;
+    if (isOwed && !receipt) yield `${tag} was lost`;
+    if (submissions.length > 1) yield `${tag} was submitted twice`;
+    if (texts.some((text, index) => text !== parts[index]))
+      yield `${tag} has a part repeated or out of order`;
+    if (shown.some(({ channelId }) => channelId !== message.channelId))
+      yield `${tag} went to another channel`;
+    if (receipt?.state === "delivered" && texts.length !== parts.length) yield `${tag} is short of parts`;
+
+    // A retry on request comes after whatever was said since the failure.
+    if (retried.has(receipt?.id)) continue;
+    const chat = sent.filter(({ channelId }) => channelId === message.channelId);
+    if (shown.length > 0 && chat.indexOf(shown.at(-1)) - chat.indexOf(shown[0]) >= shown.length) {
+      yield `${tag} has another message between its parts`;
+    }
+  }
+
+  if (!isCalm) return;
+  const latest = new Map();
+  for (const { text, botId, destination } of world.bots.submissions) {
+    const key = `${botId} ${destination.channelId}`;
+    const index = questions.findIndex(({ message }) => message.text === text);
+    if (index < latest.get(key)) yield `<${index}> reached its bot after a later question`;
+    latest.set(key, index);
+  }
+}
