@@ -6,8 +6,11 @@ import type {
   GatewayTransportError,
 } from "@crumble/gateway/adapter";
 import { Deferred, Effect, Exit, Layer, Queue, Scope } from "effect";
+import { makeDirectChannel } from "./channels.ts";
 import { type ClientEvent, type ClientLayer, DiscordClient, type Failure } from "./client.ts";
+import { type Directory, makeDirectory } from "./directory.ts";
 import { explain } from "./errors.ts";
+import { makeHistory } from "./history.ts";
 import { makeInbound } from "./inbound.ts";
 import { send } from "./outbound.ts";
 import { clientOptions } from "./settings.ts";
@@ -15,9 +18,10 @@ import { clientOptions } from "./settings.ts";
 /** Passes the client's events on for as long as the scope lasts. Succeeds once Discord has accepted the login. */
 const listen = Effect.fnUntraced(function* (
   host: GatewayHost,
+  directory: Directory,
 ): Effect.fn.Return<void, GatewayTransportError, DiscordClient | Scope.Scope> {
   const { events } = yield* DiscordClient;
-  const onDispatch = yield* makeInbound(host);
+  const onMessage = yield* makeInbound(host, directory);
   const opened = yield* Deferred.make<void, GatewayTransportError>();
   let link: "connecting" | "connected" | "disconnected" | "ended" = "connecting";
 
@@ -28,7 +32,8 @@ const listen = Effect.fnUntraced(function* (
     if (link === "ended") return;
     switch (event._tag) {
       case "Dispatch":
-        yield* Effect.catch(onDispatch(event.type, event.data), report);
+        if (event.type === "MESSAGE_CREATE") return yield* Effect.catch(onMessage(event.data), report);
+        yield* Effect.catch(directory.onDispatch(event.type, event.data), report);
         if (event.type !== "READY" && event.type !== "RESUMED") return;
         yield* host.onStatus((link = "connected"));
         yield* Deferred.succeed(opened, undefined);
@@ -65,16 +70,21 @@ export const makeDiscordAdapter = (clientLayer: ClientLayer): ChatAdapter => ({
     host: GatewayHost,
   ): Effect.fn.Return<GatewayConnection, GatewayTransportError, Scope.Scope> {
     yield* host.onStatus("connecting");
+    const directory = makeDirectory(host.onGap);
     const scope = yield* Scope.fork(yield* Scope.Scope);
     const client = yield* Layer.buildWithScope(clientLayer(clientOptions(host)), scope).pipe(
       Effect.flatMap((context) =>
-        Effect.provideContext(Effect.andThen(listen(host), DiscordClient), context),
+        Effect.provideContext(Effect.andThen(listen(host, directory), DiscordClient), context),
       ),
       Scope.provide(scope),
       Effect.onError((cause) => Scope.close(scope, Exit.failCause(cause))),
     );
+    const directChannel = makeDirectChannel(client);
+    const explained = Effect.mapError((failure: Failure) => explain(failure, host.token));
     return {
-      send: (message) => Effect.mapError(send(client, message), (failure) => explain(failure, host.token)),
+      send: (message) => explained(send(client, message)),
+      history: makeHistory(host, client, directory),
+      directChannel: (userId) => explained(directChannel(userId)),
       close: Scope.close(scope, Exit.void),
     };
   }),

@@ -14,6 +14,8 @@ export type Failure = Data.TaggedEnum<{
   Limited: { readonly waitMs: number; readonly global: boolean; readonly foreseen: boolean };
   /** The socket was closed with a code that forbids reconnecting. */
   Closed: { readonly code: number };
+  /** The bot sees the channel, and may not read its history. */
+  NoHistory: {};
   Unreachable: { readonly detail: string };
 }>;
 export const Failure: Data.TaggedEnum.Constructor<Failure> = Data.taggedEnum<Failure>();
@@ -32,6 +34,7 @@ export const ClientEvent: Data.TaggedEnum.Constructor<ClientEvent> = Data.tagged
 export interface Request {
   readonly method: "GET" | "POST";
   readonly path: `/${string}`;
+  readonly query?: URLSearchParams | undefined;
   readonly body?: unknown;
 }
 

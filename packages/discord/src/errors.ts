@@ -17,6 +17,7 @@ const BLOCKED = "Discord's moderation blocked the text. Check the server's AutoM
 const CODE_CURES: Readonly<Record<number, string>> = {
   10003: "The channel does not exist. Check its ID.",
   10008: "The message has been deleted.",
+  10013: "There is no such user. Check ownerId.",
   40058: "A forum takes no messages. Use one of its posts.",
   50001: "The bot cannot see the channel. Invite it to the server and give it View Channel there.",
   50007: ALLOW_DMS,
@@ -78,6 +79,12 @@ export const explain = (failure: Failure, token: Redacted.Redacted<string>): Gat
       code === 4004
         ? passing(DEAD_TOKEN, 401)
         : passing(CLOSE_CURES[code] ?? `Discord refused the session (code ${code}). Update crumble-gateway.`),
+    NoHistory: () =>
+      new GatewayTransportError({
+        message: "Discord hides that channel's history from the bot. Give it Read Message History there.",
+        permanent: true,
+        status: 403,
+      }),
     Unreachable: ({ detail }) =>
       passing(
         `The connection to Discord failed (${withoutToken(detail, token)}). Check the network and the discord:apiUrl setting.`,

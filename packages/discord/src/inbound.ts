@@ -1,95 +1,86 @@
-/** Reads dispatches: hands messages to the gateway, and remembers the little that is needed to read them. */
+/** Hands live messages to the gateway, each with its thread's parent. */
 import type { GatewayHost } from "@crumble/gateway/adapter";
 import { Effect, Schedule, Scope } from "effect";
+import { fetchChannel } from "./channels.ts";
 import { DiscordClient, type Failure } from "./client.ts";
+import type { Directory } from "./directory.ts";
 import { explain } from "./errors.ts";
-import { isFromPerson, isInThread, normalize } from "./normalize.ts";
-import { decoder, GuildNews, Identified, Message, Ready, Thread } from "./payloads.ts";
+import { isDirect, isFromPerson, normalize } from "./normalize.ts";
+import { decoder, isThread, Message } from "./payloads.ts";
 
 const decodeMessage = decoder(Message, "message");
-const decodeReady = decoder(Ready, "greeting");
-const decodeNews = decoder(GuildNews, "server");
-const decodeThread = decoder(Thread, "thread");
-const decodeGoneThread = decoder(Identified, "thread");
 
 const lookupDelays = Schedule.min([Schedule.exponential("1 second"), Schedule.spaced("1 minute")]);
-const LOOKUP_DEADLINE = "30 seconds";
+const LOOKUP_DEADLINE = "10 seconds";
+/** For each thread. Any more are left to catch-up. */
+const MAX_HELD = 100;
 
-export type OnDispatch = (type: string, data: unknown) => Effect.Effect<void, Failure>;
+interface Held {
+  readonly messages: Array<Message>;
+  arrivals: number;
+}
+
+export type OnMessage = (data: unknown) => Effect.Effect<void, Failure>;
 
 export const makeInbound = Effect.fnUntraced(function* (
   host: GatewayHost,
-): Effect.fn.Return<OnDispatch, never, DiscordClient | Scope.Scope> {
+  directory: Directory,
+): Effect.fn.Return<OnMessage, never, DiscordClient | Scope.Scope> {
   const client = yield* DiscordClient;
   const start = Effect.forkIn(yield* Scope.Scope, { startImmediately: true });
-  const self = { userId: "", roleIds: new Set<string>() };
-  const parents = new Map<string, string>();
   /** The messages of each thread whose parent is being looked up. Other channels do not wait for it. */
-  const held = new Map<string, Array<Message>>();
+  const held = new Map<string, Held>();
 
   // The gateway deals with a message that it could not store.
-  const deliver = (message: Message): Effect.Effect<unknown> =>
-    start(Effect.ignore(host.onMessage(normalize(message, self, parents.get(message.channel_id)))));
-
-  const noteThread = ({ id, parent_id, thread_metadata }: Thread): void => {
-    if (thread_metadata?.archived) parents.delete(id);
-    else parents.set(id, parent_id);
-  };
-
-  const noteNews = ({ role, roles = role ? [role] : [], threads = [] }: GuildNews): void => {
-    for (const { id, tags } of roles) if (tags?.bot_id === self.userId) self.roleIds.add(id);
-    threads.forEach(noteThread);
+  const deliver = (message: Message): Effect.Effect<unknown> => {
+    const parentChannelId = directory.entries.get(message.channel_id)?.parentId;
+    const where = { isDirectMessage: isDirect(message), parentChannelId };
+    return start(Effect.ignore(host.onMessage(normalize(message, directory.self, where))));
   };
 
   /** Without its parent a thread would count as not allowed, so this keeps trying for as long as it may help. */
-  const lookUpParent = (threadId: string): Effect.Effect<void> =>
-    client.request({ method: "GET", path: `/channels/${threadId}` }).pipe(
-      Effect.flatMap(decodeThread),
+  const lookUpParent = Effect.fnUntraced(function* (threadId: string): Effect.fn.Return<void> {
+    const attempt = fetchChannel(client, threadId).pipe(
       Effect.mapError((failure) => explain(failure, host.token)),
-      Effect.map((thread) => void parents.set(threadId, thread.parent_id)),
+      Effect.map(directory.place),
       Effect.catchIf(
         (error) => error.permanent,
         (error) => host.onStatus("error", error),
       ),
       Effect.timeout(LOOKUP_DEADLINE),
+    );
+    // What is held is only in memory, so from the first failure on it counts as missed.
+    const recordGap = yield* Effect.cached(host.onGap);
+    yield* attempt.pipe(
+      Effect.tapError(() => recordGap),
       Effect.retry(lookupDelays),
       Effect.orDie,
     );
+  });
 
   const release = Effect.fnUntraced(function* (threadId: string, messages: Array<Message>) {
+    directory.unplaced.add(threadId);
     yield* lookUpParent(threadId);
+    directory.unplaced.delete(threadId);
     for (const message of messages) yield* deliver(message);
     held.delete(threadId);
   });
 
+  const hold = (waiting: Held, message: Message): Effect.Effect<void> => {
+    if (++waiting.arrivals <= MAX_HELD) waiting.messages.push(message);
+    return waiting.arrivals === MAX_HELD + 1 ? host.onGap : Effect.void;
+  };
+
   const receive = (message: Message): Effect.Effect<unknown> => {
+    directory.noteMessage(message);
     if (!isFromPerson(message)) return Effect.void;
     const waiting = held.get(message.channel_id);
-    if (waiting) return Effect.succeed(waiting.push(message));
-    if (!isInThread(message) || parents.has(message.channel_id)) return deliver(message);
+    if (waiting) return hold(waiting, message);
+    if (!isThread(message.channel_type) || directory.entries.has(message.channel_id)) return deliver(message);
     const messages = [message];
-    held.set(message.channel_id, messages);
+    held.set(message.channel_id, { messages, arrivals: 1 });
     return start(release(message.channel_id, messages));
   };
 
-  return (type, data) => {
-    switch (type) {
-      case "MESSAGE_CREATE":
-        return Effect.flatMap(decodeMessage(data), receive);
-      case "READY":
-        return Effect.map(decodeReady(data), ({ user }) => void (self.userId = user.id));
-      case "GUILD_CREATE":
-      case "GUILD_ROLE_CREATE":
-      case "GUILD_ROLE_UPDATE":
-      case "THREAD_LIST_SYNC":
-        return Effect.map(decodeNews(data), noteNews);
-      case "THREAD_CREATE":
-      case "THREAD_UPDATE":
-        return Effect.map(decodeThread(data), noteThread);
-      case "THREAD_DELETE":
-        return Effect.map(decodeGoneThread(data), ({ id }) => void parents.delete(id));
-      default:
-        return Effect.void;
-    }
-  };
+  return (data) => Effect.flatMap(decodeMessage(data), receive);
 });

@@ -1,4 +1,5 @@
 /** Decides what counts as a message, and says it in the gateway's terms. */
+import type { OwnMessage } from "@crumble/gateway/abilities";
 import type { GatewayMessage } from "@crumble/gateway/adapter";
 import type { Body, Message } from "./payloads.ts";
 import { timeOf } from "./snowflake.ts";
@@ -13,17 +14,30 @@ export interface Self {
 const MESSAGE_TYPE = { plain: 0, reply: 19 };
 const FORWARD = 1;
 const DIRECT_CHANNEL = 1;
-const THREAD_CHANNELS: ReadonlySet<number | undefined> = new Set([10, 11, 12]);
 const LEADING_MENTION = /^\s*<@([!&]?)(\d+)>\s*/;
 
 /** Pins, joins and new threads are announced under the name of whoever caused them, so the type counts too. */
-export const isFromPerson = ({ type, author, webhook_id }: Message): boolean =>
-  (type === MESSAGE_TYPE.plain || type === MESSAGE_TYPE.reply) &&
-  !author.bot &&
-  !author.system &&
-  webhook_id === undefined;
+const isWritten = ({ type, webhook_id }: Message): boolean =>
+  (type === MESSAGE_TYPE.plain || type === MESSAGE_TYPE.reply) && webhook_id === undefined;
 
-export const isInThread = (message: Message): boolean => THREAD_CHANNELS.has(message.channel_type);
+export const isFromPerson = (message: Message): boolean =>
+  isWritten(message) && !message.author.bot && !message.author.system;
+
+export const isOwn = (message: Message, self: Self): boolean =>
+  isWritten(message) && message.author.id === self.userId;
+
+/** Only for a message from the socket: one from history does not say where it was written. */
+export const isDirect = ({ guild_id, channel_type = DIRECT_CHANNEL }: Message): boolean =>
+  guild_id === undefined && channel_type === DIRECT_CHANNEL;
+
+const replyTarget = ({ type, message_reference }: Message): string | undefined =>
+  type === MESSAGE_TYPE.reply ? message_reference?.message_id : undefined;
+
+export const asOwn = (message: Message): OwnMessage => ({
+  id: message.id,
+  text: message.content,
+  replyTo: replyTarget(message),
+});
 
 const carriesMore = (body: Body): boolean =>
   Boolean(body.attachments?.length || body.sticker_items?.length || body.poll);
@@ -51,19 +65,20 @@ const written = (message: Message, self: Self): Content => {
   return {
     text: message.content,
     routingText: mentionsSelf ? message.content.slice(mention.length) : message.content,
-    replyTo: isReply ? message.message_reference?.message_id : undefined,
+    replyTo: replyTarget(message),
     addressed: mentionsSelf || (isReply && message.referenced_message?.author.id === self.userId),
     hasAttachments: carriesMore(message),
   };
 };
 
-export const normalize = (message: Message, self: Self, parentChannelId?: string): GatewayMessage => ({
+type Where = Pick<GatewayMessage, "isDirectMessage" | "parentChannelId">;
+
+export const normalize = (message: Message, self: Self, where: Where): GatewayMessage => ({
   id: message.id,
   channelId: message.channel_id,
-  parentChannelId,
+  parentChannelId: where.parentChannelId,
   senderId: message.author.id,
-  isDirectMessage:
-    message.guild_id === undefined && (message.channel_type ?? DIRECT_CHANNEL) === DIRECT_CHANNEL,
+  isDirectMessage: where.isDirectMessage,
   sentAt: timeOf(message.id),
   ...(message.message_reference?.type === FORWARD ? forwarded(message) : written(message, self)),
 });

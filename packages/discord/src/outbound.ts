@@ -1,14 +1,14 @@
 /** Sends one message: without pings, under its nonce, and as a reply where that is possible. */
 import type { OutboundMessage } from "@crumble/gateway/adapter";
 import { Effect } from "effect";
-import { type DiscordClient, Failure } from "./client.ts";
+import { channelPath } from "./channels.ts";
+import type { DiscordClient, Failure } from "./client.ts";
 import { decoder, Identified } from "./payloads.ts";
-import { SNOWFLAKE } from "./snowflake.ts";
 
 /** Left out, it would let everything ping. */
 const NO_PINGS = { parse: [], replied_user: false };
 
-const CODE = { unknownChannel: 10003, unknownMessage: 10008, noHistoryPermission: 160002 };
+const CODE = { unknownMessage: 10008, noHistoryPermission: 160002 };
 
 const decodeSent = decoder(Identified, "answer");
 
@@ -23,12 +23,6 @@ export const send = (
   message: OutboundMessage,
 ): Effect.Effect<string, Failure> => {
   const { channelId, replyTo, text, nonce } = message;
-  // The ID may have been typed by the owner, and goes into a path.
-  if (!SNOWFLAKE.test(channelId)) {
-    return Effect.fail(
-      Failure.Refused({ status: 404, code: CODE.unknownChannel, detail: "not a channel ID" }),
-    );
-  }
   const body = {
     content: text,
     nonce,
@@ -37,7 +31,9 @@ export const send = (
     message_reference: replyTo === undefined ? undefined : { message_id: replyTo, fail_if_not_exists: false },
   };
   return Effect.matchEffect(
-    client.request({ method: "POST", path: `/channels/${channelId}/messages`, body }),
+    Effect.flatMap(channelPath(channelId), (path) =>
+      client.request({ method: "POST", path: `${path}/messages`, body }),
+    ),
     {
       onSuccess: (sent) => Effect.map(decodeSent(sent), ({ id }) => id),
       onFailure: (failure) =>

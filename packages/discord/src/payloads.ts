@@ -9,22 +9,37 @@ const Things = optionalKey(Schema.Array(Schema.Unknown));
 
 export const Identified = Struct({ id: Id });
 
-export const Ready = Struct({ user: Identified });
+export const Ready = Struct({ user: Identified, guilds: optionalKey(Schema.Array(Identified)) });
 
-export const Thread = Struct({
+const THREAD_TYPES: ReadonlySet<number | undefined> = new Set([10, 11, 12]);
+/** Categories, directories, forums and media channels. */
+const CONTAINER_TYPES: ReadonlySet<number> = new Set([4, 14, 15, 16]);
+
+export const isThread = (channelType: number | undefined): boolean => THREAD_TYPES.has(channelType);
+export const holdsMessages = (channelType: number): boolean => !CONTAINER_TYPES.has(channelType);
+
+/** A thread is a channel too. */
+export const Channel = Struct({
   id: Id,
-  parent_id: Id,
+  type: Schema.Int,
+  guild_id: optionalKey(Id),
+  parent_id: optionalKey(Schema.NullOr(Id)),
+  last_message_id: optionalKey(Schema.NullOr(Id)),
   thread_metadata: optionalKey(Struct({ archived: Schema.Boolean })),
 });
-export type Thread = typeof Thread.Type;
+export type Channel = typeof Channel.Type;
 
-const Role = Struct({ id: Id, tags: optionalKey(Struct({ bot_id: optionalKey(Id) })) });
+export const Role = Struct({ id: Id, tags: optionalKey(Struct({ bot_id: optionalKey(Id) })) });
 
-/** Any event that may tell of roles or threads: a server arriving, a role changing, a list of threads. */
+/** Any news of a server: its coming or going, a role changing, a list of threads. */
 export const GuildNews = Struct({
+  id: optionalKey(Id),
+  guild_id: optionalKey(Id),
+  unavailable: optionalKey(Schema.Boolean),
   role: optionalKey(Role),
   roles: optionalKey(Schema.Array(Role)),
-  threads: optionalKey(Schema.Array(Thread)),
+  channels: optionalKey(Schema.Array(Channel)),
+  threads: optionalKey(Schema.Array(Channel)),
 });
 export type GuildNews = typeof GuildNews.Type;
 

@@ -4,6 +4,6 @@ const TIME_SHIFT = 22n;
 
 export const SNOWFLAKE: RegExp = /^\d{1,20}$/;
 
-export const timeOf = (id: string): number => Number(BigInt(id) >> TIME_SHIFT) + EPOCH;
+export const timeOf = (id: string | bigint): number => Number(BigInt(id) >> TIME_SHIFT) + EPOCH;
 
 export const firstIdAt = (epochMs: number): bigint => BigInt(epochMs - EPOCH) << TIME_SHIFT;

@@ -10,15 +10,17 @@ export const makeHost = Effect.fnUntraced(function* (overrides = {}) {
   const statuses = yield* Queue.unbounded();
   const errors = yield* Queue.unbounded();
   const invalidations = yield* Queue.unbounded();
+  const gaps = yield* Queue.unbounded();
   const host = {
     token: Redacted.make(TOKEN),
     settings: {},
     onMessage: (message) => Queue.offer(messages, message),
     onStatus: (status, error) => (error ? Queue.offer(errors, error) : Queue.offer(statuses, status)),
     onInvalidated: (error) => Queue.offer(invalidations, error),
+    onGap: Queue.offer(gaps, "gap"),
     ...overrides,
   };
-  return { host, statuses, errors, invalidations, nextMessage: Queue.take(messages) };
+  return { host, statuses, errors, invalidations, gaps, nextMessage: Queue.take(messages) };
 });
 
 /** The shipped adapter, pointed at a new simulator. */

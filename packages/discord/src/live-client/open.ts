@@ -38,10 +38,16 @@ export const open = Effect.fnUntraced(function* (
 
   return {
     events,
-    request: ({ method, path, body }) =>
+    request: ({ method, path, query, body }) =>
       pace(
         call((signal) =>
-          client.rest.request({ method: method as RequestMethod, fullRoute: path, body, signal }),
+          client.rest.request({
+            method: method as RequestMethod,
+            fullRoute: path,
+            ...(query && { query }),
+            body,
+            signal,
+          }),
         ),
       ),
   };

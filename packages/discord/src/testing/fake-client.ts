@@ -47,7 +47,7 @@ export const makeFakeDiscord = (): FakeDiscord => {
     requests,
     answers: [],
     greeting: [
-      ClientEvent.Dispatch({ type: "READY", data: { user: { id: IDS.bot } } }),
+      ClientEvent.Dispatch({ type: "READY", data: { user: { id: IDS.bot }, guilds: [{ id: IDS.guild }] } }),
       ClientEvent.Dispatch({ type: "GUILD_CREATE", data: world.guild() }),
     ],
     emit: (event) => clients.forEach((events) => Queue.offerUnsafe(events, event)),

@@ -57,6 +57,7 @@ export const startSimulator = async (options: SimulatorOptions = {}): Promise<Si
   const state: State = {
     token: "c2ltdWxhdGVkLWJvdA.Sim0ne.not-a-real-token-0123456789abcdef",
     contentIntent: true,
+    historyPermission: true,
     rateLimits: false,
     nonceMemoryMs: 180_000,
     heartbeatMs: 41_250,

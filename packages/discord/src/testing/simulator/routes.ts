@@ -42,9 +42,19 @@ export const makeRoutes = (
     return ok({ ...message, nonce });
   };
 
+  const mayRead = (channelId: string): boolean =>
+    state.historyPermission || world.channels.get(channelId)?.guild_id === undefined;
+
+  const single = (channelId: string, id: string): Reply => {
+    if (!mayRead(channelId)) return refusal(403, 50001, "Missing Access");
+    const message = world.messagesIn(channelId).get(id);
+    return message ? ok(message) : refusal(404, 10008, "Unknown Message");
+  };
+
   const history = (channelId: string, query: URLSearchParams): Reply => {
     const limit = Number(query.get("limit") ?? 50);
     if (!(limit >= 1 && limit <= 100)) return invalid("limit");
+    if (!mayRead(channelId)) return ok([]);
     const [after, before] = [query.get("after"), query.get("before")];
     const messages = [...world.messagesIn(channelId).values()];
     const page =
@@ -57,11 +67,17 @@ export const makeRoutes = (
   return ({ method, path, query, body }) => {
     const channelId = /^\/channels\/(\d+)/.exec(path)?.[1] ?? "";
     if (channelId && !world.channels.has(channelId)) return refusal(404, 10003, "Unknown Channel");
-    switch (`${method} ${channelId ? path.replace(channelId, ":id") : path}`) {
+    switch (`${method} ${path.replace(/\d+/g, ":id")}`) {
       case "POST /channels/:id/messages":
         return create(channelId, body);
       case "GET /channels/:id/messages":
         return history(channelId, query);
+      case "GET /channels/:id/messages/:id":
+        return single(channelId, path.slice(path.lastIndexOf("/") + 1));
+      case "GET /guilds/:id/roles":
+        return ok(world.guild().roles);
+      case "GET /guilds/:id/threads/active":
+        return ok({ threads: world.guild().threads, members: [] });
       case "GET /channels/:id":
         return ok(world.channels.get(channelId));
       case "POST /users/@me/channels":

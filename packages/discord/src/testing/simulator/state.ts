@@ -46,6 +46,8 @@ export interface Controls {
   token: string;
   /** The portal's Message Content Intent switch. */
   contentIntent: boolean;
+  /** Whether the bot has Read Message History in the server. */
+  historyPermission: boolean;
   /** 50 requests a second, and 5 messages per channel in 5 seconds. */
   rateLimits: boolean;
   /** How long a nonce is remembered. */

@@ -8,6 +8,7 @@ export interface Channel {
   readonly type: number;
   readonly guild_id?: string;
   readonly parent_id?: string;
+  readonly last_message_id?: string | null;
   readonly thread_metadata?: { readonly archived: boolean; readonly locked: boolean };
 }
 
@@ -39,7 +40,7 @@ export const IDS = {
 } as const;
 
 const FIRST_CHANNEL = 1300000000000100001n;
-const [TEXT, DM, THREAD] = [0, 1, 11];
+const [TEXT, DM, THREAD, FORUM] = [0, 1, 11, 15];
 
 export const userOf = (id: string): Fields => ({
   id,
@@ -58,7 +59,8 @@ export class World {
 
   constructor(channelCount: number) {
     this.channelIds = Array.from({ length: channelCount }, (_, n) => String(FIRST_CHANNEL + BigInt(n)));
-    for (const id of this.channelIds) this.channels.set(id, { id, type: TEXT, guild_id: IDS.guild });
+    for (const id of this.channelIds)
+      this.channels.set(id, { id, type: TEXT, guild_id: IDS.guild, last_message_id: null });
   }
 
   nextId(): string {
@@ -75,10 +77,17 @@ export class World {
   }
 
   directChannel(userId: string): Channel {
-    const channel = { id: this.#directChannels.get(userId) ?? this.nextId(), type: DM };
+    const id = this.#directChannels.get(userId) ?? this.nextId();
+    const channel = this.channels.get(id) ?? { id, type: DM };
     this.#directChannels.set(userId, channel.id);
     this.channels.set(channel.id, channel);
     return channel;
+  }
+
+  addForum(): Channel {
+    const forum = { id: this.nextId(), type: FORUM, guild_id: IDS.guild };
+    this.channels.set(forum.id, forum);
+    return forum;
   }
 
   addThread(parentId: string, archived: boolean): Channel {
@@ -87,6 +96,7 @@ export class World {
       type: THREAD,
       guild_id: IDS.guild,
       parent_id: parentId,
+      last_message_id: null,
       thread_metadata: { archived, locked: false },
     };
     this.channels.set(thread.id, thread);
@@ -94,7 +104,8 @@ export class World {
   }
 
   post({ channelId, authorId, text, replyTo, fields }: Draft): Message {
-    if (!this.channels.has(channelId)) throw new Error(`The simulator has no channel ${channelId}.`);
+    const channel = this.channels.get(channelId);
+    if (!channel) throw new Error(`The simulator has no channel ${channelId}.`);
     const messages = this.messagesIn(channelId);
     const target = replyTo === undefined ? undefined : messages.get(replyTo);
     const message = {
@@ -118,6 +129,7 @@ export class World {
       ...fields,
     };
     messages.set(message.id, message);
+    this.channels.set(channelId, { ...channel, last_message_id: message.id });
     return message;
   }
 
@@ -137,7 +149,7 @@ export class World {
         { id: IDS.botRole, name: "bot", managed: true, tags: { bot_id: IDS.bot } },
         { id: IDS.otherRole, name: "friends", managed: false },
       ],
-      channels: channels.filter((channel) => channel.type === TEXT),
+      channels: channels.filter((channel) => channel.type === TEXT || channel.type === FORUM),
       threads: channels.filter((channel) => channel.thread_metadata?.archived === false),
     };
   }

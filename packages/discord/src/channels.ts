@@ -1,0 +1,39 @@
+/** Asks Discord about channels. */
+import { Effect } from "effect";
+import { type DiscordClient, Failure } from "./client.ts";
+import { Channel, decoder, Identified } from "./payloads.ts";
+import { SNOWFLAKE } from "./snowflake.ts";
+
+type Client = DiscordClient["Service"];
+
+const UNKNOWN_CHANNEL = 10003;
+
+const decodeChannel = decoder(Channel, "channel");
+const decodeOpened = decoder(Identified, "channel");
+
+/** The ID may have been typed by the owner, so it is checked before it goes into a path. */
+export const channelPath = (channelId: string): Effect.Effect<`/${string}`, Failure> =>
+  SNOWFLAKE.test(channelId)
+    ? Effect.succeed(`/channels/${channelId}` as const)
+    : Effect.fail(Failure.Refused({ status: 404, code: UNKNOWN_CHANNEL, detail: "not a channel ID" }));
+
+export const fetchChannel = (client: Client, channelId: string): Effect.Effect<Channel, Failure> =>
+  channelPath(channelId).pipe(
+    Effect.flatMap((path) => client.request({ method: "GET", path })),
+    Effect.flatMap(decodeChannel),
+  );
+
+/** A DM channel keeps its ID, and Discord limits how fast they are opened, so each is asked for once. */
+export const makeDirectChannel = (client: Client): ((userId: string) => Effect.Effect<string, Failure>) => {
+  const opened = new Map<string, string>();
+  return Effect.fnUntraced(function* (userId) {
+    const known = opened.get(userId);
+    if (known) return known;
+    const body = { recipient_id: userId };
+    const { id } = yield* decodeOpened(
+      yield* client.request({ method: "POST", path: "/users/@me/channels", body }),
+    );
+    opened.set(userId, id);
+    return id;
+  });
+};

@@ -1,0 +1,159 @@
+/**
+ * What the socket has told of the bot's servers: its roles, their channels and active threads, and the newest
+ * message of each. It holds one small entry a channel, and nothing for a message, a user or a DM.
+ */
+import { Effect, Latch } from "effect";
+import type { Failure } from "./client.ts";
+import type { Self } from "./normalize.ts";
+import { Channel, decoder, GuildNews, isThread, type Message, Ready } from "./payloads.ts";
+
+const decodeReady = decoder(Ready, "greeting");
+const decodeNews = decoder(GuildNews, "server");
+const decodeChannel = decoder(Channel, "channel");
+
+const GUILDS_DEADLINE = "5 seconds";
+
+export interface Entry {
+  readonly id: string;
+  readonly type: number;
+  readonly guildId: string | undefined;
+  /** Only a thread has one: a category is not a parent. */
+  readonly parentId: string | undefined;
+  /** The ID of its newest message, which may have been deleted: 0 for none, undefined when not known. */
+  latest: bigint | undefined;
+}
+
+export interface Directory {
+  readonly self: Self;
+  readonly entries: ReadonlyMap<string, Entry>;
+  /** Threads that hold a message of which the parent is not known yet. */
+  readonly unplaced: Set<string>;
+  /** Waits, but not for long, until the servers of this session have arrived. */
+  readonly settled: Effect.Effect<void>;
+  /** Whether the socket is silent about a server that the bot is in. */
+  readonly isAbsent: (guildId: string) => boolean;
+  readonly onDispatch: (type: string, data: unknown) => Effect.Effect<void, Failure>;
+  readonly noteMessage: (message: Message) => void;
+  readonly noteRoles: (roles: NonNullable<GuildNews["roles"]>) => void;
+  /** Takes a thread from a look-up. Messages may have overtaken that, so its newest one stays unknown. */
+  readonly place: (thread: Channel) => void;
+}
+
+export const entryOf = (channel: Channel, guildId: string | undefined = channel.guild_id): Entry => ({
+  id: channel.id,
+  type: channel.type,
+  guildId,
+  parentId: isThread(channel.type) ? (channel.parent_id ?? undefined) : undefined,
+  latest: channel.last_message_id === undefined ? undefined : BigInt(channel.last_message_id ?? 0),
+});
+
+const later = (a: bigint | undefined, b: bigint | undefined): bigint | undefined =>
+  a === undefined || (b !== undefined && b > a) ? b : a;
+
+export const makeDirectory = (onGap: Effect.Effect<void>): Directory => {
+  const self = { userId: "", roleIds: new Set<string>() };
+  const entries = new Map<string, Entry>();
+  /** Servers that READY named and that are still to come; then those that came too late, or went away. */
+  const awaited = new Set<string>();
+  const absent = new Set<string>();
+  const arrived = Latch.makeUnsafe();
+
+  const stopAwaiting = (guildId: string): void => {
+    awaited.delete(guildId);
+    if (awaited.size === 0) arrived.openUnsafe();
+  };
+
+  const markAbsent = (guildId: string): void => {
+    absent.add(guildId);
+    stopAwaiting(guildId);
+  };
+
+  const forget = (isGone: (entry: Entry) => boolean): void => {
+    for (const entry of entries.values()) if (isGone(entry)) entries.delete(entry.id);
+  };
+
+  const noteChannel = (channel: Channel, guildId?: string): void => {
+    const entry = entryOf(channel, guildId);
+    if (channel.thread_metadata?.archived || entry.guildId === undefined) entries.delete(entry.id);
+    else entries.set(entry.id, { ...entry, latest: later(entry.latest, entries.get(entry.id)?.latest) });
+  };
+
+  const noteRoles: Directory["noteRoles"] = (roles) => {
+    for (const { id, tags } of roles) if (tags?.bot_id === self.userId) self.roleIds.add(id);
+  };
+
+  const noteNews = ({ id, guild_id = id, role, roles, channels = [], threads = [] }: GuildNews): void => {
+    noteRoles(roles ?? (role ? [role] : []));
+    for (const channel of [...channels, ...threads]) noteChannel(channel, guild_id);
+  };
+
+  const beginSession = ({ user, guilds = [] }: typeof Ready.Type): Effect.Effect<void> => {
+    const isFirst = self.userId === "";
+    self.userId = user.id;
+    for (const stale of [entries, awaited, absent]) stale.clear();
+    for (const { id } of guilds) awaited.add(id);
+    if (awaited.size === 0) arrived.openUnsafe();
+    else arrived.closeUnsafe();
+    return isFirst ? Effect.void : onGap;
+  };
+
+  const guildLeft = ({ id = "", unavailable }: GuildNews): void => {
+    forget(({ guildId }) => guildId === id);
+    if (unavailable) return markAbsent(id);
+    absent.delete(id);
+    stopAwaiting(id);
+  };
+
+  const guildCame = (news: GuildNews): Effect.Effect<void> => {
+    if (news.unavailable) return Effect.sync(() => guildLeft(news));
+    const { id = "" } = news;
+    noteNews(news);
+    stopAwaiting(id);
+    return absent.delete(id) ? onGap : Effect.void;
+  };
+
+  return {
+    self,
+    entries,
+    unplaced: new Set(),
+    settled: Effect.timeoutOrElse(arrived.await, {
+      duration: GUILDS_DEADLINE,
+      orElse: () => Effect.sync(() => awaited.forEach(markAbsent)),
+    }),
+    isAbsent: (guildId) => absent.has(guildId),
+    noteRoles,
+    noteMessage: ({ id, channel_id }) => {
+      const entry = entries.get(channel_id);
+      if (entry) entry.latest = later(entry.latest, BigInt(id));
+    },
+    place: (thread) => {
+      if (!entries.has(thread.id)) entries.set(thread.id, { ...entryOf(thread), latest: undefined });
+    },
+    onDispatch: (type, data) => {
+      switch (type) {
+        case "READY":
+          return Effect.flatMap(decodeReady(data), beginSession);
+        case "GUILD_CREATE":
+          return Effect.flatMap(decodeNews(data), guildCame);
+        case "GUILD_DELETE":
+          return Effect.map(decodeNews(data), guildLeft);
+        case "GUILD_ROLE_CREATE":
+        case "GUILD_ROLE_UPDATE":
+        case "THREAD_LIST_SYNC":
+          return Effect.map(decodeNews(data), noteNews);
+        case "CHANNEL_CREATE":
+        case "CHANNEL_UPDATE":
+        case "THREAD_CREATE":
+        case "THREAD_UPDATE":
+          return Effect.map(decodeChannel(data), (channel) => noteChannel(channel));
+        case "CHANNEL_DELETE":
+        case "THREAD_DELETE":
+          return Effect.map(decodeChannel(data), (gone) =>
+            forget(({ id, parentId }) => id === gone.id || parentId === gone.id),
+          );
+        default:
+          return Effect.void;
+      }
+    },
+  };
+};

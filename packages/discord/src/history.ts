@@ -1,0 +1,134 @@
+/** Says which channels may hold something new, and reads their messages from a cursor on. */
+import type { Cursor, History, HistoryChannel, HistoryPage, Place } from "@crumble/gateway/abilities";
+import type { GatewayHost } from "@crumble/gateway/adapter";
+import { Effect, Order, Schema } from "effect";
+import { channelPath, fetchChannel } from "./channels.ts";
+import { type DiscordClient, Failure } from "./client.ts";
+import { type Directory, type Entry, entryOf } from "./directory.ts";
+import { explain } from "./errors.ts";
+import { asOwn, isFromPerson, isOwn, normalize } from "./normalize.ts";
+import { decoder, GuildNews, holdsMessages, Identified, Message, Role } from "./payloads.ts";
+import { firstIdAt, timeOf } from "./snowflake.ts";
+
+const PAGE_SIZE = 100;
+const MISSING_PERMISSIONS = 50013;
+
+/** One unreadable message must not hide those behind it. */
+const decodePage = decoder(Schema.Array(Schema.Union([Message, Identified])), "history");
+const decodeThreads = decoder(GuildNews, "list of threads");
+const decodeRoles = decoder(Schema.Array(Role), "list of roles");
+
+const oldestFirst = Order.mapInput(Order.BigInt, ({ id }: { readonly id: string }) => BigInt(id));
+
+const idBefore = ({ at, messageId }: Cursor): bigint => {
+  const id = messageId === undefined ? firstIdAt(Math.floor(at)) - 1n : BigInt(messageId);
+  return id > 0n ? id : 0n;
+};
+
+const describe = ({ id, parentId, latest }: Entry): HistoryChannel => ({
+  channelId: id,
+  parentChannelId: parentId,
+  latestAt: latest === undefined ? undefined : latest === 0n ? 0 : timeOf(latest),
+});
+
+export const makeHistory = (
+  host: GatewayHost,
+  client: DiscordClient["Service"],
+  directory: Directory,
+): History => {
+  const get = (path: `/${string}`, query?: URLSearchParams): Effect.Effect<unknown, Failure> =>
+    client.request({ method: "GET", path, query });
+
+  /** What the socket would have told of a server, had it come. */
+  const surveyGuild = Effect.fnUntraced(function* (guildId: string): Effect.fn.Return<Array<Entry>, Failure> {
+    directory.noteRoles(yield* decodeRoles(yield* get(`/guilds/${guildId}/roles`)));
+    const { threads = [] } = yield* decodeThreads(yield* get(`/guilds/${guildId}/threads/active`));
+    return threads.map((thread) => entryOf(thread, guildId));
+  });
+
+  const channels = Effect.fnUntraced(function* (
+    channelIds: ReadonlyArray<string>,
+  ): Effect.fn.Return<Array<HistoryChannel>, Failure> {
+    yield* directory.settled;
+    // Such a thread may be in any channel, so no list is complete without it.
+    for (const threadId of directory.unplaced) {
+      yield* Effect.map(fetchChannel(client, threadId), directory.place).pipe(
+        Effect.catchIf(
+          (failure) => explain(failure, host.token).permanent,
+          () => Effect.void,
+        ),
+      );
+    }
+    // An archived thread, a DM, a channel of an absent server, or a wrong ID, which reading it will report.
+    const strays = channelIds.filter((id) => !directory.entries.has(id));
+    const found = new Map(directory.entries);
+    const absentGuilds = new Set<string>();
+    for (const id of strays) {
+      const entry = yield* Effect.orElseSucceed(
+        Effect.map(fetchChannel(client, id), entryOf),
+        () => undefined,
+      );
+      if (entry) found.set(id, entry);
+      if (entry?.guildId && directory.isAbsent(entry.guildId)) absentGuilds.add(entry.guildId);
+    }
+    for (const guildId of absentGuilds) {
+      // Failing that, its arrival opens a gap.
+      const threads = yield* Effect.orElseSucceed(surveyGuild(guildId), () => []);
+      for (const thread of threads) found.set(thread.id, thread);
+    }
+    const wanted = new Set<string | undefined>(channelIds);
+    return [
+      ...[...found.values()]
+        .filter(({ id, parentId, type }) => holdsMessages(type) && (wanted.has(id) || wanted.has(parentId)))
+        .map(describe),
+      ...strays.filter((id) => !found.has(id)).map((channelId) => ({ channelId })),
+    ];
+  });
+
+  /** Without Read Message History a page is empty, as if its messages were deleted. Asking for one tells which. */
+  const confirmDeleted = (messagePath: `/${string}`): Effect.Effect<void, Failure> =>
+    Effect.matchEffect(get(messagePath), {
+      onSuccess: () => Effect.fail(Failure.Unreachable({ detail: "a history that lags behind" })),
+      onFailure: (failure): Effect.Effect<void, Failure> => {
+        if (failure._tag !== "Refused") return Effect.fail(failure);
+        if (failure.status === 404) return Effect.void;
+        return Effect.fail(failure.status === 403 && failure.code ? Failure.NoHistory() : failure);
+      },
+    });
+
+  const read = Effect.fnUntraced(function* (
+    { channelId, parentChannelId, isDirectMessage }: Place,
+    cursor: Cursor,
+  ): Effect.fn.Return<HistoryPage, Failure> {
+    const path = `${yield* channelPath(channelId)}/messages` as const;
+    // The bot's roles come with its servers.
+    if (!isDirectMessage) yield* directory.settled;
+    const { latest = 0n, parentId } = directory.entries.get(channelId) ?? {};
+    const after = idBefore(cursor);
+    const query = new URLSearchParams({ after: String(after), limit: String(PAGE_SIZE) });
+    const answer = yield* Effect.mapError(get(path, query), (failure) =>
+      failure._tag === "Refused" && failure.code === MISSING_PERMISSIONS ? Failure.NoHistory() : failure,
+    );
+    const page = (yield* decodePage(answer)).toSorted(oldestFirst);
+    if (page.length === 0 && latest > after) yield* confirmDeleted(`${path}/${latest}`);
+
+    const readable = page.filter((message) => "author" in message) as Array<Message>;
+    if (readable.length < page.length) {
+      const failure = Failure.Unreachable({ detail: "an unreadable message" });
+      yield* host.onStatus("error", explain(failure, host.token));
+    }
+    const where = { isDirectMessage, parentChannelId: parentChannelId ?? parentId };
+    const last = page[PAGE_SIZE - 1] && page.at(-1);
+    return {
+      messages: readable.filter(isFromPerson).map((message) => normalize(message, directory.self, where)),
+      own: readable.filter((message) => isOwn(message, directory.self)).map(asOwn),
+      next: last && { at: timeOf(last.id), messageId: last.id },
+    };
+  });
+
+  const explained = Effect.mapError((failure: Failure) => explain(failure, host.token));
+  return {
+    channels: (channelIds) => explained(channels(channelIds)),
+    read: (place, cursor) => explained(read(place, cursor)),
+  };
+};
