@@ -46,7 +46,7 @@ export const make = Effect.fnUntraced(function* (
     yield* Delivery.make(attempts),
   );
   const pending = yield* Pending.make(access, pipeline, turns);
-  const accept = yield* Intake.make(access, pipeline, pending, ignored);
+  const accept = yield* Intake.make(access, pending, ignored);
   const catchUp: CatchUp.CatchUp = yield* CatchUp.make({
     access,
     connection,

@@ -51,7 +51,8 @@ export const make = Effect.fnUntraced(function* ({
     from: Cursor,
     fits: (own: OwnMessage) => boolean,
   ): Effect.fn.Return<string | undefined, GatewayTransportError> {
-    for (let next: Cursor | undefined = from; history && next;) {
+    if (!history) return undefined;
+    for (let next: Cursor | undefined = from; next;) {
       const cursor: Cursor = next;
       const page = yield* call(() => history.read(receipt, cursor));
       for (const { id } of page.own.filter(fits)) {
@@ -118,7 +119,6 @@ export const make = Effect.fnUntraced(function* ({
     if (channelId === undefined) {
       return yield* new Stopped({ state: "failed", reason: "the owner has to write a direct message first" });
     }
-    yield* insist(store.saveChannel(receipt.id, channelId));
     return { ...receipt, channelId };
   });
 

@@ -9,7 +9,6 @@ import { Lanes } from "./lanes.ts";
 import { MAX_INPUT_LENGTH, MAX_OVERLOAD_NOTICES, MAX_PENDING, RETENTION } from "./limits.ts";
 import * as Notices from "./notices.ts";
 import type { Pending } from "./pending.ts";
-import type { Pipeline } from "./pipeline.ts";
 import type { Receipt } from "./receipt.ts";
 import { type Route, route } from "./routing.ts";
 import { split } from "./split.ts";
@@ -33,7 +32,6 @@ const noticeFor = (
 
 export const make = Effect.fnUntraced(function* (
   access: Access,
-  pipeline: Pipeline,
   pending: Pending,
   ignored: Ignored,
 ): Effect.fn.Return<Accept, never, ChatAdapter | Store | Bots | Scope.Scope> {
@@ -94,7 +92,6 @@ export const make = Effect.fnUntraced(function* (
       input: notice ? null : message.text,
       parts: notice ? split(notice.text, adapter.maxMessageLength) : null,
       reason: notice?.reason ?? null,
-      queuePosition: notice ? pipeline.nextPosition() : 0,
       createdAt: now,
     });
   });

@@ -37,7 +37,6 @@ export const unprompted = (
   input: null,
   parts: split(text, adapter.maxMessageLength),
   reason: null,
-  queuePosition: createdAt,
   createdAt,
 });
 

@@ -1,5 +1,5 @@
 /** The way of one receipt from its question to its last part, and the two queues that keep things in order. */
-import { Clock, Effect } from "effect";
+import { Effect } from "effect";
 import type { Delivery } from "./delivery.ts";
 import { Lanes, type Ticket } from "./lanes.ts";
 import { OWNER_DM, type Receipt, type Stopped } from "./receipt.ts";
@@ -10,8 +10,6 @@ import type { Turns } from "./turns.ts";
 export interface Pipeline {
   /** Takes the receipt's place in its queue as soon as it starts, so start receipts in order. */
   readonly run: (receipt: Receipt) => Effect.Effect<void, Stopped>;
-  /** The position for text that is about to be queued. Stored, it restores the order after a restart. */
-  readonly nextPosition: () => number;
 }
 
 type Join = (lanes: Lanes, key: string) => Ticket;
@@ -23,15 +21,12 @@ export const make = Effect.fnUntraced(function* (
   delivery: Delivery,
 ): Effect.fn.Return<Pipeline, never, Store> {
   const store = yield* Store;
-  const clock = yield* Clock.Clock;
   /** One for each bot in each destination: its answers keep the order of the questions. */
   const questions = new Lanes();
   /** One for each destination: the parts of two answers never mix. */
   const answers = new Lanes();
+  /** Stored on joining `answers` and before any send, so that a restart puts the same answer first. */
   let position = 0;
-
-  // It follows the clock so that another process can queue text too.
-  const nextPosition = (): number => (position = Math.max(position + 1, clock.currentTimeMillisUnsafe()));
 
   const answer = Effect.fnUntraced(function* (receipt: Receipt, join: Join): Effect.fn.Return<void, Stopped> {
     const backoff = { failures: receipt.failures, retryAt: receipt.retryAt };
@@ -41,7 +36,7 @@ export const make = Effect.fnUntraced(function* (
     if (receipt.restored) yield* delivery.checkRestored(receipt, backoff);
     const outcome = yield* turns.run(receipt);
     const sending = join(answers, receipt.channelId);
-    yield* insist(store.saveAnswer(receipt.id, { ...outcome, queuePosition: nextPosition() }));
+    yield* insist(store.saveAnswer(receipt.id, { ...outcome, queuePosition: ++position }));
     asking.leave();
     yield* sending.wait;
     yield* delivery.deliver(receipt, backoff, outcome.parts);
@@ -49,16 +44,14 @@ export const make = Effect.fnUntraced(function* (
 
   const send = Effect.fnUntraced(function* (stored: Receipt, join: Join): Effect.fn.Return<void, Stopped> {
     const backoff = { failures: stored.failures, retryAt: stored.retryAt };
-    position = Math.max(position, stored.queuePosition);
-    let receipt = stored;
-    let sending = join(answers, receipt.channelId);
-    if (receipt.channelId === OWNER_DM) {
-      const addressing = sending;
-      yield* addressing.wait;
-      receipt = yield* delivery.address(receipt, backoff);
-      sending = join(answers, receipt.channelId);
-      addressing.leave();
-    }
+    const addressing = stored.channelId === OWNER_DM ? join(answers, OWNER_DM) : undefined;
+    const receipt = addressing
+      ? yield* Effect.andThen(addressing.wait, delivery.address(stored, backoff))
+      : stored;
+    const sending = join(answers, receipt.channelId);
+    if (receipt.queuePosition !== null) position = Math.max(position, receipt.queuePosition);
+    else yield* insist(store.saveQueued(receipt.id, receipt.channelId, ++position));
+    addressing?.leave();
     yield* sending.wait;
     if (receipt.restored) yield* delivery.checkRestored(receipt, backoff);
     const parts = receipt.parts ?? (yield* turns.recall(receipt, receipt.submissionId ?? ""));
@@ -66,7 +59,6 @@ export const make = Effect.fnUntraced(function* (
   });
 
   return {
-    nextPosition,
     run: (receipt) =>
       Effect.suspend(() => {
         const held: Array<Ticket> = [];

@@ -28,8 +28,8 @@ export const Receipt = Schema.Struct({
   parts: Schema.NullOr(Schema.fromJsonString(Schema.Array(Schema.String))),
   /** Why a notice goes out in place of an answer. */
   reason: Schema.NullOr(Schema.String),
-  /** Its place among the answers that wait for one destination. */
-  queuePosition: Schema.Int,
+  /** Its place in its destination's queue of answers, once it has taken one. */
+  queuePosition: Schema.NullOr(Schema.Int),
   submissionId: Schema.NullOr(Schema.String),
   /** What stands before the answer. Kept so that a retry splits it the same way. */
   heading: Schema.String,

@@ -33,7 +33,7 @@ export const gatewayTables: Tables = {
         restarts INTEGER NOT NULL DEFAULT 0,
         restored INTEGER NOT NULL DEFAULT 0,
         part_count INTEGER NOT NULL,
-        queue_position INTEGER NOT NULL,
+        queue_position INTEGER,
         failures INTEGER NOT NULL DEFAULT 0,
         retry_at INTEGER NOT NULL DEFAULT 0,
         created_at INTEGER NOT NULL,

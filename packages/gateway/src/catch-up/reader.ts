@@ -44,14 +44,14 @@ export const make = ({ access, connection, cooldowns, quiet, accept }: Sources):
 
     const readPage = Effect.fnUntraced(function* (
       from: Cursor,
-    ): Effect.fn.Return<void, GatewayTransportError> {
+    ): Effect.fn.Return<Cursor | undefined, GatewayTransportError> {
       const { connection: abilities, call } = yield* connection.session;
       const { history, directChannel } = abilities;
       const isDirectMessage = gap.channelId === OWNER_DM;
       const channelId = isDirectMessage
         ? directChannel && (yield* call(() => directChannel(access.config.ownerId)))
         : gap.channelId;
-      if (!history || channelId === undefined) return void (cursor = undefined);
+      if (!history || channelId === undefined) return undefined;
       yield* Effect.sleep(cooldowns.remaining(channelId, yield* Clock.currentTimeMillis));
       const place: Place = { channelId, parentChannelId: gap.parentChannelId, isDirectMessage };
       const page = yield* Effect.tapError(
@@ -63,13 +63,13 @@ export const make = ({ access, connection, cooldowns, quiet, accept }: Sources):
       }
       // A reply of ours means that it has been answered, even if by the original of this backup.
       for (const { replyTo } of page.own) if (replyTo !== undefined) written.delete(replyTo);
-      cursor = page.next;
+      return page.next;
     });
 
     return Effect.gen(function* () {
       while (cursor) {
         const turn = urgent.isOpen() ? Effect.void : Effect.raceFirst(takeTurn, urgent.await);
-        yield* Effect.scoped(Effect.andThen(turn, readPage(cursor)));
+        cursor = yield* Effect.scoped(Effect.andThen(turn, readPage(cursor)));
       }
       const messages = [...written.values()].filter((message) => (message.sentAt ?? 0) >= earliest());
       yield* Effect.forEach(messages, accept, { concurrency: 100, discard: true });

@@ -10,6 +10,7 @@ import type { StoreError } from "../store-error.ts";
 const untouched = {
   submissionId: null,
   heading: "",
+  queuePosition: null,
   sentParts: 0,
   lastSentId: null,
   restarts: 0,
@@ -56,7 +57,7 @@ export interface ReceiptRows {
     message: MessageKey,
     expiry: number,
   ) => Effect.Effect<Association | undefined, StoreError>;
-  /** In the order in which they have to be taken up again: answers as queued, then questions as asked. */
+  /** In the order in which they have to be taken up again: those that are queued, then the rest as stored. */
   readonly pending: (adapterId: string) => Effect.Effect<ReadonlyArray<Receipt>, StoreError>;
   readonly countRestart: (id: number) => Effect.Effect<void, StoreError>;
   /** The DM in which the owner wrote last. */
@@ -64,7 +65,7 @@ export interface ReceiptRows {
     adapterId: string,
     ownerId: string,
   ) => Effect.Effect<string | undefined, StoreError>;
-  readonly saveChannel: (id: number, channelId: string) => Effect.Effect<void, StoreError>;
+  readonly saveQueued: (id: number, channelId: string, position: number) => Effect.Effect<void, StoreError>;
   /** Makes one failed receipt, or all, pending again if the text can still be had, and gives their IDs. */
   readonly reopen: (now: number, id?: number) => Effect.Effect<ReadonlyArray<number>, StoreError>;
   readonly saveAnswer: (id: number, answer: StoredAnswer) => Effect.Effect<void, StoreError>;
@@ -98,13 +99,13 @@ export const receiptRows: Effect.Effect<ReceiptRows, never, Database | SqlClient
         Effect.map(
           sql<{ id: number }>`INSERT INTO receipts (
             account_id, adapter_id, channel_id, message_id, parent_channel_id, is_direct, owner_id, bot_id,
-            kind, sent_at, expires_at, state, reason, part_count, queue_position, created_at, input, parts
+            kind, sent_at, expires_at, state, reason, part_count, created_at, input, parts
           ) VALUES (
             ${account}, ${receipt.adapterId}, ${receipt.channelId}, ${receipt.messageId},
             ${receipt.parentChannelId}, ${Number(receipt.isDirectMessage)}, ${receipt.ownerId}, ${receipt.botId},
             ${receipt.kind}, ${receipt.sentAt}, ${receipt.createdAt + RECEIPT_LIFETIME},
             ${receipt.parts ? "delivering" : "received"}, ${receipt.reason}, ${receipt.parts?.length ?? 0},
-            ${receipt.queuePosition}, ${receipt.createdAt}, ${receipt.input},
+            ${receipt.createdAt}, ${receipt.input},
             ${receipt.parts && JSON.stringify(receipt.parts)}
           ) ON CONFLICT DO NOTHING RETURNING id`,
           ([row]) =>
@@ -146,7 +147,7 @@ export const receiptRows: Effect.Effect<ReceiptRows, never, Database | SqlClient
               failures, retry_at AS retryAt, created_at AS createdAt, expires_at AS expiresAt
             FROM receipts INDEXED BY receipts_by_end
             WHERE account_id = ${account} AND finished_at IS NULL AND adapter_id = ${adapterId}
-            ORDER BY state = 'received', sentParts = 0, queue_position, id`,
+            ORDER BY queue_position NULLS LAST, id`,
           decodeReceipts,
         ),
       ),
@@ -163,15 +164,17 @@ export const receiptRows: Effect.Effect<ReceiptRows, never, Database | SqlClient
         ),
       ),
 
-    saveChannel: (id, channelId) =>
-      write(sql`UPDATE receipts SET channel_id = ${channelId} WHERE id = ${id}`),
+    saveQueued: (id, channelId, position) =>
+      write(
+        sql`UPDATE receipts SET channel_id = ${channelId}, queue_position = ${position} WHERE id = ${id}`,
+      ),
 
     reopen: (now, id) =>
       write(
         Effect.map(
           sql<{ id: number }>`UPDATE receipts INDEXED BY failed_receipts
             SET state = 'delivering', reason = NULL, last_error = NULL, failures = 0, restored = 0,
-              finished_at = NULL, expires_at = ${now + RECEIPT_LIFETIME}, queue_position = ${now}
+              finished_at = NULL, expires_at = ${now + RECEIPT_LIFETIME}, queue_position = NULL
             WHERE account_id = ${account} AND ${sql.literal(RETRYABLE)} AND id = COALESCE(${id ?? null}, id)
             RETURNING id`,
           (rows) => rows.map((row) => row.id),
