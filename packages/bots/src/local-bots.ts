@@ -3,7 +3,7 @@ import { type BotInfo, Bots } from "@crumble/gateway/bots";
 import { PluginSettings } from "@crumble/gateway/plugins";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Context, Effect, Layer, Scope, Semaphore } from "effect";
-import { type Backend, echo } from "./backend.ts";
+import { type Backend, echo, TurnError } from "./backend.ts";
 import { apiKeyName, type BotConfig, botInfo } from "./bot-config.ts";
 import { BotStore } from "./bot-store.ts";
 import { makeTurns } from "./turns.ts";
@@ -20,6 +20,14 @@ export class LocalBots extends Context.Service<
 }
 
 export const layer: typeof LocalBots.layer = LocalBots.layer;
+
+/** A key that cannot be read is that bot's trouble alone. Calling without it would only hide the cause. */
+const withoutKey = (botId: string, { message }: StoreError): Effect.Effect<Backend> => {
+  const advice = `This bot's API key cannot be read. See why with \`crumble-gateway status\`, or store it again with \`crumble-gateway secret set ${apiKeyName(botId)}\`.`;
+  return Effect.as(Effect.logWarning(`The bot "${botId}" cannot answer. ${message}`), {
+    run: () => Effect.fail(new TurnError({ message, advice })),
+  });
+};
 
 const make = Effect.gen(function* () {
   const store = yield* BotStore;
@@ -38,7 +46,14 @@ const make = Effect.gen(function* () {
       case "echo":
         return echo;
       case "openai":
-        return (yield* openAi)(config, yield* settings.secret(apiKeyName(config.id)));
+        return yield* settings.secret(apiKeyName(config.id)).pipe(
+          Effect.flatMap((key) => Effect.map(openAi, (backend) => backend(config, key))),
+          // The other reasons are faults of the database, which must not replace a key that works.
+          Effect.catchIf(
+            (error) => error.reason === "other",
+            (error) => withoutKey(config.id, error),
+          ),
+        );
     }
   });
 
