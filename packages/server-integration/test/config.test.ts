@@ -17,6 +17,7 @@ adapters:
     allowedChannelIds: [1234567890123456791, -1001234567890123457]
     defaultBotId: ada
     aliases: { b: bob }
+    catchUpHours: 0
     channels:
       1234567890123456791: { requireMention: true, defaultBotId: bob }
   terminal:
@@ -46,6 +47,7 @@ const expected = {
       allowedChannelIds: ["1234567890123456791", "-1001234567890123457"],
       defaultBotId: "ada",
       aliases: { b: "bob" },
+      catchUpHours: 0,
       channels: { "1234567890123456791": { requireMention: true, defaultBotId: "bob" } },
     },
     terminal: { defaultBotId: "bob" },
@@ -101,6 +103,7 @@ describe("a bad file changes nothing, and is told by its path", () => {
     "owner left blank": [edit("1234567890123456789", ""), /ownerId: Expected/],
     "wrong type": [edit("enabled: true", "enabled: maybe"), /discord\.enabled: Expected.*true/],
     "number out of range": [edit(": 70", ": -1"), /requestsPerSecond: Expected/],
+    "catch-up beyond a week": [edit("Hours: 0", "Hours: 169"), /discord\.catchUpHours: .*0 to 168/],
     "address without a scheme": [edit("http://127.0.0.1:9/api", "localhost:9"), /apiUrl: .*http:\/\//],
     "token as a setting": [`${clean}  discord:token: ${TOKEN}`, /settings\.discord:token: .*secret set/],
     "key in a bot": [edit("model:", `apiKey: ${TOKEN}, model:`), /bots\[0\]\.apiKey: .*secret set/],

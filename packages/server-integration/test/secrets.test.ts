@@ -117,3 +117,21 @@ it.effect("keeps a bot's key only while the bot keeps its address", () =>
     expect(yield* read(key)).toBeUndefined();
   }).pipe(inAccount),
 );
+
+it.effect("keeps a plugin's token only while the plugin keeps its address", () =>
+  Effect.gen(function* () {
+    const at = (address) => applyText(`settings: { "discord:apiUrl": "${address}" }`);
+    yield* set(KEY, TOKEN);
+    expect(yield* at("https://discord.com/api/")).toEqual([]);
+    expect(yield* applyText("settings: { discord:requestsPerSecond: 70 }")).toEqual([]);
+    expect(yield* read(KEY)).toBe(TOKEN);
+
+    expect((yield* at("http://127.0.0.1:1/api")).join()).toMatch(/apiUrl changed.*secret set discord:token/);
+    expect(yield* read(KEY)).toBeUndefined();
+    expect(yield* at("http://127.0.0.1:2/api")).toEqual([]);
+
+    yield* set(KEY, TOKEN);
+    expect(yield* applyText("{}")).toHaveLength(1);
+    expect(yield* read(KEY)).toBeUndefined();
+  }).pipe(inAccount),
+);

@@ -1,10 +1,10 @@
 /** The configuration as the owner writes it, and the references in it that have to hold. */
 import { type BotConfig, BotConfigs } from "@crumble/bots/bot-config";
 import type { SettingValue } from "@crumble/gateway/adapter";
-import { type AdapterConfig, ChannelOptions } from "@crumble/gateway/adapter-config";
+import { type AdapterConfig, CatchUpHours, ChannelOptions } from "@crumble/gateway/adapter-config";
 import { type PluginSetting, settingsOf } from "@crumble/gateway/plugins";
 import { Schema } from "effect";
-import { adaptersWithNumericIds, builtinPlugins } from "../builtin-plugins.ts";
+import { adaptersWithNumericIds, builtinAdapters, builtinPlugins } from "../builtin-plugins.ts";
 import { TERMINAL_ID } from "../terminal.ts";
 import { type Problem, quote } from "./problems.ts";
 
@@ -22,6 +22,7 @@ const PlatformEntry = Schema.Struct({
   allowedChannelIds: optional(Schema.Array(Schema.String)),
   ...routing,
   channels: optional(Schema.Record(Schema.String, ChannelOptions)),
+  catchUpHours: optional(CatchUpHours),
 });
 
 const WebAddress = Schema.String.check(
@@ -50,9 +51,7 @@ const keyed = <A>(
     Record<string, A>
   >;
 
-const adapterEntries = builtinPlugins
-  .flatMap((plugin) => plugin.chatAdapters ?? [])
-  .map(({ id }) => [id, PlatformEntry] as const);
+const adapterEntries = builtinAdapters.map(({ id }) => [id, PlatformEntry] as const);
 
 const settingEntries = builtinPlugins
   .flatMap((plugin) => [...settingsOf(plugin)])

@@ -1,5 +1,5 @@
 /** Reading, applying and exporting the configuration. */
-import { apiKeyName, type BotConfig, defaultBots } from "@crumble/bots/bot-config";
+import { defaultBots } from "@crumble/bots/bot-config";
 import { BotStore } from "@crumble/bots/bot-store";
 import { type AdapterConfig, defaultAdapterConfig } from "@crumble/gateway/adapter-config";
 import { Database } from "@crumble/gateway/database";
@@ -9,6 +9,7 @@ import { Effect, Record, Schema, Struct } from "effect";
 import type { Account } from "../account-runtime.ts";
 import { Configuration, referenceProblems } from "../config/configuration.ts";
 import { refusal, schemaProblems } from "../config/problems.ts";
+import { strandedSecrets } from "../config/secret-addresses.ts";
 import { parseYaml } from "../config/yaml-text.ts";
 import type { HostError } from "../host-error.ts";
 import { wakeServer } from "../running-server.ts";
@@ -22,10 +23,6 @@ export const parseConfig = (source: string): Effect.Effect<Configuration, HostEr
       onExcessProperty: "error",
     }).pipe(Effect.mapError(({ issue }) => refusal(schemaProblems(issue)))),
   );
-
-/** Where a bot's API key is sent. */
-export const addressOf = (bot: BotConfig): string | undefined =>
-  "baseUrl" in bot ? bot.baseUrl.replace(/\/+$/, "") : undefined;
 
 /** An owner is kept unless the file speaks of one, since they may have come by pairing. */
 const withStoredOwners = (
@@ -54,25 +51,17 @@ export const applyConfig = Effect.fnUntraced(function* (
     BotStore,
     SettingsStore,
   ]);
-  const addresses = new Map(bots.map((bot) => [bot.id, addressOf(bot)]));
   const notes = yield* database.write(
     Effect.gen(function* () {
-      const removals: Array<string> = [];
-      // A key goes in the same commit as the address that it was entered for, so it can reach no other.
-      for (const old of yield* botStore.configs) {
-        const key = apiKeyName(old.id);
-        const address = addresses.get(old.id);
-        if (address === addressOf(old) || !(yield* settingsStore.removeSecret(key))) continue;
-        removals.push(
-          address === undefined
-            ? `The secret ${key} was removed with its bot.`
-            : `The secret ${key} was removed, because the bot's baseUrl changed. If the new address needs a key, run "crumble-gateway secret set ${key}".`,
-        );
-      }
+      // A secret goes in the same commit as the address that it was entered for, so it can reach no other.
+      const before = { bots: yield* botStore.configs, settings: yield* settingsStore.values };
+      const removed = yield* Effect.filter(strandedSecrets(before, { bots, settings }), ({ key }) =>
+        settingsStore.removeSecret(key),
+      );
       yield* botStore.saveConfigs(bots);
       yield* store.saveConfigs(withStoredOwners(adapters, yield* store.configs));
       yield* settingsStore.saveValues(settings);
-      return removals;
+      return removed.map(({ note }) => note);
     }),
   );
   yield* wakeServer;

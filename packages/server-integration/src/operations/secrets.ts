@@ -4,22 +4,44 @@ import { BotStore } from "@crumble/bots/bot-store";
 import { Database } from "@crumble/gateway/database";
 import { settingsOf } from "@crumble/gateway/plugins";
 import type { StoreError } from "@crumble/gateway/store-error";
-import { Effect, type Redacted } from "effect";
+import { Effect, type Redacted, Schema } from "effect";
 import type { Account } from "../account-runtime.ts";
 import { builtinPlugins } from "../builtin-plugins.ts";
+import { addressOf } from "../config/secret-addresses.ts";
 import { HostError } from "../host-error.ts";
 import { wakeServer } from "../running-server.ts";
 import { cleanSecret, secretOverride, SettingsStore, variableFor } from "../settings-store.ts";
-import { addressOf } from "./config.ts";
 
 /** Those of the plugins, and one for each bot that calls an endpoint. */
-export const secretKeys = (botStore: BotStore["Service"]): Effect.Effect<ReadonlyArray<string>, StoreError> =>
+const secretKeys = (botStore: BotStore["Service"]): Effect.Effect<ReadonlyArray<string>, StoreError> =>
   Effect.map(botStore.configs, (bots) => [
     ...builtinPlugins
       .flatMap((plugin) => [...settingsOf(plugin)])
       .flatMap(([key, setting]) => (setting.type === "secret" ? [key] : [])),
     ...bots.filter((bot) => addressOf(bot) !== undefined).map((bot) => apiKeyName(bot.id)),
   ]);
+
+export const SecretReport = Schema.Struct({
+  key: Schema.String,
+  state: Schema.Literals(["set", "unset", "unreadable"]),
+  error: Schema.optional(Schema.String),
+});
+export type SecretReport = typeof SecretReport.Type;
+
+const reportSecret = (key: string): Effect.Effect<SecretReport, never, SettingsStore> =>
+  Effect.match(
+    SettingsStore.use((settings) => settings.secret(key)),
+    {
+      onSuccess: (value): SecretReport => ({ key, state: value ? "set" : "unset" }),
+      onFailure: ({ message }): SecretReport => ({ key, state: "unreadable", error: message }),
+    },
+  );
+
+export const secretReports: Effect.Effect<
+  ReadonlyArray<SecretReport>,
+  StoreError,
+  BotStore | SettingsStore
+> = Effect.flatMap(BotStore.use(secretKeys), (keys) => Effect.forEach(keys, reportSecret));
 
 const unknownKey = (key: string, known: ReadonlyArray<string>): HostError => {
   // What has not the shape of a key may be the token itself.
