@@ -16,6 +16,7 @@ import { builtinPlugins } from "./builtin-plugins.ts";
 import { DataFolder } from "./data-folder.ts";
 import type { HostError } from "./host-error.ts";
 import { HttpListener } from "./http-server.ts";
+import { checkBeforeOpening } from "./integrity.ts";
 import { RunningServer } from "./running-server.ts";
 import { serverLock } from "./server-lock.ts";
 import { SettingsStore } from "./settings-store.ts";
@@ -27,9 +28,13 @@ type Storage = Database | SqlClient | Store | BotStore | SettingsStore | PluginS
 /** What the operations need. Both a command and the server have it. */
 export type Account = Storage | DataFolder | RunningServer;
 
-const storage: Layer.Layer<Storage, StoreError, DataFolder> = Layer.provideMerge(
+export const storage: Layer.Layer<Storage, StoreError, DataFolder> = Layer.provideMerge(
   Layer.mergeAll(Store.layer, BotStore.layer, SettingsStore.layer),
-  Layer.unwrap(Effect.map(DataFolder, ({ database }) => Sqlite.layer(database, [botTables, hostTables]))),
+  Layer.unwrap(
+    DataFolder.use(({ database }) =>
+      Effect.as(checkBeforeOpening(database), Sqlite.layer(database, [botTables, hostTables])),
+    ),
+  ),
 );
 
 /** The store as the gateway sees it while the terminal is open. Nothing of this is saved. */
@@ -46,9 +51,13 @@ const storeWithTerminal: Layer.Layer<Store, never, Store | BotStore> = Layer.eff
   }),
 );
 
+/** What a command has even when the database cannot be opened. */
+export const folderRuntime = (dataFolder: string): Layer.Layer<DataFolder | RunningServer, HostError> =>
+  Layer.provideMerge(RunningServer.remote, DataFolder.layer(dataFolder));
+
 /** For a command, which works whether or not a server runs. */
 export const commandRuntime = (dataFolder: string): Layer.Layer<Account, HostError | StoreError> =>
-  Layer.provideMerge(Layer.merge(storage, RunningServer.remote), DataFolder.layer(dataFolder));
+  Layer.provideMerge(storage, folderRuntime(dataFolder));
 
 export interface ServerOptions {
   readonly dataFolder: string;

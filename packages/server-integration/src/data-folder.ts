@@ -38,10 +38,12 @@ export const defaultDataFolder = (): string => {
   return join(base, "crumble-gateway");
 };
 
+export const databaseIn = (path: string): string => join(path, "gateway.db");
+
 const prepare = (path: string): DataFolder["Service"] => {
   const folder = {
     path,
-    database: join(path, "gateway.db"),
+    database: databaseIn(path),
     keyFile: join(path, "secrets.key"),
     runFolder: join(path, "run"),
   };

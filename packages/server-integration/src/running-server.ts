@@ -1,5 +1,6 @@
 /** What only a running server can do or tell, whether it is this process or another. */
 import { LocalBots } from "@crumble/bots/local-bots";
+import { Database } from "@crumble/gateway/database";
 import { Gateway } from "@crumble/gateway/gateway";
 import { ConnectionReport, IgnoredMessage } from "@crumble/gateway/reports";
 import { Context, Effect, Layer, Schema } from "effect";
@@ -15,6 +16,7 @@ const requests = {
     output: Schema.Struct({
       connections: Schema.Array(ConnectionReport),
       ignored: Schema.Array(IgnoredMessage),
+      storageFault: Schema.NullOr(Schema.String),
     }),
   },
 };
@@ -30,14 +32,22 @@ type Codecs = {
 };
 const codecs: Codecs = requests;
 
-const makeHandlers = Effect.map(Effect.all([Gateway, LocalBots]), ([gateway, bots]): Handlers => ({
-  // A withdrawn permission must take hold even if the bots cannot be read.
-  reload: () =>
-    Effect.flatMap(Effect.exit(bots.reload), (botsExit) =>
-      gateway.reload.pipe(Effect.andThen(botsExit), Effect.as(null)),
-    ),
-  liveStatus: () => Effect.all({ connections: gateway.connections, ignored: gateway.ignored }),
-}));
+const makeHandlers = Effect.map(
+  Effect.all([Gateway, LocalBots, Database]),
+  ([gateway, bots, database]): Handlers => ({
+    // A withdrawn permission must take hold even if the bots cannot be read.
+    reload: () =>
+      Effect.flatMap(Effect.exit(bots.reload), (botsExit) =>
+        gateway.reload.pipe(Effect.andThen(botsExit), Effect.as(null)),
+      ),
+    liveStatus: () =>
+      Effect.all({
+        connections: gateway.connections,
+        ignored: gateway.ignored,
+        storageFault: Effect.map(database.fault, (fault) => fault?.message ?? null),
+      }),
+  }),
+);
 
 const otherVersion = (): HostError =>
   new HostError({ message: "The running server is another version of crumble-gateway. Restart it." });
@@ -69,7 +79,7 @@ export class RunningServer extends Context.Service<
   );
 
   /** For the server: answers itself directly, and commands through the control socket. */
-  static readonly local: Layer.Layer<RunningServer, HostError, DataFolder | Gateway | LocalBots> =
+  static readonly local: Layer.Layer<RunningServer, HostError, DataFolder | Database | Gateway | LocalBots> =
     Layer.effect(
       RunningServer,
       Effect.gen(function* () {

@@ -2,13 +2,7 @@ import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { describe, expect, it } from "@effect/vitest";
-import { installation, launch, tempFolder } from "./support/process.ts";
-
-const expectRefusal = ({ code, stdout, stderr }, pattern) => {
-  expect(stderr).toMatch(pattern);
-  expect(stderr).not.toMatch(/^\s+at /m);
-  expect({ code, stdout }).toEqual({ code: 1, stdout: "" });
-};
+import { expectRefusal, installation, launch, tempFolder } from "./support/process.ts";
 
 const chat = ["--port", "0"];
 

@@ -1,36 +1,13 @@
-import { startModelServer } from "@crumble/bots/testing/model-server";
-import { startSimulator } from "@crumble/discord/testing/simulator";
-import { describe, expect, it, onTestFinished } from "@effect/vitest";
-import { installation } from "./support/process.ts";
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, it } from "@effect/vitest";
+import { startModel, withoutToken } from "./support/simulated.ts";
 
 const API_KEY = "not-a-real-api-key";
 
-const startModel = async () => {
-  const model = await startModelServer();
-  onTestFinished(model.close);
-  return model;
-};
-
-const setUp = async () => {
-  const discord = await startSimulator();
-  onTestFinished(discord.stop);
-  const model = await startModel();
-  const gateway = installation();
-  const configure = (adapter = {}, baseUrl = model.baseUrl) =>
-    gateway.apply({
-      bots: [{ id: "ada", kind: "openai", baseUrl, model: "test" }],
-      adapters: {
-        discord: { enabled: true, ownerId: discord.ids.owner, allowDirectMessages: true, ...adapter },
-      },
-      settings: { "discord:apiUrl": discord.apiUrl },
-    });
-  await configure();
-  return { discord, model, gateway, configure };
-};
-
 describe("the built command, with discord.js against a simulator", { timeout: 60_000 }, () => {
   it("answers the owner's DM as a reply, and closes everything on SIGTERM", async () => {
-    const { discord, model, gateway } = await setUp();
+    const { discord, model, gateway } = await withoutToken();
     await gateway.setSecret("discord:token", `${discord.token}\n`);
     await gateway.setSecret("bots.ada:apiKey", API_KEY);
     const server = await gateway.serve();
@@ -57,7 +34,7 @@ describe("the built command, with discord.js against a simulator", { timeout: 60
   });
 
   it("takes up each change while it runs", async () => {
-    const { discord, gateway, configure } = await setUp();
+    const { discord, gateway, configure } = await withoutToken();
     const [channelId] = discord.ids.channels;
     await gateway.serve();
     expect((await gateway.status()).connections[0].error).toContain("secret set discord:token");
@@ -89,7 +66,7 @@ describe("the built command, with discord.js against a simulator", { timeout: 60
   });
 
   it("goes on serving Discord after the terminal's input ends, with the token from the environment", async () => {
-    const { discord, gateway } = await setUp();
+    const { discord, gateway } = await withoutToken();
     const server = gateway.start(["--port", "0"], {
       input: "hi\n",
       env: { CRUMBLE_DISCORD_TOKEN: discord.token },
@@ -99,5 +76,23 @@ describe("the built command, with discord.js against a simulator", { timeout: 60
     discord.say("and here");
     expect((await discord.nextSent()).text).toBe("You said: and here");
     expect(await server.stop("SIGINT")).toMatchObject({ code: 0, stdout: "You said: hi\n" });
+  });
+
+  it("fails only the turns of a bot whose key cannot be read, until it is set again", async () => {
+    const { gateway, model } = await withoutToken();
+    const ada = { id: "ada", kind: "openai", baseUrl: model.baseUrl, model: "test" };
+    await gateway.apply({ bots: [ada, { ...ada, id: "bob" }] });
+    await gateway.setSecret("bots.ada:apiKey", API_KEY);
+    rmSync(join(gateway.dataFolder, "secrets.key"));
+
+    const terminal = gateway.start(["--port", "0"]);
+    terminal.child.stdin.write("@ada one\n@bob two\n");
+    await terminal.waitFor("stdout", /cannot be read.*secret set bots\.ada:apiKey/);
+    await terminal.waitFor("stdout", /You said: @bob two/);
+    await terminal.waitFor("stderr", /secrets\.key is missing/);
+    await gateway.setSecret("bots.ada:apiKey", "another");
+    terminal.child.stdin.write("@ada three\n");
+    await terminal.waitFor("stdout", /You said: @ada three/);
+    expect(model.calls.map((call) => call.authorization)).toEqual([undefined, "Bearer another"]);
   });
 });

@@ -2,19 +2,19 @@
 import { createReadStream } from "node:fs";
 import { Effect, Layer, Option, Redacted } from "effect";
 import { Argument, Command, Flag, Prompt } from "effect/cli";
-import { commandRuntime } from "../account-runtime.ts";
+import { folderRuntime, storage } from "../account-runtime.ts";
 import { formatYaml, MAX_CONFIG_BYTES } from "../config/yaml-text.ts";
+import { HostError } from "../host-error.ts";
 import { applyConfig, exportConfig, parseConfig } from "../operations/config.ts";
 import { checkSecretKey, setSecret, unsetSecret } from "../operations/secrets.ts";
-import { status } from "../operations/status.ts";
+import { readStored, statusFrom } from "../operations/status.ts";
 import { readTranscript } from "../operations/transcript.ts";
 import { MAX_SECRET_LENGTH } from "../settings-store.ts";
-import { DataDir, port } from "./flags.ts";
+import { account, DataDir, port } from "./flags.ts";
 import { print, readText, tell } from "./io.ts";
+import { backup, retry, send } from "./recovery-commands.ts";
 import { serve, serveWithTerminal } from "./serve.ts";
 import { statusText, transcriptText } from "./report-text.ts";
-
-const account = Layer.unwrap(Effect.map(DataDir, commandRuntime));
 
 const configApply = Command.make(
   "apply",
@@ -55,12 +55,18 @@ const secretUnset = Command.make("unset", { key }, (input) =>
 
 const json = Flag.Boolean("json").pipe(Flag.withDescription("Print JSON"), Flag.withDefault(false));
 
-const showStatus = Command.make("status", { json }, (input) =>
-  Effect.flatMap(status, (report) =>
-    print(input.json ? JSON.stringify(report, null, 2) : statusText(report)),
-  ),
+const showStatus = Command.make(
+  "status",
+  { json },
+  Effect.fnUntraced(function* (input) {
+    const report = yield* statusFrom(Effect.provide(readStored, storage));
+    yield* print(input.json ? JSON.stringify(report, null, 2) : statusText(report));
+    if (report.pendingCount === null) {
+      return yield* new HostError({ message: `The status is incomplete. ${report.storageFault}` });
+    }
+  }),
 ).pipe(
-  Command.provide(account),
+  Command.provide(Layer.unwrap(Effect.map(DataDir, folderRuntime))),
   Command.withDescription("Show connections, pending and failed messages, and why any were ignored"),
 );
 
@@ -105,6 +111,9 @@ export const crumbleGateway = Command.make("crumble-gateway", { port }, (input) 
     ),
     showStatus,
     transcript,
+    send,
+    retry,
+    backup,
   ]),
   Command.withGlobalFlags([DataDir]),
 );

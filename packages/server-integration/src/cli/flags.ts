@@ -1,4 +1,6 @@
+import { Effect, Layer } from "effect";
 import { Flag, GlobalFlag } from "effect/cli";
+import { commandRuntime } from "../account-runtime.ts";
 import { defaultDataFolder } from "../data-folder.ts";
 import { DEFAULT_PORT } from "../http-server.ts";
 
@@ -15,6 +17,9 @@ export const DataDir = GlobalFlag.Setting("data-dir")({
     Flag.withDefault(defaultDataFolder()),
   ),
 });
+
+/** The account in the folder that `--data-dir` names. */
+export const account = Layer.unwrap(Effect.map(DataDir, commandRuntime));
 
 export const port: Flag.Flag<number> = Flag.Int("port").pipe(
   Flag.withMetavar("N"),

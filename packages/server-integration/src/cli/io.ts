@@ -34,7 +34,7 @@ export const readText = (
       let size = 0;
       for await (const chunk of open() as AsyncIterable<Buffer>) {
         size += chunk.length;
-        if (size > maxBytes) throw new Error(`it is larger than ${maxBytes / 1024} KiB`);
+        if (size > maxBytes) throw new Error(`it is larger than ${Math.floor(maxBytes / 1024)} KiB`);
         chunks.push(chunk);
       }
       return Buffer.concat(chunks);

@@ -1,5 +1,7 @@
 /** Reports, for people. */
 import type { Turn } from "@crumble/bots/bot-store";
+import type { Destination } from "@crumble/gateway/bots";
+import { OWNER_DM } from "@crumble/gateway/receipt";
 import type { ConnectionReport, IgnoredMessage, ReceiptReport } from "@crumble/gateway/reports";
 import { DateTime } from "effect";
 import type { Status } from "../operations/status.ts";
@@ -13,6 +15,9 @@ const row = (...fields: ReadonlyArray<Field>): string => `  ${fields.filter(Bool
 
 const nextTry = (retryAt: number | undefined): Field => (retryAt ? `next try ${timeText(retryAt)}` : false);
 
+const place = ({ adapterId, channelId }: Destination): string =>
+  `${adapterId} ${channelId === OWNER_DM ? "DM" : `channel ${channelId}`}`;
+
 const connectionRow = ({ label, status, error, retryAt }: ConnectionReport): string =>
   row(`${label}: ${status}`, error, nextTry(retryAt));
 
@@ -20,32 +25,38 @@ const receiptRow = (receipt: ReceiptReport): string =>
   row(
     `#${receipt.id}`,
     timeText(receipt.createdAt),
-    `${receipt.adapterId} channel ${receipt.channelId}`,
+    place(receipt),
+    receipt.kind !== "message" && `(${receipt.kind})`,
     receipt.state === "received" && `waiting for ${receipt.botId}`,
     receipt.partCount > 0 && `${receipt.sentParts} of ${receipt.partCount} parts sent`,
     receipt.reason,
     receipt.finishedAt === null && nextTry(receipt.retryAt),
+    receipt.retryable && `to deliver it: crumble-gateway retry ${receipt.id}`,
   );
 
 const ignoredRow = (message: IgnoredMessage): string =>
-  row(
-    timeText(message.at),
-    `${message.adapterId} channel ${message.channelId}`,
-    `from ${message.senderId}`,
-    message.reason,
-  );
+  row(timeText(message.at), place(message), `from ${message.senderId}`, message.reason);
+
+const gapRow = (gap: Status["gaps"][number]): string =>
+  row(place(gap), `since ${timeText(gap.since)}`, gap.reason);
+
+const section = (heading: string, rows: ReadonlyArray<string>): ReadonlyArray<string> =>
+  rows.length > 0 ? [heading, ...rows] : [];
 
 export const statusText = (status: Status): string =>
   [
     `Server: ${status.running ? "running" : "not running"}`,
-    "Connections:",
-    ...status.connections.map(connectionRow),
-    "Secrets:",
-    ...status.secrets.map(({ key, state, error }) => row(`${key}: ${state}`, error)),
-    `Pending: ${status.pendingCount}`,
+    ...(status.storageFault ? [`Storage: ${status.storageFault}`] : []),
+    ...section("Connections:", status.connections.map(connectionRow)),
+    ...section(
+      "Secrets:",
+      status.secrets.map(({ key, state, error }) => row(`${key}: ${state}`, error)),
+    ),
+    `Pending: ${status.pendingCount ?? "unknown"}`,
     ...status.pending.map(receiptRow),
-    `Failed: ${status.failedCount}`,
+    `Failed: ${status.failedCount ?? "unknown"}`,
     ...status.failed.map(receiptRow),
+    ...section("History not read yet:", status.gaps.map(gapRow)),
     ...(status.running ? [`Recently ignored: ${status.ignored.length}`] : []),
     ...status.ignored.map(ignoredRow),
   ].join("\n");
@@ -60,7 +71,7 @@ export const transcriptText = (turns: ReadonlyArray<Turn>): string =>
   turns
     .map((turn) =>
       [
-        `${timeText(turn.askedAt)}  ${turn.adapterId} channel ${turn.channelId}`,
+        `${timeText(turn.askedAt)}  ${place(turn)}`,
         speech("you", turn.question),
         speech(turn.botId, outcomeText(turn)),
       ].join("\n"),

@@ -1,65 +1,76 @@
 /** What the gateway is doing, and what needs the owner's attention. */
-import { BotStore } from "@crumble/bots/bot-store";
-import { ConnectionReport, IgnoredMessage, ReceiptReport } from "@crumble/gateway/reports";
+import { ConnectionReport, Gap, IgnoredMessage, ReceiptReport } from "@crumble/gateway/reports";
 import { Store } from "@crumble/gateway/store";
 import type { StoreError } from "@crumble/gateway/store-error";
-import { Effect, Schema } from "effect";
+import { Effect, Result, Schema } from "effect";
 import type { Account } from "../account-runtime.ts";
-import { builtinPlugins } from "../builtin-plugins.ts";
+import { builtinAdapters } from "../builtin-plugins.ts";
 import type { HostError } from "../host-error.ts";
 import { RunningServer } from "../running-server.ts";
-import { SettingsStore } from "../settings-store.ts";
-import { secretKeys } from "./secrets.ts";
-
-const SecretReport = Schema.Struct({
-  key: Schema.String,
-  state: Schema.Literals(["set", "unset", "unreadable"]),
-  error: Schema.optional(Schema.String),
-});
-type SecretReport = typeof SecretReport.Type;
+import { SecretReport, secretReports } from "./secrets.ts";
 
 export const Status = Schema.Struct({
   running: Schema.Boolean,
+  /** Why the server cannot write, or why the database cannot be read. */
+  storageFault: Schema.NullOr(Schema.String),
   connections: Schema.Array(ConnectionReport),
   secrets: Schema.Array(SecretReport),
-  pendingCount: Schema.Finite,
-  failedCount: Schema.Finite,
+  /** The counts are null when the database cannot be read. */
+  pendingCount: Schema.NullOr(Schema.Finite),
+  failedCount: Schema.NullOr(Schema.Finite),
   pending: Schema.Array(ReceiptReport),
   failed: Schema.Array(ReceiptReport),
+  gaps: Schema.Array(Schema.Struct({ adapterId: Schema.String, ...Gap.fields })),
   ignored: Schema.Array(IgnoredMessage),
 });
 export type Status = typeof Status.Type;
 
+type Stored = Omit<Status, "running" | "storageFault" | "ignored">;
+
 const RECEIPTS_SHOWN = 20;
 
-const reportSecret = (key: string): Effect.Effect<SecretReport, never, SettingsStore> =>
-  Effect.match(
-    SettingsStore.use((settings) => settings.secret(key)),
-    {
-      onSuccess: (value): SecretReport => ({ key, state: value ? "set" : "unset" }),
-      onFailure: ({ message }): SecretReport => ({ key, state: "unreadable", error: message }),
-    },
+const UNKNOWN: Stored = {
+  connections: [],
+  secrets: [],
+  pendingCount: null,
+  failedCount: null,
+  pending: [],
+  failed: [],
+  gaps: [],
+};
+
+export const readStored: Effect.Effect<Stored, StoreError, Account> = Effect.gen(function* () {
+  const store = yield* Store;
+  const configs = yield* store.configs;
+  const gaps = yield* Effect.forEach(builtinAdapters, ({ id }) =>
+    Effect.map(store.gaps(id), (found) => found.map((gap) => ({ adapterId: id, ...gap }))),
   );
+  return {
+    connections: builtinAdapters.map(({ id, label }) => ({
+      adapterId: id,
+      label,
+      status: configs[id]?.enabled ? "disconnected" : "disabled",
+    })),
+    secrets: yield* secretReports,
+    ...(yield* store.report({ limit: RECEIPTS_SHOWN })),
+    gaps: gaps.flat(),
+  };
+});
 
-const connectionsAtRest = Effect.map(
-  Store.use((store) => store.configs),
-  (configs): ReadonlyArray<ConnectionReport> =>
-    builtinPlugins
-      .flatMap((plugin) => plugin.chatAdapters ?? [])
-      .map(({ id, label }) => ({
-        adapterId: id,
-        label,
-        status: configs[id]?.enabled ? "disconnected" : "disabled",
-      })),
-);
-
-export const status: Effect.Effect<Status, HostError | StoreError, Account> = Effect.gen(function* () {
+/** `reading` may include opening the database: a fault there is part of the report, beside what the server knows. */
+export const statusFrom = Effect.fnUntraced(function* <R>(
+  reading: Effect.Effect<Stored, StoreError, R>,
+): Effect.fn.Return<Status, HostError, R | RunningServer> {
   const live = yield* RunningServer.use((server) => server.ask("liveStatus", null));
+  const result = yield* Effect.result(reading);
+  const stored = Result.getOrElse(result, () => UNKNOWN);
   return {
     running: live !== undefined,
-    connections: live?.connections ?? (yield* connectionsAtRest),
-    secrets: yield* Effect.forEach(yield* BotStore.use(secretKeys), reportSecret),
-    ...(yield* Store.use((store) => store.report({ limit: RECEIPTS_SHOWN }))),
+    storageFault: Result.isFailure(result) ? result.failure.message : (live?.storageFault ?? null),
+    ...stored,
+    connections: live?.connections ?? stored.connections,
     ignored: live?.ignored ?? [],
   };
 });
+
+export const status: Effect.Effect<Status, HostError, Account> = statusFrom(readStored);

@@ -1,14 +1,16 @@
 /** Runs the built command as its own process. Everything made here ends with the test that made it. */
-import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { type ChildProcessWithoutNullStreams, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { join, resolve as resolvePath } from "node:path";
 import { fileURLToPath } from "node:url";
-import { onTestFinished } from "vitest";
+import { expect, onTestFinished } from "vitest";
 import type { Status } from "../../src/operations/status.ts";
 
 const BIN = fileURLToPath(new URL("../../../../bin/crumble-gateway.js", import.meta.url));
+
+export const canLimitFiles = spawnSync("prlimit", ["--version"]).status === 0;
 
 export interface Result {
   readonly code: number | null;
@@ -27,7 +29,15 @@ export interface Running {
 export interface RunOptions {
   readonly input?: string;
   readonly env?: Readonly<Record<string, string>>;
+  /** No file may be written past this many bytes, which is how a full disk looks to one process. */
+  readonly maxFileSize?: number;
 }
+
+export const expectRefusal = ({ code, stdout, stderr }: Result, pattern: RegExp): void => {
+  expect(stderr).toMatch(pattern);
+  expect(stderr).not.toMatch(/^\s+at /m);
+  expect({ code, stdout }).toEqual({ code: 1, stdout: "" });
+};
 
 export const tempFolder = (): string => {
   const path = mkdtempSync(join(tmpdir(), "crumble-test-"));
@@ -40,8 +50,13 @@ const inherited = Object.fromEntries(
   Object.entries(process.env).filter(([name]) => !name.startsWith("CRUMBLE_")),
 );
 
-export const launch = (args: ReadonlyArray<string>, { input, env }: RunOptions = {}): Running => {
-  const child = spawn(process.execPath, [BIN, ...args], { env: { ...inherited, ...env } });
+export const launch = (
+  args: ReadonlyArray<string>,
+  { input, env, maxFileSize }: RunOptions = {},
+): Running => {
+  const limit = maxFileSize === undefined ? [] : ["prlimit", `--fsize=${maxFileSize}:`];
+  const [command = "", ...rest] = [...limit, process.execPath, BIN, ...args];
+  const child = spawn(command, rest, { env: { ...inherited, ...env } });
   const output = { stdout: "", stderr: "" };
   for (const name of ["stdout", "stderr"] as const) {
     child[name].setEncoding("utf8").on("data", (chunk: string) => (output[name] += chunk));
@@ -71,10 +86,10 @@ export const launch = (args: ReadonlyArray<string>, { input, env }: RunOptions =
   return { child, exited, waitFor, stop };
 };
 
-/** The commands, on a data folder of their own. */
-export const installation = (folderName = "data") => {
+/** The commands, on a new data folder or on the one at an absolute path. */
+export const installation = (folder = "data") => {
   const root = tempFolder();
-  const dataFolder = join(root, folderName);
+  const dataFolder = resolvePath(root, folder);
   const start = (args: ReadonlyArray<string>, options?: RunOptions): Running =>
     launch([...args, "--data-dir", dataFolder], options);
   const run = (args: ReadonlyArray<string>, options?: RunOptions): Promise<Result> =>

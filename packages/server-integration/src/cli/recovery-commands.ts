@@ -1,0 +1,81 @@
+/** The commands that deliver on request, and the one that takes a copy. */
+import { existsSync } from "node:fs";
+import { MAX_ANSWER_LENGTH } from "@crumble/gateway/limits";
+import { Effect, Option } from "effect";
+import { Argument, Command, Flag } from "effect/cli";
+import { databaseIn } from "../data-folder.ts";
+import { HostError } from "../host-error.ts";
+import { backUp } from "../operations/backup.ts";
+import { findAdapter, type Queued, queueFailed, queueText } from "../operations/outbox.ts";
+import { account, DataDir } from "./flags.ts";
+import { readText, tell } from "./io.ts";
+
+/** UTF-8 takes up to three bytes for one unit of a string's length. */
+const MAX_TEXT_BYTES = 3 * MAX_ANSWER_LENGTH;
+
+const tellQueued = ({ receiptIds, outlook }: Queued): Effect.Effect<void> =>
+  receiptIds.length === 0
+    ? tell("No failed delivery can be retried.")
+    : tell(`Queued: ${receiptIds.map((id) => `#${id}`).join(", ")}.`, outlook);
+
+export const send = Command.make(
+  "send",
+  {
+    adapterId: Argument.String("ADAPTER").pipe(Argument.withDescription("Such as discord")),
+    channel: Flag.String("channel").pipe(
+      Flag.withMetavar("ID"),
+      Flag.withDescription("An allowed channel; default: the owner's DM"),
+      Flag.optional,
+    ),
+  },
+  Effect.fnUntraced(function* ({ adapterId, channel }) {
+    const adapter = yield* findAdapter(adapterId);
+    if (process.stdin.isTTY) yield* tell("Type the message, then Ctrl-D on a line of its own.");
+    const text = yield* readText("standard input", () => process.stdin, MAX_TEXT_BYTES);
+    const channelId = Option.getOrUndefined(channel)?.trim();
+    yield* tellQueued(yield* queueText({ adapter, text: text.replaceAll("\r\n", "\n"), channelId }));
+  }),
+).pipe(Command.provide(account), Command.withDescription("Deliver standard input to the owner"));
+
+export const retry = Command.make(
+  "retry",
+  {
+    id: Argument.String("ID").pipe(
+      Argument.withDescription("A failed message's number in the status; default: all"),
+      Argument.filter(
+        (text) => /^#?\d{1,15}$/.test(text),
+        () => "a number from the status, such as 12",
+      ),
+      Argument.map((text) => Number(text.replace("#", ""))),
+      Argument.optional,
+    ),
+  },
+  ({ id }) => Effect.flatMap(queueFailed(Option.getOrUndefined(id)), tellQueued),
+).pipe(
+  Command.provide(account),
+  Command.withDescription("Deliver the rest of a failed answer, without asking the bot again"),
+);
+
+export const backup = Command.make(
+  "backup",
+  {
+    folder: Argument.String("DIR").pipe(
+      Argument.withDescription("A new or empty folder"),
+      Argument.filter(
+        (path) => path !== "",
+        () => "the path of a folder",
+      ),
+    ),
+  },
+  Effect.fnUntraced(function* ({ folder }) {
+    const source = yield* DataDir;
+    // Opening a mistyped folder would make an empty database, and a copy of that would pass for a backup.
+    if (!existsSync(databaseIn(source))) {
+      return yield* new HostError({
+        message: `No backup was made. ${source} holds no data: check --data-dir.`,
+      });
+    }
+    const notes = yield* Effect.provide(backUp(folder), account);
+    yield* tell(`The backup is in ${folder}. It can open your secrets, so keep it private.`, ...notes);
+  }),
+).pipe(Command.withDescription("Copy the database and its key, also while the server runs"));

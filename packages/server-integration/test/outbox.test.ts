@@ -1,0 +1,78 @@
+import { refusal } from "@crumble/discord/testing/simulator";
+import { describe, expect, it } from "@effect/vitest";
+import { expectRefusal } from "./support/process.ts";
+import { simulated } from "./support/simulated.ts";
+
+describe("send", () => {
+  it("queues for a stopped server and for a running one, and says which", async () => {
+    const { discord, gateway, configure, model } = await simulated();
+    const [channelId] = discord.ids.channels;
+    await configure({ allowedChannelIds: [channelId] });
+    const queued = await gateway.succeed(["send", "discord"], {
+      input: "\uFEFFdisk at 91%\r\nsee to it\r\n",
+    });
+    expect(queued.stderr).toMatch(/Queued: #1\.\nNo server is running/);
+    expect((await gateway.succeed(["status"])).stdout).toMatch(/Pending: 1\n {2}#1 .*discord DM {2}\(send\)/);
+
+    await gateway.serve();
+    expect(await discord.nextSent()).toMatchObject({
+      channelId: discord.ids.dm,
+      text: "disk at 91%\nsee to it",
+      replyTo: undefined,
+    });
+    const lines = ["a", "b"].map((letter) => letter.repeat(1500));
+    const live = await gateway.succeed(["send", "discord", "--channel", channelId], {
+      input: lines.join("\n"),
+    });
+    expect(live.stderr).toContain("The running server has taken it up");
+    for (const text of lines) expect(await discord.nextSent()).toMatchObject({ channelId, text });
+    expect(model.calls).toEqual([]);
+
+    await gateway.succeed(["secret", "unset", "discord:token"]);
+    const waiting = await gateway.succeed(["send", "discord"], { input: "later" });
+    expect(waiting.stderr).toMatch(/Discord is not connected.*No token/);
+  });
+
+  it("refuses what could not be delivered, and queues nothing", async () => {
+    const { discord, gateway, configure } = await simulated();
+    const send = (input, ...args) => gateway.run(["send", ...args], { input });
+    expectRefusal(await send("hi", "discrod"), /Use one of: discord/);
+    expectRefusal(await send(" \n", "discord"), /empty/);
+    expectRefusal(await send("hi", "discord", "--channel", ""), /channel ID is empty/);
+    expectRefusal(
+      await send("hi", "discord", "--channel", discord.ids.channels[0]),
+      /Nothing was sent.*channel/,
+    );
+    expectRefusal(await send("x".repeat(1_000_001), "discord"), /million characters/);
+    expectRefusal(await send("x".repeat(3_000_001), "discord"), /larger than/);
+    await configure({ enabled: false });
+    expectRefusal(await send("hi", "discord"), /disabled/);
+    expect((await gateway.status()).pendingCount).toBe(0);
+  });
+});
+
+describe("retry", () => {
+  it("delivers the rest of a failed answer, without asking the bot again", async () => {
+    const { discord, gateway, model, texts } = await simulated();
+    const parts = ["a", "b", "c"].map((letter) => letter.repeat(1500));
+    model.script(parts.join("\n"));
+    discord.fault = ({ body }) =>
+      body?.content?.trim() === parts[1] ? refusal(400, 0, "Not now") : undefined;
+    await gateway.serve();
+    discord.say("write at length");
+    await discord.waitFor(() => discord.sent.length === 2);
+    const alert = expect.stringContaining("crumble-gateway retry");
+    expect(texts()).toEqual([parts[0], alert]);
+    expect((await gateway.status()).failed).toMatchObject([{ id: 1, sentParts: 1, retryable: true }]);
+    expect((await gateway.succeed(["status"])).stdout).toMatch(/1 of 3 parts sent.*crumble-gateway retry 1/);
+    expectRefusal(await gateway.run(["retry", "99"]), /99 cannot be retried/);
+    expectRefusal(await gateway.run(["retry", "all"]), /a number/);
+
+    discord.fault = undefined;
+    expect((await gateway.succeed(["retry", "#1"])).stderr).toMatch(/Queued: #1\.\nThe running server/);
+    await discord.waitFor(() => discord.sent.length === 4);
+    expect((await gateway.succeed(["retry"])).stderr).toContain("No failed delivery");
+    expect(texts()).toEqual([parts[0], alert, parts[1], parts[2]]);
+    expect(model.calls).toHaveLength(1);
+  });
+});

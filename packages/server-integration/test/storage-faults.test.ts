@@ -1,0 +1,131 @@
+import { execFileSync } from "node:child_process";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { DatabaseSync } from "node:sqlite";
+import { describe, expect, it, onTestFinished } from "@effect/vitest";
+import { canLimitFiles, expectRefusal, installation, tempFolder } from "./support/process.ts";
+import { simulated } from "./support/simulated.ts";
+
+const PAGE = 4096;
+
+const open = ({ dataFolder }) => {
+  const database = new DatabaseSync(join(dataFolder, "gateway.db"), { timeout: 10_000 });
+  onTestFinished(() => void (database.isOpen && database.close()));
+  return database;
+};
+
+/** Starts a fault on a running server, and gives what ends it. */
+const faults = {
+  "is locked": (gateway) => {
+    const database = open(gateway);
+    database.exec("BEGIN IMMEDIATE");
+    return () => database.close();
+  },
+  ...(canLimitFiles && {
+    "cannot be written": (_, server) => {
+      const limit = (size) => execFileSync("prlimit", [`--pid=${server.child.pid}`, `--fsize=${size}:`]);
+      limit(0);
+      return () => limit("unlimited");
+    },
+  }),
+};
+
+describe("a running server", () => {
+  it.each(Object.entries(faults))(
+    "says that the database %s, and carries on after it",
+    async (words, begin) => {
+      const { discord, gateway, model, texts } = await simulated();
+      const server = await gateway.serve();
+      const held = Promise.withResolvers<string>();
+      model.script(() => held.promise);
+      discord.say("m1");
+      await model.call(0);
+
+      const end = begin(gateway, server);
+      held.resolve("You said: m1");
+      discord.say("m2");
+      await server.waitFor("stderr", new RegExp(`ERROR The database ${words}`));
+      const send = await gateway.run(["send", "discord"], {
+        input: "no",
+        ...(words !== "is locked" && { maxFileSize: 0 }),
+      });
+      expectRefusal(send, new RegExp(words));
+      expect(await gateway.status()).toMatchObject({
+        running: true,
+        storageFault: expect.stringContaining(words),
+        connections: [{ status: "connected" }],
+      });
+      expect((await gateway.succeed(["status"])).stdout).toContain(`Storage: The database ${words}`);
+      expect(texts()).toEqual([]);
+
+      end();
+      discord.say("m3");
+      await discord.waitFor(() => discord.sent.length === 3);
+      expect(texts()).toEqual(["m1", "m2", "m3"].map((text) => `You said: ${text}`));
+      await server.waitFor("stderr", /can be written again/);
+      expect(await gateway.status()).toMatchObject({ storageFault: null, failedCount: 0 });
+    },
+  );
+});
+
+it("starts on a locked database, and answers once it is free", async () => {
+  const { discord, gateway, answerTo } = await simulated();
+  discord.say("m1");
+  const end = faults["is locked"](gateway);
+  const server = await gateway.serve();
+  await server.waitFor("stderr", /database is locked/);
+  end();
+  await answerTo("m1");
+  expect(discord.sent).toHaveLength(1);
+});
+
+it.runIf(canLimitFiles)("gives what status it can when there is no room to open the database", async () => {
+  const { run, status } = installation();
+  await status();
+  const { code, stdout } = await run(["status"], { maxFileSize: 0 });
+  expect(stdout).toMatch(/Server: not running\nStorage: .*Free some space.*\nPending: unknown/);
+  expect(code).toBe(1);
+  expectRefusal(await run(["serve", "--port", "0"], { maxFileSize: 0 }), /Free some space/);
+  expect((await status()).storageFault).toBeNull();
+});
+
+describe("a damaged file", () => {
+  const places = {
+    "in its header": () => 0,
+    // No query at start-up reads the transcripts.
+    "in the middle": (database) =>
+      PAGE * (database.prepare("SELECT rootpage FROM sqlite_master WHERE name = 'turns'").get().rootpage - 1),
+  };
+  it.each(Object.entries(places))(
+    "%s is reported by every command, and left untouched",
+    async (_, offsetIn) => {
+      const { gateway } = await simulated();
+      const database = open(gateway);
+      const offset = offsetIn(database);
+      database.close();
+      const file = join(gateway.dataFolder, "gateway.db");
+      const damaged = readFileSync(file).fill(0xab, offset, offset + PAGE);
+      writeFileSync(file, damaged);
+
+      const copy = join(tempFolder(), "copy");
+      const commands = [
+        ["serve", "--port", "0"],
+        ["send", "discord"],
+        ["secret", "set", "discord:token"],
+        ["config", "apply", gateway.file("{}")],
+        ["backup", copy],
+      ];
+      for (const command of commands) {
+        expectRefusal(await gateway.run(command, { input: "text" }), /is damaged.*Restore a backup/);
+      }
+      const { code, stdout } = await gateway.run(["status", "--json"]);
+      expect(JSON.parse(stdout)).toMatchObject({
+        storageFault: expect.stringContaining("damaged"),
+        pendingCount: null,
+      });
+      expect(code).toBe(1);
+      expect(existsSync(copy)).toBe(false);
+      expect(readFileSync(file).equals(damaged)).toBe(true);
+    },
+  );
+});
