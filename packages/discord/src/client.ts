@@ -14,6 +14,10 @@ export type Failure = Data.TaggedEnum<{
   Limited: { readonly waitMs: number; readonly global: boolean; readonly foreseen: boolean };
   /** The socket was closed with a code that forbids reconnecting. */
   Closed: { readonly code: number };
+  /** Too few of the day's sessions are left to start one now. */
+  Rationed: { readonly waitMs: number; readonly remaining: number };
+  /** A deadline passed. */
+  Silent: { readonly step: string; readonly waitedMs: number };
   /** The bot sees the channel, and may not read its history. */
   NoHistory: {};
   Unreachable: { readonly detail: string };

@@ -79,6 +79,14 @@ export const explain = (failure: Failure, token: Redacted.Redacted<string>): Gat
       code === 4004
         ? passing(DEAD_TOKEN, 401)
         : passing(CLOSE_CURES[code] ?? `Discord refused the session (code ${code}). Update crumble-gateway.`),
+    Rationed: ({ waitMs, remaining }) =>
+      new GatewayTransportError({
+        message: `Only ${remaining} of the bot's daily logins are left, and Discord resets the token when they run out. The next is due in ${Math.ceil(waitMs / 60_000)} min. Look for a restart loop, or another program with the same token.`,
+        permanent: false,
+        retryAfterMs: waitMs,
+      }),
+    Silent: ({ step, waitedMs }) =>
+      passing(`Discord was silent for ${waitedMs / 1000} s (${step}). If this lasts, check the network.`),
     NoHistory: () =>
       new GatewayTransportError({
         message: "Discord hides that channel's history from the bot. Give it Read Message History there.",

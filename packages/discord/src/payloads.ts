@@ -11,6 +11,15 @@ export const Identified = Struct({ id: Id });
 
 export const Ready = Struct({ user: Identified, guilds: optionalKey(Schema.Array(Identified)) });
 
+const SessionLimit = Struct({ total: Schema.Finite, remaining: Schema.Finite, reset_after: Schema.Finite });
+export type SessionLimit = typeof SessionLimit.Type;
+
+export const GatewayInfo = Struct({
+  url: Schema.String.check(Schema.makeFilter((url) => URL.canParse(url))),
+  session_start_limit: SessionLimit,
+});
+export type GatewayInfo = typeof GatewayInfo.Type;
+
 const THREAD_TYPES: ReadonlySet<number | undefined> = new Set([10, 11, 12]);
 /** Categories, directories, forums and media channels. */
 const CONTAINER_TYPES: ReadonlySet<number> = new Set([4, 14, 15, 16]);

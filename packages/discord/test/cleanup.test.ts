@@ -3,7 +3,6 @@ import { createHook } from "node:async_hooks";
 import { discordPlugin } from "@crumble/discord/plugin";
 import { expect, it } from "@effect/vitest";
 import { Effect, Fiber, Queue, Redacted } from "effect";
-import { TestClock } from "effect/testing";
 import { simulate, TOKEN } from "./host.ts";
 
 /** Longer than the SDK's pause before it reconnects. No signal says that something has not happened. */
@@ -99,17 +98,37 @@ it.live.each(["", "two\nlines", "pasted…"])("calls the malformed token %j reje
   }),
 );
 
-it.effect("identifies anew once the session is forgotten, but not at once", () =>
+it.live("survives a failed login and a close while a response is half read", () =>
   Effect.gen(function* () {
-    const { discord, connect, until, statuses } = yield* simulate();
-    yield* connect;
-    discord.forgetSessions();
-    discord.disconnect(4000);
-    yield* until(() => discord.counts.upgrades === 3);
-    yield* TestClock.withLive(Effect.sleep(100));
-    expect(discord.counts.identifies).toBe(1);
-    yield* TestClock.adjust("6 seconds");
-    expect(yield* Queue.takeN(statuses, 4)).toEqual(["connecting", "connected", "disconnected", "connected"]);
-    expect(discord.counts.identifies).toBe(2);
+    const uncaught = [];
+    const note = (error) => uncaught.push(error);
+    yield* Effect.acquireRelease(
+      Effect.sync(() => process.on("uncaughtException", note)),
+      () => Effect.sync(() => process.off("uncaughtException", note)),
+    );
+    const { discord, connect, until } = yield* simulate();
+    const connection = yield* connect;
+    discord.fault = () => "odd-header";
+    yield* Effect.forkChild(
+      Effect.ignore(connection.send({ channelId: discord.ids.dm, text: "a", nonce: "n" })),
+    );
+    const connecting = yield* Effect.forkChild(Effect.ignore(connect));
+    yield* until(() => discord.calls.length === 3);
+    yield* Effect.sleep(20);
+    yield* Fiber.interrupt(connecting);
+    yield* connection.close;
+    yield* until(() => discord.sockets() === 0);
+    yield* Effect.sleep(20);
+    expect(uncaught).toEqual([]);
+  }),
+);
+
+it.live("fails to connect when the socket's address is not one", () =>
+  Effect.gen(function* () {
+    const session_start_limit = { total: 1000, remaining: 1000, reset_after: 0 };
+    const { connect } = yield* simulate({
+      fault: () => ({ status: 200, body: { url: "?", session_start_limit } }),
+    });
+    expect((yield* Effect.flip(connect)).message).toContain("socket address");
   }),
 );

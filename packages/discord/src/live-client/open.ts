@@ -19,36 +19,28 @@ export const open = Effect.fnUntraced(function* (
   const events = yield* Queue.unbounded<ClientEvent>();
   const pace = yield* makePacer(options.requestsPerSecond);
   const rest = yield* makeRest(options.apiUrl);
-  const socket = yield* makeSocket((event) => void Queue.offerUnsafe(events, event));
-  const client = yield* Effect.acquireRelease(
-    Effect.sync(() => new Client({ intents: INTENTS, shards: [0], rest: rest.options, ws: socket.options })),
+  const request: DiscordClient["Service"]["request"] = ({ method, path, query, body }) =>
+    pace(
+      call((signal) =>
+        client.rest.request({
+          method: method as RequestMethod,
+          fullRoute: path,
+          ...(query && { query }),
+          body,
+          signal,
+        }),
+      ),
+    );
+  const ws = yield* makeSocket((event) => void Queue.offerUnsafe(events, event), request);
+  const client: Client = yield* Effect.acquireRelease(
+    Effect.sync(() => new Client({ intents: INTENTS, shards: [0], rest: rest.options, ws })),
     (built) => Effect.promise(() => built.destroy()),
   );
   const call = rest.attach(client.rest);
 
-  const login = call(() => {
-    const loggedIn = client.login(Redacted.value(options.token));
-    socket.takeOver();
-    return loggedIn;
-  });
-  yield* pace(login).pipe(
+  yield* call(() => client.login(Redacted.value(options.token))).pipe(
     Effect.catch((failure) => Queue.offer(events, ClientEvent.Ended({ failure }))),
     Effect.forkScoped,
   );
-
-  return {
-    events,
-    request: ({ method, path, query, body }) =>
-      pace(
-        call((signal) =>
-          client.rest.request({
-            method: method as RequestMethod,
-            fullRoute: path,
-            ...(query && { query }),
-            body,
-            signal,
-          }),
-        ),
-      ),
-  };
+  return { events, request };
 });

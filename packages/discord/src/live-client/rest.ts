@@ -1,6 +1,6 @@
 /** Makes the SDK's REST client try once, own up to rate limits, and let go of its sockets. */
+import { STATUS_CODES } from "node:http";
 import {
-  DefaultRestOptions,
   DiscordAPIError,
   DiscordjsError,
   DiscordjsErrorCodes,
@@ -11,7 +11,7 @@ import {
   type RESTOptions,
 } from "discord.js";
 import { Effect, Option, Predicate, Schema, type Scope } from "effect";
-import { Agent } from "undici";
+import { Agent, Headers, request } from "undici";
 import { Failure } from "../client.ts";
 
 /** The gateway sets the deadline. The SDK insists on having one too. */
@@ -21,14 +21,35 @@ const DEFAULT_WAIT_MS = 5000;
 
 const decodeWait = Schema.decodeOption(Schema.fromJsonString(Schema.Struct({ retry_after: Schema.Finite })));
 
-/** The SDK leaves these bodies unread, which can pin a socket, and a 429's has the more exact wait. */
+const HEADERS_IN_USE = /^(content-type|retry-after|x-ratelimit-.*)$/;
+
+/**
+ * Reads each body to its end before anything else can fail. One left unread pins its socket, and ends the process
+ * with an uncaught error when that socket closes. The SDK's own version leaves that of a 429, a 5xx, and any
+ * response with a header that it finds invalid.
+ */
 const makeRequest: RESTOptions["makeRequest"] = async (url, init) => {
-  const response = await DefaultRestOptions.makeRequest(url, init);
-  if (response.status === 429 || response.status >= 500) {
-    const body = decodeWait(await response.text());
-    if (Option.isSome(body)) response.headers.set("Retry-After", String(body.value.retry_after));
-  }
-  return response;
+  const response = await request(url, init as Parameters<typeof request>[1]);
+  const bytes = await response.body.on("error", () => {}).arrayBuffer();
+  const text = (): string => Buffer.from(bytes).toString();
+  const { statusCode: status } = response;
+  const headers = new Headers();
+  for (const [name, value] of Object.entries(response.headers))
+    if (HEADERS_IN_USE.test(name)) headers.set(name, String(value));
+  // The body has the more exact wait.
+  const wait = status === 429 ? decodeWait(text()) : Option.none();
+  if (Option.isSome(wait)) headers.set("retry-after", String(wait.value.retry_after));
+  return {
+    status,
+    statusText: STATUS_CODES[status] ?? "",
+    ok: status >= 200 && status < 300,
+    headers,
+    body: null,
+    bodyUsed: true,
+    arrayBuffer: async () => bytes,
+    text: async () => text(),
+    json: async () => JSON.parse(text()),
+  };
 };
 
 const DEAD_TOKEN = Failure.Refused({ status: 401, detail: "Unauthorized" });

@@ -1,126 +1,136 @@
-/**
- * Reads the SDK's gateway socket, and closes it for certain.
- *
- * `Client.destroy()` works only on a settled connection: at any other moment the client goes on to connect, or
- * throws from an event handler. Closing therefore reaches into the shard, which is why the SDK's version is pinned.
- */
-import type { EventEmitter } from "node:events";
+/** Reads the SDK's gateway socket, keeps its session, and decides when it may open the next socket. */
+import { delayAfter } from "@crumble/gateway/schedules";
 import { type SessionInfo, SimpleShardingStrategy, type WebSocketOptions } from "discord.js";
-import { Clock, Effect, type Scope } from "effect";
-import type { WebSocket } from "ws";
-import { ClientEvent, Failure } from "../client.ts";
-import { toFailure } from "./rest.ts";
+import { Clock, Effect, Result, Schedule, type Scope } from "effect";
+import { ClientEvent, type DiscordClient, Failure } from "../client.ts";
+import { awaitBudget } from "../identify-budget.ts";
+import { makeShardKeeper, never, type Shard } from "./shard.ts";
 
 type Manager = ConstructorParameters<typeof SimpleShardingStrategy>[0];
-
-/** discord.js hides the enum of these names behind one of its own. */
-type ManagerEvents = EventEmitter<{
-  dispatch: [{ readonly data: { readonly t: string; readonly d: unknown } }];
-  hello: [];
-  closed: [{ readonly code: number }];
-  error: [{ readonly error: Error }];
-  debug: [{ readonly message: string }];
-}>;
-
-interface Shard {
-  readonly connection: WebSocket | null;
-  destroy: () => Promise<void>;
-}
+type Request = DiscordClient["Service"]["request"];
 
 const FATAL_CLOSE_CODES = new Set([4004, 4010, 4011, 4012, 4013, 4014]);
 const IDENTIFY_GAP_MS = 5500;
 /** Discord keeps a session for a few minutes. After that its resume address may be gone for good. */
-const SESSION_LIFE_MS = 5 * 60_000;
-const GOODBYE_DEADLINE = "1 second";
+const SESSION_LIFE_MS = 2 * 60_000;
+/** A socket that has worked this long starts the backoff afresh. */
+const STABLE_MS = 30_000;
+const REQUEST_DEADLINE_MS = 10_000;
 
-/** Stops the SDK at whatever step awaits it. It holds no timer, so the whole client can be collected. */
-const never = (): Promise<never> => new Promise(() => {});
+/** On top of the SDK's own half second, from the second failure in a row. */
+const backoff = Schedule.min([Schedule.exponential("500 millis"), Schedule.spaced("15 seconds")]);
+/** Where the backoff has long been at its cap. */
+const MAX_COUNTED_FAILURES = 10;
 
-/** Keeps its shards when the SDK gives up on a login, so that they can still be closed. */
+const withDeadline =
+  (request: Request): Request =>
+  (made) =>
+    Effect.timeoutOrElse(request(made), {
+      duration: REQUEST_DEADLINE_MS,
+      orElse: () => Effect.fail(Failure.Silent({ step: "request", waitedMs: REQUEST_DEADLINE_MS })),
+    });
+
+const isFinal = (failure: Failure): boolean =>
+  failure._tag === "Rationed" || (failure._tag === "Refused" && failure.status === 401);
+
 class Strategy extends SimpleShardingStrategy {
+  onShard: (shard: Shard) => void = () => {};
+
+  override async spawn(shardIds: Array<number>): Promise<void> {
+    await super.spawn(shardIds);
+    this.onShard(this["shards"].first());
+  }
+
+  /** The SDK's way works only on a settled connection. The shard is closed with its scope instead. */
   override async destroy(): Promise<void> {}
-}
-
-const closeShard = Effect.fnUntraced(function* (shard: Shard): Effect.fn.Return<void> {
-  const socket = shard.connection;
-  socket?.on("error", () => {});
-  const goodbye = shard.destroy();
-  // An aborted wait for hello or READY calls this again, to reconnect.
-  shard.destroy = never;
-  yield* Effect.timeoutOption(
-    Effect.promise(() => goodbye),
-    GOODBYE_DEADLINE,
-  );
-  socket?.terminate();
-});
-
-export interface Socket {
-  readonly options: WebSocketOptions;
-  /**
-   * To be called straight after `login` has started. Events then come here and not to the `Client`, which would
-   * build and cache an object for every message, user and member.
-   */
-  readonly takeOver: () => void;
 }
 
 export const makeSocket = Effect.fnUntraced(function* (
   emit: (event: ClientEvent) => void,
-): Effect.fn.Return<Socket, never, Scope.Scope> {
+  request: Request,
+): Effect.fn.Return<WebSocketOptions, never, Scope.Scope> {
   const clock = yield* Clock.Clock;
+  const now = (): number => clock.currentTimeMillisUnsafe();
   const runPromise = Effect.runPromiseWith(yield* Effect.context<never>());
-  let sdk: { readonly events: ManagerEvents; readonly strategy: Strategy } | undefined;
+  const budget = awaitBudget(withDeadline(request));
   let session: SessionInfo | null = null;
+  let failures = 0;
   let nextIdentifyAt = 0;
-  /** Whether Discord has said hello on the current socket, and whether it had on the one that closed last. */
-  const greeted = { now: false, last: false };
+  let workingSince: number | undefined;
   let lostAt = 0;
 
-  yield* Effect.addFinalizer(() => {
-    sdk?.events.removeAllListeners().on("error", () => {});
-    const shard: Shard | undefined = sdk?.strategy["shards"].first();
-    return shard ? closeShard(shard) : Effect.void;
+  const onTrouble = (failure: Failure): void => emit(ClientEvent.Trouble({ failure }));
+  const end = (failure: Failure): Effect.Effect<never> =>
+    Effect.andThen(
+      Effect.sync(() => emit(ClientEvent.Ended({ failure }))),
+      Effect.never,
+    );
+  const countFailure = (): void => void (failures = Math.min(failures + 1, MAX_COUNTED_FAILURES));
+
+  const beforeSocket = Effect.gen(function* () {
+    // The first socket follows straight on the login's own look at the budget.
+    if (failures === 0) return;
+    for (;;) {
+      if (failures > 1) yield* Effect.sleep(yield* delayAfter(backoff, failures - 1));
+      if (now() - lostAt > SESSION_LIFE_MS) session = null;
+      if (session) return;
+      yield* Effect.sleep(Math.min(nextIdentifyAt - now(), IDENTIFY_GAP_MS));
+      const outcome = yield* Effect.result(budget);
+      if (Result.isSuccess(outcome)) return;
+      const { failure } = outcome;
+      if (isFinal(failure)) return yield* end(failure);
+      onTrouble(failure);
+      countFailure();
+      if (failure._tag === "Limited") yield* Effect.sleep(failure.waitMs);
+    }
   });
+
+  const onDropped = (sessionIsOver: boolean): void => {
+    if (sessionIsOver) session = null;
+    if (workingSince !== undefined) {
+      lostAt = now();
+      if (lostAt - workingSince >= STABLE_MS) failures = 0;
+    }
+    workingSince = undefined;
+    countFailure();
+    emit(ClientEvent.Dropped());
+  };
+
+  const keep = yield* makeShardKeeper({ beforeSocket: () => run(beforeSocket), onDropped, onTrouble });
   const closing = yield* Effect.abortSignal;
+  const run = <A>(effect: Effect.Effect<A>): Promise<A> =>
+    closing.aborted ? never() : runPromise(effect, { signal: closing }).catch(never);
 
-  /** The SDK's own wait cannot be cut short. */
-  const waitForIdentify = async (_shardId: number, dropped: AbortSignal): Promise<void> => {
-    const wait = nextIdentifyAt - clock.currentTimeMillisUnsafe();
-    const signal = AbortSignal.any([dropped, closing]);
-    if (wait > 0) await runPromise(Effect.sleep(wait), { signal }).catch(never);
-    if (signal.aborted) await never();
-    nextIdentifyAt = clock.currentTimeMillisUnsafe() + IDENTIFY_GAP_MS;
-  };
-
-  const buildStrategy = (manager: Manager): Strategy => {
-    // Every attempt to connect asks this first.
-    manager.options.retrieveSessionInfo = () => (closing.aborted ? never() : session);
-    manager.options.updateSessionInfo = (_shardId, info) => {
-      // The SDK also drops the session when Discord cannot be reached, which would lose what was written meanwhile.
-      const unreached = !greeted.now && !greeted.last;
-      if (info || !unreached || clock.currentTimeMillisUnsafe() - lostAt > SESSION_LIFE_MS) session = info;
-    };
-    sdk = { events: manager as unknown as ManagerEvents, strategy: new Strategy(manager) };
-    return sdk.strategy;
-  };
-
-  const takeOver = (): void => {
-    sdk?.events
-      .removeAllListeners()
+  const onShard = (shard: Shard): void => {
+    // The `Client` would build and cache an object for every message, user and member.
+    shard.removeAllListeners();
+    keep(shard);
+    shard
       .on("dispatch", ({ data }) => emit(ClientEvent.Dispatch({ type: data.t, data: data.d })))
-      .on("hello", () => void (greeted.now = true))
-      .on("error", ({ error }) => emit(ClientEvent.Trouble({ failure: toFailure(error) })))
+      .on("ready", () => void (workingSince = now()))
+      .on("resumed", () => void (workingSince = now()))
       .on("closed", ({ code }) => {
-        if (greeted.now) lostAt = clock.currentTimeMillisUnsafe();
-        greeted.last = greeted.now;
-        greeted.now = false;
-        const fatal = FATAL_CLOSE_CODES.has(code);
-        emit(fatal ? ClientEvent.Ended({ failure: Failure.Closed({ code }) }) : ClientEvent.Dropped());
-      })
-      .on("debug", ({ message }) => {
-        // On missed heartbeats, the only sign for the 30 s that the SDK waits for a silent peer to say goodbye.
-        if (message.startsWith("Destroying shard")) emit(ClientEvent.Dropped());
+        if (FATAL_CLOSE_CODES.has(code)) emit(ClientEvent.Ended({ failure: Failure.Closed({ code }) }));
       });
   };
 
-  return { options: { buildStrategy, buildIdentifyThrottler: () => ({ waitForIdentify }) }, takeOver };
+  const buildStrategy = (manager: Manager): Strategy => {
+    const info = run(Effect.catch(budget, end)) as ReturnType<Manager["fetchGatewayInformation"]>;
+    manager.fetchGatewayInformation = () => info;
+    Object.assign(manager.options, {
+      // The shard's keeper has the deadlines.
+      helloTimeout: null,
+      readyTimeout: null,
+      compression: null,
+      retrieveSessionInfo: () => session,
+      updateSessionInfo: (_shardId, next) => void (session = next ?? session),
+    } satisfies Partial<Manager["options"]>);
+    const strategy = new Strategy(manager);
+    strategy.onShard = onShard;
+    return strategy;
+  };
+
+  const waitForIdentify = async (): Promise<void> => void (nextIdentifyAt = now() + IDENTIFY_GAP_MS);
+
+  return { buildStrategy, buildIdentifyThrottler: () => ({ waitForIdentify }) };
 });

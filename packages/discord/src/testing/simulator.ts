@@ -61,6 +61,7 @@ export const startSimulator = async (options: SimulatorOptions = {}): Promise<Si
     rateLimits: false,
     nonceMemoryMs: 180_000,
     heartbeatMs: 41_250,
+    budgetResetsAt: Date.now() + 86_400_000,
     fault: undefined,
     socketFault: undefined,
     onSent: undefined,

@@ -29,6 +29,7 @@ export const makeListener = (
     }
     const fault = state.fault?.(call);
     if (fault === "hang") return;
+    if (fault === "odd-header") return void response.writeHead(200, { server: "café" }).write("{");
     if (fault === "reset") return void request.socket.resetAndDestroy();
     const serve = (): Reply => (typeof fault === "object" ? fault : route(call));
     const reply = state.rateLimits ? limited(call, serve) : serve();

@@ -93,7 +93,7 @@ export const makeRoutes = (
           session_start_limit: {
             total: DAILY_IDENTIFIES,
             remaining: Math.max(0, DAILY_IDENTIFIES - state.counts.identifies),
-            reset_after: 86_400_000,
+            reset_after: Math.max(0, state.budgetResetsAt - Date.now()),
             max_concurrency: 1,
           },
         });

@@ -30,6 +30,10 @@ export interface Sessions {
   readonly disconnect: (code?: number) => void;
   /** Makes the next resume fail. */
   readonly forgetSessions: () => void;
+  /** Tells every client that its session is over. */
+  readonly invalidateSessions: () => void;
+  /** Writes this text to every socket. */
+  readonly sendFrame: (frame: string) => void;
   /** The sockets stay open, but nothing more is read from them or written to them. */
   readonly goSilent: () => void;
 }
@@ -76,6 +80,7 @@ export const makeSessions = (state: State, world: World, url: string, changed: (
     if (op !== OP.identify && op !== OP.resume) return;
     state.counts[op === OP.identify ? "identifies" : "resumes"]++;
     if (state.socketFault === "no-ready") return;
+    if (state.socketFault === "no-resume" && op === OP.resume) return;
     if (d.token !== state.token) return socket.close(4004);
     return op === OP.identify ? identify(socket, d.intents) : resume(socket, d.session_id, d.seq);
   };
@@ -127,6 +132,11 @@ export const makeSessions = (state: State, world: World, url: string, changed: (
       }
     },
     forgetSessions: () => sessions.clear(),
+    invalidateSessions: () => {
+      sessions.clear();
+      for (const socket of server.clients) tell(socket, OP.invalidSession, false);
+    },
+    sendFrame: (frame) => server.clients.forEach((socket) => socket.send(frame)),
     goSilent: () => {
       for (const socket of server.clients) {
         socket.pause();

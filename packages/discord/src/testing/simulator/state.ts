@@ -25,11 +25,11 @@ export interface Reply {
   readonly headers?: Readonly<Record<string, string | number>>;
 }
 
-/** `hang` never answers. `reset` cuts the connection; `accept-then-reset` does the work first. */
-export type Fault = Reply | "hang" | "reset" | "accept-then-reset";
+/** `hang` never answers, and `odd-header` stops after a header that is not ASCII. `reset` cuts the connection; `accept-then-reset` does the work first. */
+export type Fault = Reply | "hang" | "odd-header" | "reset" | "accept-then-reset";
 
-/** `no-…` leaves that step of the socket's opening unanswered; `refuse` answers the upgrade with 503. */
-export type SocketFault = "refuse" | "reset" | "no-upgrade" | "no-hello" | "no-ready";
+/** `no-…` leaves that step of the socket's opening unanswered (`no-ready`: identify and resume alike); `refuse` answers the upgrade with 503. */
+export type SocketFault = "refuse" | "reset" | "no-upgrade" | "no-hello" | "no-ready" | "no-resume";
 
 /** A message that the bot created. */
 export interface Sent {
@@ -53,6 +53,8 @@ export interface Controls {
   /** How long a nonce is remembered. */
   nonceMemoryMs: number;
   heartbeatMs: number;
+  /** When `/gateway/bot` says that the day's identifies come back, in epoch milliseconds. */
+  budgetResetsAt: number;
   /** Asked about each authorized request. */
   fault: ((call: Call) => Fault | undefined) | undefined;
   socketFault: SocketFault | undefined;
