@@ -56,7 +56,7 @@ const countingScheduler = (parent) => {
 
 /**
  * A gateway on real SQLite between a fake platform and fake bots. `onStep` runs before and after each
- * write, and can call `world.die()` to have the process end right there.
+ * write and before each submission, and can call `world.die()` to have the process end right there.
  */
 export const makeWorld = Effect.fnUntraced(function* ({
   config = {},
@@ -134,7 +134,10 @@ export const makeWorld = Effect.fnUntraced(function* ({
         Layer.provide(Layer.fresh(Store.layer)),
         Layer.provide([
           Layer.succeed(Database, { ...database, write }),
-          Layer.succeed(Bots, bots.service),
+          Layer.succeed(Bots, {
+            ...bots.service,
+            submit: (...args) => Effect.andThen(step, bots.service.submit(...args)),
+          }),
           Layer.succeed(PluginSettings, settings),
         ]),
       );
