@@ -10,13 +10,13 @@ import type { CrumblePlugin, PluginError, PluginSettings } from "@crumble/gatewa
 import * as Sqlite from "@crumble/gateway/sqlite";
 import { Store } from "@crumble/gateway/store";
 import type { StoreError } from "@crumble/gateway/store-error";
-import { Effect, Layer } from "effect";
+import { Effect, Layer, Logger } from "effect";
 import type { SqlClient } from "effect/sql/SqlClient";
 import { builtinPlugins } from "./builtin-plugins.ts";
 import { DataFolder } from "./data-folder.ts";
 import type { HostError } from "./host-error.ts";
 import { HttpListener } from "./http-server.ts";
-import { checkBeforeOpening } from "./integrity.ts";
+import { guarded } from "./integrity.ts";
 import { RunningServer } from "./running-server.ts";
 import { serverLock } from "./server-lock.ts";
 import { SettingsStore } from "./settings-store.ts";
@@ -30,11 +30,7 @@ export type Account = Storage | DataFolder | RunningServer;
 
 export const storage: Layer.Layer<Storage, StoreError, DataFolder> = Layer.provideMerge(
   Layer.mergeAll(Store.layer, BotStore.layer, SettingsStore.layer),
-  Layer.unwrap(
-    DataFolder.use(({ database }) =>
-      Effect.as(checkBeforeOpening(database), Sqlite.layer(database, [botTables, hostTables])),
-    ),
-  ),
+  guarded((filename) => Sqlite.layer(filename, [botTables, hostTables])),
 );
 
 /** The store as the gateway sees it while the terminal is open. Nothing of this is saved. */
@@ -55,9 +51,9 @@ const storeWithTerminal: Layer.Layer<Store, never, Store | BotStore> = Layer.eff
 export const folderRuntime = (dataFolder: string): Layer.Layer<DataFolder | RunningServer, HostError> =>
   Layer.provideMerge(RunningServer.remote, DataFolder.layer(dataFolder));
 
-/** For a command, which works whether or not a server runs. */
+/** For a command, which works whether or not a server runs. It ends with a storage fault, so none is logged too. */
 export const commandRuntime = (dataFolder: string): Layer.Layer<Account, HostError | StoreError> =>
-  Layer.provideMerge(storage, folderRuntime(dataFolder));
+  Layer.provideMerge(Layer.provide(storage, Logger.layer([])), folderRuntime(dataFolder));
 
 export interface ServerOptions {
   readonly dataFolder: string;

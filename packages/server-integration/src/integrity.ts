@@ -1,9 +1,13 @@
 /** Finds damage before anything is written. SQLite by itself notices only the pages that a query happens to read. */
-import { statSync } from "node:fs";
+import { existsSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { DatabaseSync } from "node:sqlite";
+import { Database } from "@crumble/gateway/database";
 import { StoreError, toStoreError } from "@crumble/gateway/store-error";
 import * as SqliteClient from "@effect/sql-sqlite-node/SqliteClient";
-import { Effect } from "effect";
+import { Context, Effect, Layer } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
+import { DataFolder } from "./data-folder.ts";
 
 /** The check reads the whole file, and a start must not get slower for ever. */
 const MAX_BYTES_CHECKED_AT_OPENING = 32 * 2 ** 20;
@@ -23,7 +27,33 @@ export const checkDatabase = (filename: string): Effect.Effect<void, StoreError>
     ),
   );
 
-export const checkBeforeOpening = (filename: string): Effect.Effect<void, StoreError> =>
-  Effect.suspend(() =>
-    statSync(filename).size <= MAX_BYTES_CHECKED_AT_OPENING ? checkDatabase(filename) : Effect.void,
+/** Opens the database unless it is damaged, and leaves its file alone if it turns out to be. */
+export const guarded = (
+  open: (filename: string) => Layer.Layer<Database | SqlClient, StoreError>,
+): Layer.Layer<Database | SqlClient, StoreError, DataFolder> =>
+  Layer.effectContext(
+    Effect.gen(function* () {
+      const { database, runFolder } = yield* DataFolder;
+      const damageSeen = join(runFolder, "damage-seen");
+      if (statSync(database).size <= MAX_BYTES_CHECKED_AT_OPENING || existsSync(damageSeen)) {
+        yield* checkDatabase(database);
+        rmSync(damageSeen, { force: true });
+      }
+
+      // The last connection to close moves the write-ahead log into the file, unless it is a read-only one.
+      let lastToClose: DatabaseSync | undefined;
+      yield* Effect.addFinalizer(() => Effect.sync(() => lastToClose?.close()));
+      const context = yield* Layer.build(open(database));
+      const preserve = Effect.try(() => {
+        lastToClose = new DatabaseSync(database, { readOnly: true });
+        writeFileSync(damageSeen, "");
+        lastToClose.exec("PRAGMA schema_version");
+      });
+      yield* Effect.addFinalizer(() =>
+        Effect.flatMap(Context.get(context, Database).fault, (fault) =>
+          fault?.reason === "damaged" ? Effect.ignore(preserve) : Effect.void,
+        ),
+      );
+      return context;
+    }),
   );

@@ -89,6 +89,16 @@ it.runIf(canLimitFiles)("gives what status it can when there is no room to open 
   expect((await status()).storageFault).toBeNull();
 });
 
+const damage = ({ dataFolder }, database, offsetIn) => {
+  const offset = offsetIn(database);
+  database.close();
+  const file = join(dataFolder, "gateway.db");
+  const intact = readFileSync(file);
+  const damaged = Buffer.from(intact).fill(0xab, offset, offset + PAGE);
+  writeFileSync(file, damaged);
+  return { file, intact, damaged };
+};
+
 describe("a damaged file", () => {
   const places = {
     "in its header": () => 0,
@@ -100,12 +110,7 @@ describe("a damaged file", () => {
     "%s is reported by every command, and left untouched",
     async (_, offsetIn) => {
       const { gateway } = await simulated();
-      const database = open(gateway);
-      const offset = offsetIn(database);
-      database.close();
-      const file = join(gateway.dataFolder, "gateway.db");
-      const damaged = readFileSync(file).fill(0xab, offset, offset + PAGE);
-      writeFileSync(file, damaged);
+      const { file, damaged } = damage(gateway, open(gateway), offsetIn);
 
       const copy = join(tempFolder(), "copy");
       const commands = [
@@ -128,4 +133,28 @@ describe("a damaged file", () => {
       expect(readFileSync(file).equals(damaged)).toBe(true);
     },
   );
+
+  it("that is too large to check at opening is left untouched once the damage is met", async () => {
+    const { discord, gateway } = await simulated();
+    const database = open(gateway);
+    database.exec("CREATE TABLE padding AS SELECT zeroblob(33 * 1024 * 1024)");
+    const { file, intact, damaged } = damage(gateway, database, places["in the middle"]);
+    expectRefusal(await gateway.run(["backup", tempFolder()]), /No backup was made.*is damaged/);
+
+    const server = await gateway.serve();
+    discord.say("m1");
+    await server.waitFor("stderr", /is damaged/);
+    expect(await gateway.status()).toMatchObject({
+      running: true,
+      storageFault: expect.stringContaining("damaged"),
+    });
+    await server.stop();
+    expectRefusal(await gateway.run(["send", "discord"], { input: "text" }), /is damaged/);
+    expect(readFileSync(file).equals(damaged)).toBe(true);
+    expect(discord.sent).toEqual([]);
+
+    writeFileSync(file, intact);
+    await gateway.serve();
+    expect((await discord.nextSent()).text).toBe("You said: m1");
+  });
 });
