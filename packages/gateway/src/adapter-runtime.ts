@@ -2,11 +2,12 @@
 import { Effect, Redacted, type Scope } from "effect";
 import { Access } from "./access.ts";
 import type { AdapterConfig } from "./adapter-config.ts";
-import { ChatAdapter } from "./adapter.ts";
+import { ChatAdapter, type Credentials } from "./adapter.ts";
 import * as Attempts from "./attempts.ts";
 import type { Bots } from "./bots.ts";
 import * as CatchUp from "./catch-up.ts";
 import * as Connection from "./connection.ts";
+import * as PairingDesk from "./control/pairing-desk.ts";
 import * as Cooldowns from "./cooldowns.ts";
 import * as Delivery from "./delivery.ts";
 import { Ignored } from "./ignored.ts";
@@ -31,6 +32,7 @@ export interface AdapterRuntime {
 export const make = Effect.fnUntraced(function* (
   plugin: CrumblePlugin,
   suspects: Lanes,
+  reloadGateway: Effect.Effect<void, StoreError>,
 ): Effect.fn.Return<AdapterRuntime, StoreError, ChatAdapter | Store | Bots | PluginSettings | Scope.Scope> {
   const adapter = yield* ChatAdapter;
   const settings = yield* PluginSettings;
@@ -46,7 +48,8 @@ export const make = Effect.fnUntraced(function* (
     yield* Delivery.make(attempts),
   );
   const pending = yield* Pending.make(access, pipeline, turns);
-  const accept = yield* Intake.make(access, pending, ignored);
+  const pairing = yield* PairingDesk.make(access, reloadGateway);
+  const accept = yield* Intake.make({ access, pending, ignored, recognise: pairing.recognise });
   const catchUp: CatchUp.CatchUp = yield* CatchUp.make({
     access,
     connection,
@@ -56,17 +59,15 @@ export const make = Effect.fnUntraced(function* (
   });
   yield* Effect.addFinalizer(() => attempts.drain);
 
-  const credentials: Effect.Effect<Connection.Credentials | Connection.Off, StoreError> = Effect.gen(
-    function* () {
-      const token =
-        adapter.secretKey === undefined ? Redacted.make("") : yield* settings.secret(adapter.secretKey);
-      if (token) return { token, settings: resolveSettings(plugin, yield* settings.values) };
-      return {
-        status: "error",
-        error: `No token is set. Run: crumble-gateway secret set ${adapter.secretKey}`,
-      };
-    },
-  );
+  const credentials: Effect.Effect<Credentials | Connection.Off, StoreError> = Effect.gen(function* () {
+    const token =
+      adapter.secretKey === undefined ? Redacted.make("") : yield* settings.secret(adapter.secretKey);
+    if (token) return { token, settings: resolveSettings(plugin, yield* settings.values) };
+    return {
+      status: "error",
+      error: `No token is set. Run: crumble-gateway secret set ${adapter.secretKey}`,
+    };
+  });
 
   return {
     id: adapter.id,
@@ -78,6 +79,7 @@ export const make = Effect.fnUntraced(function* (
       access.config = config;
       yield* pending.review;
       if (!config.enabled) yield* connection.configure({ status: "disabled" });
+      yield* pairing.reload;
       yield* catchUp.reload;
       yield* pending.resume;
       if (config.enabled) {

@@ -1,6 +1,7 @@
 /** The contract between the gateway and one chat platform. An adapter translates; it decides nothing. */
 import { Context, Data, type Effect, type Redacted, type Scope } from "effect";
 import type { Abilities } from "./abilities.ts";
+import type { Inspection, InspectionRequest } from "./inspection.ts";
 import type { StoreError } from "./store-error.ts";
 
 /** A message that a person wrote. Messages of bots, webhooks and the platform itself never become one. */
@@ -56,12 +57,15 @@ export type ConnectionStatus = "connecting" | "connected" | "disconnected" | "er
 
 export type SettingValue = string | number | boolean;
 
-/** What the gateway lends to one connection. */
-export interface GatewayHost {
+export interface Credentials {
   /** The secret that `secretKey` names; empty for an adapter without one. */
   readonly token: Redacted.Redacted<string>;
   /** The plugin's other settings by full key, with defaults filled in. */
   readonly settings: Readonly<Record<string, SettingValue>>;
+}
+
+/** What the gateway lends to one connection. */
+export interface GatewayHost extends Credentials {
   /**
    * Succeeds once the message is on disk or has been ignored. Messages keep the order in which these
    * effects start, so there is no need to wait for one before running the next.
@@ -92,6 +96,12 @@ export interface ChatAdapter {
   readonly secretKey?: string | undefined;
   /** The longest text of one message, in UTF-16 code units. */
   readonly maxMessageLength: number;
+  /** What its user and channel IDs look like, so that a name typed in their place can be refused. */
+  readonly idPattern?: RegExp | undefined;
+  /** Checks the set-up, for `doctor` and the settings page. A fault that it can name is a check, not an error. */
+  readonly inspect?:
+    | ((request: InspectionRequest) => Effect.Effect<Inspection, GatewayTransportError>)
+    | undefined;
   /** May be interrupted at any point: put in the scope whatever must be released then. */
   readonly connect: (
     host: GatewayHost,

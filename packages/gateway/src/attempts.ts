@@ -6,6 +6,7 @@ import type { GatewayTransportError } from "./adapter.ts";
 import type { Connection, Session } from "./connection.ts";
 import type { Cooldowns } from "./cooldowns.ts";
 import { DRAIN_DEADLINE, MAX_FAILURES, RECEIPT_LIFETIME } from "./limits.ts";
+import { countFailedAttempt } from "./metrics.ts";
 import { type Receipt, Stopped } from "./receipt.ts";
 import { delayAfter, deliveryRetry } from "./schedules.ts";
 import { insist } from "./store-error.ts";
@@ -60,8 +61,9 @@ export const make = Effect.fnUntraced(function* (
   const countFailure = Effect.fnUntraced(function* (
     receipt: Receipt,
     backoff: Backoff,
-    { message, permanent, retryAfterMs = 0 }: GatewayTransportError,
+    { message, permanent, rateLimit, retryAfterMs = 0 }: GatewayTransportError,
   ): Effect.fn.Return<void, Stopped> {
+    yield* countFailedAttempt(receipt.adapterId, rateLimit ? "rate_limit" : "error");
     if (permanent) return yield* new Stopped({ state: "failed", reason: message });
     const delay = Math.max(yield* delayAfter(deliveryRetry, ++backoff.failures), retryAfterMs);
     backoff.retryAt = clock.currentTimeMillisUnsafe() + delay;

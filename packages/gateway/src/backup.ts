@@ -5,7 +5,13 @@ import { SqlClient } from "effect/sql/SqlClient";
 import { type StoreError, toStoreError } from "./store-error.ts";
 
 /** The original goes on to finish these receipts, so a gateway that starts from the copy has to look first. */
-const markPending = SqlClient.use((sql) => sql`UPDATE receipts SET restored = 1 WHERE finished_at IS NULL`);
+const markPending = SqlClient.use((sql) =>
+  Effect.andThen(
+    sql`UPDATE receipts SET restored = 1 WHERE finished_at IS NULL`,
+    // A code must not work once in each copy.
+    sql`UPDATE pairing_codes SET expires_at = 0`,
+  ),
+);
 
 /** `destination` must not exist yet. */
 export const copyDatabase = (destination: string): Effect.Effect<void, StoreError, SqlClient> =>

@@ -3,6 +3,7 @@ import { Clock, Deferred, Effect, Equal, FiberHandle, Latch, type Scope } from "
 import {
   ChatAdapter,
   type ConnectionStatus,
+  type Credentials,
   type GatewayConnection,
   type GatewayHost,
   type GatewayTransportError,
@@ -11,8 +12,6 @@ import { CLOSE_DEADLINE, CONNECT_DEADLINE, SEND_DEADLINE, STABLE_CONNECTION } fr
 import type { ConnectionReport } from "./reports.ts";
 import { delayAfter, reconnect } from "./schedules.ts";
 import { guard, sanitize } from "./transport-guard.ts";
-
-export type Credentials = Pick<GatewayHost, "token" | "settings">;
 
 /** Why there is to be no connection. */
 export type Off = Pick<ConnectionReport, "status" | "error">;

@@ -4,7 +4,7 @@ import type { Cursor, OwnMessage, Request } from "./abilities.ts";
 import type { GatewayTransportError, OutboundMessage } from "./adapter.ts";
 import type { Attempts, Backoff } from "./attempts.ts";
 import type { Session } from "./connection.ts";
-import { nonceOf, type Receipt, Stopped } from "./receipt.ts";
+import { isPrompted, nonceOf, type Receipt, Stopped } from "./receipt.ts";
 import { insist } from "./store-error.ts";
 import { Store } from "./store.ts";
 
@@ -28,7 +28,7 @@ const MAX_FAILED_LOOKS = 3;
 /** Everything that the receipt has still to send comes after this. */
 const cursorOf = (receipt: Receipt, lastSentId: string | null): Cursor => ({
   at: receipt.sentAt ?? receipt.createdAt - CLOCK_SKEW,
-  messageId: lastSentId ?? (receipt.kind === "message" ? receipt.messageId : undefined),
+  messageId: lastSentId ?? (isPrompted(receipt) ? receipt.messageId : undefined),
 });
 
 const mayHaveArrived = ({ status, rateLimit }: GatewayTransportError): boolean =>
@@ -127,7 +127,7 @@ export const make = Effect.fnUntraced(function* ({
     let { lastSentId } = receipt;
     for (const [part, text] of parts.entries()) {
       if (part < receipt.sentParts) continue;
-      const replyTo = part === 0 && receipt.kind === "message" ? receipt.messageId : undefined;
+      const replyTo = part === 0 && isPrompted(receipt) ? receipt.messageId : undefined;
       const message = { channelId: receipt.channelId, replyTo, text, nonce: nonceOf(receipt, part) };
       const cursor = cursorOf(receipt, lastSentId);
       const { id, found } = yield* settle(receipt, backoff, message, { cursor, inDoubt });

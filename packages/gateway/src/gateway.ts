@@ -40,14 +40,15 @@ const make = Effect.fnUntraced(function* (
   const suspects = new Lanes();
   const together = yield* Scope.fork(yield* Effect.scope, "parallel");
   const runtimes = yield* Effect.forEach(yield* contributions(plugins), ({ plugin, adapter }) =>
-    AdapterRuntime.make(plugin, suspects).pipe(
-      Effect.provideService(ChatAdapter, adapter),
-      Scope.provide(Scope.forkUnsafe(together)),
-    ),
+    AdapterRuntime.make(
+      plugin,
+      suspects,
+      Effect.suspend(() => reload),
+    ).pipe(Effect.provideService(ChatAdapter, adapter), Scope.provide(Scope.forkUnsafe(together))),
   );
 
   const reloading = yield* Semaphore.make(1);
-  const reload = Effect.flatMap(store.configs, (configs) =>
+  const reload: Effect.Effect<void, StoreError> = Effect.flatMap(store.configs, (configs) =>
     Effect.forEach(runtimes, (runtime) => runtime.apply(configs[runtime.id] ?? defaultAdapterConfig), {
       concurrency: "unbounded",
       discard: true,

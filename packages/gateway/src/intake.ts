@@ -4,9 +4,11 @@ import type { Access } from "./access.ts";
 import { ChatAdapter, type GatewayMessage } from "./adapter.ts";
 import { optionsFor, refusal } from "./authorization.ts";
 import { type BotInfo, Bots } from "./bots.ts";
+import type { Control } from "./control/control.ts";
 import type { Ignored } from "./ignored.ts";
 import { Lanes } from "./lanes.ts";
 import { MAX_INPUT_LENGTH, MAX_OVERLOAD_NOTICES, MAX_PENDING, RETENTION } from "./limits.ts";
+import { countMessage } from "./metrics.ts";
 import * as Notices from "./notices.ts";
 import type { Pending } from "./pending.ts";
 import type { Receipt } from "./receipt.ts";
@@ -14,10 +16,22 @@ import { type Route, route } from "./routing.ts";
 import { split } from "./split.ts";
 import { StoreError } from "./store-error.ts";
 import { Store } from "./store.ts";
-
-type IgnoredBecause = string;
+import type { NewReceipt } from "./store/receipts.ts";
 
 export type Accept = (message: GatewayMessage) => Effect.Effect<void, StoreError>;
+
+export interface Parts {
+  readonly access: Access;
+  readonly pending: Pending;
+  readonly ignored: Ignored;
+  /** Sees every message first, and authorizes what it takes. */
+  readonly recognise: (message: GatewayMessage) => Control | undefined;
+}
+
+/** What is left to do once a commit is on disk. */
+interface Sequel {
+  readonly next: Effect.Effect<void, StoreError>;
+}
 
 const noticeFor = (
   message: GatewayMessage,
@@ -30,41 +44,71 @@ const noticeFor = (
   return message.text.trim() === "" ? Notices.emptyInput : undefined;
 };
 
-export const make = Effect.fnUntraced(function* (
-  access: Access,
-  pending: Pending,
-  ignored: Ignored,
-): Effect.fn.Return<Accept, never, ChatAdapter | Store | Bots | Scope.Scope> {
+export const make = Effect.fnUntraced(function* ({
+  access,
+  pending,
+  ignored,
+  recognise,
+}: Parts): Effect.fn.Return<Accept, never, ChatAdapter | Store | Bots | Scope.Scope> {
   const adapter = yield* ChatAdapter;
   const store = yield* Store;
   const bots = yield* Bots;
   const clock = yield* Clock.Clock;
   const fork = yield* FiberSet.makeRuntime<never, unknown, StoreError>();
   const arrivals = new Lanes();
+  const duplicate = countMessage(adapter.id, "duplicate");
+  const accepted = countMessage(adapter.id, "accepted");
 
-  const ignore = ({ channelId, id, senderId }: GatewayMessage, reason: string): void =>
-    ignored.add(
-      {
-        adapterId: adapter.id,
-        channelId,
-        messageId: id,
-        senderId,
-        reason,
-        at: clock.currentTimeMillisUnsafe(),
-      },
-      senderId === access.config.ownerId,
-    );
+  const ignore = ({ channelId, id, senderId }: GatewayMessage, reason: string): Effect.Effect<void> =>
+    Effect.suspend(() => {
+      const at = clock.currentTimeMillisUnsafe();
+      const isOwner = senderId === access.config.ownerId;
+      ignored.add({ adapterId: adapter.id, channelId, messageId: id, senderId, reason, at }, isOwner);
+      return countMessage(adapter.id, "ignored");
+    });
+
+  const begin = (receipt: Receipt | undefined): Effect.Effect<void> =>
+    Effect.suspend(() => {
+      if (receipt) pending.start(receipt);
+      return receipt ? accepted : duplicate;
+    });
+
+  const insert = (
+    message: GatewayMessage,
+    {
+      kind,
+      botId,
+      input,
+      notice,
+    }: Pick<NewReceipt, "kind" | "botId" | "input"> & { notice?: Notices.Notice | undefined },
+  ): Effect.Effect<Receipt | undefined, StoreError> =>
+    store.insert({
+      adapterId: adapter.id,
+      channelId: message.channelId,
+      messageId: message.id,
+      kind,
+      sentAt: message.sentAt ?? null,
+      parentChannelId: message.parentChannelId ?? null,
+      isDirectMessage: message.isDirectMessage,
+      ownerId: message.senderId,
+      botId,
+      input,
+      parts: notice ? split(notice.text, adapter.maxMessageLength) : null,
+      reason: notice?.reason ?? null,
+      createdAt: clock.currentTimeMillisUnsafe(),
+    });
 
   /** Runs inside the commit, where it also sees the messages that arrived just ahead of this one. */
-  const record = Effect.fnUntraced(function* (
+  const recordInput = Effect.fnUntraced(function* (
     message: GatewayMessage,
     known: ReadonlyArray<BotInfo>,
-  ): Effect.fn.Return<Receipt | IgnoredBecause | undefined, StoreError> {
+  ): Effect.fn.Return<Sequel, StoreError> {
     const { config } = access;
-    const now = clock.currentTimeMillisUnsafe();
-    const where = { adapterId: adapter.id, channelId: message.channelId };
     const replied = message.replyTo
-      ? yield* store.association({ ...where, messageId: message.replyTo }, now - RETENTION)
+      ? yield* store.association(
+          { adapterId: adapter.id, channelId: message.channelId, messageId: message.replyTo },
+          clock.currentTimeMillisUnsafe() - RETENTION,
+        )
       : undefined;
     const options = optionsFor(config, message);
     const text = message.routingText ?? message.text;
@@ -76,24 +120,34 @@ export const make = Effect.fnUntraced(function* (
       defaultBotId: options.defaultBotId ?? config.defaultBotId,
     });
     const addressed = (message.addressed ?? text !== message.text) || found.named || replied?.isOurs;
-    if (options.requireMention && !addressed) return "this channel needs a mention, a handle or a reply";
+    if (options.requireMention && !addressed)
+      return { next: ignore(message, "this channel needs a mention, a handle or a reply") };
     const waiting = pending.count();
-    if (waiting >= MAX_PENDING + MAX_OVERLOAD_NOTICES) return Notices.overloaded.reason;
+    if (waiting >= MAX_PENDING + MAX_OVERLOAD_NOTICES)
+      return { next: ignore(message, Notices.overloaded.reason) };
     const notice = waiting >= MAX_PENDING ? Notices.overloaded : noticeFor(message, found, known);
-    return yield* store.insert({
-      ...where,
-      messageId: message.id,
-      kind: "message",
-      sentAt: message.sentAt ?? null,
-      parentChannelId: message.parentChannelId ?? null,
-      isDirectMessage: message.isDirectMessage,
-      ownerId: message.senderId,
-      botId: "bot" in found ? found.bot.id : null,
-      input: notice ? null : message.text,
-      parts: notice ? split(notice.text, adapter.maxMessageLength) : null,
-      reason: notice?.reason ?? null,
-      createdAt: now,
+    const botId = "bot" in found ? found.bot.id : null;
+    const input = notice ? null : message.text;
+    return { next: begin(yield* insert(message, { kind: "message", botId, input, notice })) };
+  });
+
+  const recordControl = Effect.fnUntraced(function* (
+    message: GatewayMessage,
+    control: Control,
+  ): Effect.fn.Return<Sequel, StoreError> {
+    const key = { adapterId: adapter.id, channelId: message.channelId, messageId: message.id };
+    if (yield* store.association(key, 0)) return { next: duplicate };
+    const response = yield* control.commit;
+    if (!response) return { next: ignore(message, `it came too late for ${control.name}`) };
+    const { config, after = Effect.void } = response;
+    if (control.isSilent) return { next: Effect.andThen(ignore(message, response.text), after) };
+    const notice = { text: response.text, reason: control.name };
+    const receipt = yield* insert(message, { kind: "control", botId: null, input: null, notice });
+    const respond = Effect.suspend(() => {
+      if (config) access.config = config;
+      return begin(receipt);
     });
+    return { next: Effect.andThen(respond, after) };
   });
 
   const listBots = Effect.mapError(
@@ -102,21 +156,21 @@ export const make = Effect.fnUntraced(function* (
   );
 
   /** Forked, so that a receipt which is committed gets worked on even if its connection closes meanwhile. */
-  const enqueue = (message: GatewayMessage): Effect.Effect<Fiber.Fiber<void, StoreError>, StoreError> =>
-    Effect.map(listBots, (known) =>
-      fork(
-        Effect.map(store.atomically(record(message, known)), (result) => {
-          if (typeof result === "string") ignore(message, result);
-          else if (result) pending.start(result);
-        }),
-      ),
+  const enqueue = (
+    record: (known: ReadonlyArray<BotInfo>) => Effect.Effect<Sequel, StoreError>,
+  ): Effect.Effect<void, StoreError> => {
+    const forked = Effect.map(listBots, (known) =>
+      fork(Effect.flatMap(store.atomically(record(known)), ({ next }) => next)),
     );
+    return Effect.flatMap(arrivals.run("", forked), Fiber.join);
+  };
 
   return (message) =>
     Effect.suspend(() => {
-      const { config } = access;
-      const refused = config.enabled ? refusal(config, message.senderId, message) : "the adapter is disabled";
-      if (refused) return Effect.sync(() => ignore(message, refused));
-      return Effect.flatMap(arrivals.run("", enqueue(message)), Fiber.join);
+      if (!access.config.enabled) return ignore(message, "the adapter is disabled");
+      const control = recognise(message);
+      if (control) return enqueue(() => recordControl(message, control));
+      const refused = refusal(access.config, message.senderId, message);
+      return refused ? ignore(message, refused) : enqueue((known) => recordInput(message, known));
     });
 });

@@ -16,6 +16,9 @@ export const MAX_FAILURES = 10;
 export const RECEIPT_LIFETIME = 24 * HOUR;
 /** How long duplicates are recognised and replies find their bot, from the end of a receipt. */
 export const RETENTION = 30 * 24 * HOUR;
+export const PAIRING_LIFETIME = 10 * MINUTE;
+/** Wrong codes after which the right one no longer works. They hit it once in 650 million tries. */
+export const MAX_PAIRING_GUESSES = 1000;
 export const SEND_DEADLINE = 30 * SECOND;
 /** How long a shutdown waits for sends that are under way. */
 export const DRAIN_DEADLINE = SECOND;

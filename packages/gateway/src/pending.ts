@@ -3,6 +3,7 @@ import { Clock, Effect, Fiber, FiberSet, Latch, type Scope } from "effect";
 import type { Access } from "./access.ts";
 import { ChatAdapter } from "./adapter.ts";
 import { MAX_ALERTS, RECEIPT_LIFETIME } from "./limits.ts";
+import { countReceipt } from "./metrics.ts";
 import { gaveUp } from "./notices.ts";
 import { unprompted } from "./outbox.ts";
 import type { Pipeline } from "./pipeline.ts";
@@ -80,6 +81,7 @@ export const make = Effect.fnUntraced(function* (
     const alert = yield* insist(store.atomically(finish(receipt, stopped, alerting)));
     if (alerting) alerts--;
     if (alert) start(alert);
+    yield* countReceipt(adapter.id, stopped.state);
     forget(work);
     yield* Effect.logWarning(`Receipt ${receipt.id} ${stopped.state}: ${stopped.reason}`);
   });
@@ -98,7 +100,7 @@ export const make = Effect.fnUntraced(function* (
         ),
         Effect.matchEffect({
           onFailure: (stopped) => conclude(work, stopped),
-          onSuccess: () => Effect.sync(() => forget(work)),
+          onSuccess: () => Effect.map(countReceipt(adapter.id, "delivered"), () => forget(work)),
         }),
       ),
     );

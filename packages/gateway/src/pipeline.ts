@@ -44,6 +44,7 @@ export const make = Effect.fnUntraced(function* (
 
   const send = Effect.fnUntraced(function* (stored: Receipt, join: Join): Effect.fn.Return<void, Stopped> {
     const backoff = { failures: stored.failures, retryAt: stored.retryAt };
+    if (stored.kind === "control") return yield* delivery.deliver(stored, backoff, stored.parts ?? []);
     const addressing = stored.channelId === OWNER_DM ? join(answers, OWNER_DM) : undefined;
     const receipt = addressing
       ? yield* Effect.andThen(addressing.wait, delivery.address(stored, backoff))

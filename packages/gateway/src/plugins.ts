@@ -8,10 +8,16 @@ interface SettingBase {
   readonly key: string;
   readonly label: string;
   readonly description?: string;
+  /** The page where the value can be had. */
+  readonly link?: string;
 }
 
 export type PluginSetting =
-  | (SettingBase & { readonly type: "secret" })
+  | (SettingBase & {
+      readonly type: "secret";
+      /** A value that does not match cannot be one, and is refused. */
+      readonly pattern?: RegExp;
+    })
   | (SettingBase & { readonly type: "string" | "url"; readonly default: string })
   | (SettingBase & { readonly type: "number"; readonly default: number; readonly minimum?: number })
   | (SettingBase & { readonly type: "boolean"; readonly default: boolean });

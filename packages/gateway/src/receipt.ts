@@ -5,8 +5,11 @@ import { Data, Schema } from "effect";
 /** Stands for the owner's DM until its ID is known. */
 export const OWNER_DM = "";
 
-/** Only a `message` is answered. A `send` is the owner's own text, and an `alert` reports a failure. */
-export const ReceiptKind = Schema.Literals(["message", "send", "alert"]);
+/**
+ * A `message` is for a bot, and a `control` for the gateway itself. A `send` is the owner's own text, and an
+ * `alert` reports a failure.
+ */
+export const ReceiptKind = Schema.Literals(["message", "control", "send", "alert"]);
 
 /**
  * A receipt that is not finished. It has `input` until its bot has answered, and `parts` from then on. One that is
@@ -53,6 +56,10 @@ export class Stopped extends Data.TaggedError("Stopped")<{
   readonly state: "refused" | "failed";
   readonly reason: string;
 }> {}
+
+/** Whether it began with a message in the chat. */
+export const isPrompted = ({ kind }: Pick<Receipt, "kind">): boolean =>
+  kind === "message" || kind === "control";
 
 type Identity = Pick<Receipt, "accountId" | "adapterId" | "channelId" | "messageId">;
 

@@ -4,18 +4,21 @@ import type { SqlClient } from "effect/sql/SqlClient";
 import type { Database } from "./database.ts";
 import { type AdapterRows, adapterRows } from "./store/adapters.ts";
 import { type GapRows, gapRows } from "./store/gaps.ts";
+import { type PairingRows, pairingRows } from "./store/pairing.ts";
 import { type ReceiptRows, receiptRows } from "./store/receipts.ts";
 import { type ReportRows, reportRows } from "./store/reports.ts";
 
-export class Store extends Context.Service<Store, AdapterRows & GapRows & ReceiptRows & ReportRows>()(
-  "crumble/Store",
-) {
+export class Store extends Context.Service<
+  Store,
+  AdapterRows & GapRows & PairingRows & ReceiptRows & ReportRows
+>()("crumble/Store") {
   static readonly layer: Layer.Layer<Store, never, Database | SqlClient> = Layer.effect(
     Store,
     Effect.gen(function* () {
       return {
         ...(yield* adapterRows),
         ...(yield* gapRows),
+        ...(yield* pairingRows),
         ...(yield* receiptRows),
         ...(yield* reportRows),
       };

@@ -53,6 +53,14 @@ export const gatewayTables: Tables = {
         PRIMARY KEY (receipt_id, part)
       ) STRICT, WITHOUT ROWID`,
       `CREATE INDEX sent_parts_by_message ON sent_parts (message_id)`,
+      `CREATE TABLE pairing_codes (
+        id INTEGER PRIMARY KEY,
+        account_id TEXT NOT NULL,
+        adapter_id TEXT NOT NULL,
+        digest TEXT NOT NULL,
+        expires_at INTEGER NOT NULL,
+        used INTEGER NOT NULL DEFAULT 0
+      ) STRICT`,
       `CREATE TABLE gaps (
         account_id TEXT NOT NULL,
         adapter_id TEXT NOT NULL,

@@ -4,13 +4,17 @@ import { GatewayTransportError } from "./adapter.ts";
 
 const MAX_MESSAGE_LENGTH = 500;
 
+export const withoutToken = (text: string, token: Redacted.Redacted<string>): string => {
+  const secret = Redacted.value(token);
+  return secret === ""
+    ? text
+    : text.replaceAll(secret, "[token]").replaceAll(encodeURIComponent(secret), "[token]");
+};
+
 /** A copy with the known fields only: a cause or a stack can hold the token anywhere. */
 export const sanitize = (thrown: unknown, token: Redacted.Redacted<string>): GatewayTransportError => {
-  const secret = Redacted.value(token);
   const raw = Predicate.isError(thrown) ? thrown.message : String(thrown);
-  const message = (
-    secret === "" ? raw : raw.replaceAll(secret, "[token]").replaceAll(encodeURIComponent(secret), "[token]")
-  ).slice(0, MAX_MESSAGE_LENGTH);
+  const message = withoutToken(raw, token).slice(0, MAX_MESSAGE_LENGTH);
   if (!(thrown instanceof GatewayTransportError))
     return new GatewayTransportError({ message, permanent: false });
   const { permanent, status, rateLimit } = thrown;

@@ -1,7 +1,7 @@
 /** Rows that belong to an adapter as a whole. */
 import { Clock, Effect, Schema } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
-import { AdapterConfig } from "../adapter-config.ts";
+import { AdapterConfig, defaultAdapterConfig } from "../adapter-config.ts";
 import { OpenSince, openSinceAfter } from "../catch-up/open-since.ts";
 import { AccountId, Database } from "../database.ts";
 import type { StoreError } from "../store-error.ts";
@@ -16,6 +16,11 @@ export interface AdapterRows {
   readonly configs: Effect.Effect<AdapterConfigs, StoreError>;
   /** Replaces the configuration of every adapter. */
   readonly saveConfigs: (configs: AdapterConfigs) => Effect.Effect<void, StoreError>;
+  /** Changes some of one adapter's configuration, and gives the whole of it. */
+  readonly changeConfig: (
+    adapterId: string,
+    changes: Partial<AdapterConfig>,
+  ) => Effect.Effect<AdapterConfig, StoreError>;
   readonly openSince: (adapterId: string) => Effect.Effect<OpenSince, StoreError>;
   readonly cooldowns: (adapterId: string) => Effect.Effect<ReadonlyArray<Cooldown>, StoreError>;
   readonly saveCooldown: (adapterId: string, cooldown: Cooldown) => Effect.Effect<void, StoreError>;
@@ -46,7 +51,7 @@ export const adapterRows: Effect.Effect<AdapterRows, never, Database | SqlClient
     ),
   );
 
-  return {
+  const rows: AdapterRows = {
     configs: Effect.map(stored, (rows) => Object.fromEntries(rows.map((row) => [row.adapterId, row.config]))),
 
     openSince: (adapterId) =>
@@ -69,6 +74,14 @@ export const adapterRows: Effect.Effect<AdapterRows, never, Database | SqlClient
         }),
       ),
 
+    changeConfig: (adapterId, changes) =>
+      write(
+        Effect.flatMap(rows.configs, (configs) => {
+          const config = { ...(configs[adapterId] ?? defaultAdapterConfig), ...changes };
+          return Effect.as(rows.saveConfigs({ ...configs, [adapterId]: config }), config);
+        }),
+      ),
+
     cooldowns: (adapterId) =>
       read(
         Effect.flatMap(
@@ -85,5 +98,6 @@ export const adapterRows: Effect.Effect<AdapterRows, never, Database | SqlClient
 
     pruneCooldowns: (now) =>
       write(sql`DELETE FROM cooldowns WHERE account_id = ${account} AND ends_at <= ${now}`),
-  } satisfies AdapterRows;
+  };
+  return rows;
 });
