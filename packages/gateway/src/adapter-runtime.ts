@@ -60,9 +60,11 @@ export const make = Effect.fnUntraced(function* (
   yield* Effect.addFinalizer(() => attempts.drain);
 
   const credentials: Effect.Effect<Credentials | Connection.Off, StoreError> = Effect.gen(function* () {
+    // In this order, a token that was removed along with an address is never paired with the new address.
+    const values = resolveSettings(plugin, yield* settings.values);
     const token =
       adapter.secretKey === undefined ? Redacted.make("") : yield* settings.secret(adapter.secretKey);
-    if (token) return { token, settings: resolveSettings(plugin, yield* settings.values) };
+    if (token) return { token, settings: values };
     return {
       status: "error",
       error: `No token is set. Run: crumble-gateway secret set ${adapter.secretKey}`,

@@ -13,7 +13,7 @@ const decodeDriverError = Schema.decodeUnknownOption(
 
 const SQLITE = { busy: 5, locked: 6, ioError: 10, corrupt: 11, full: 13, notADatabase: 26 };
 
-const damaged = (detail: string): StoreError =>
+export const damaged = (detail: string): StoreError =>
   new StoreError({
     reason: "damaged",
     message: `The database is damaged (${detail}) and has been left as it is. Restore a backup, or move it aside to start afresh.`,
