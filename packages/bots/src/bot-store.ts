@@ -5,25 +5,7 @@ import type { StoreError } from "@crumble/gateway/store-error";
 import { Clock, Context, Effect, Layer, Schema } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
 import { BotConfig, defaultBots } from "./bot-config.ts";
-
-/** One question and what came of it. */
-export const Turn = Schema.Struct({
-  id: Schema.Finite,
-  requestId: Schema.String,
-  botId: Schema.String,
-  adapterId: Schema.String,
-  channelId: Schema.String,
-  author: Schema.String,
-  /** `open` is waiting, running, or was cut off by a stop. The others are final. */
-  state: Schema.Literals(["open", "answered", "failed", "cancelled"]),
-  question: Schema.String,
-  answer: Schema.NullOr(Schema.String),
-  /** Why it failed, in words that are safe to show. */
-  advice: Schema.NullOr(Schema.String),
-  askedAt: Schema.Finite,
-  finishedAt: Schema.NullOr(Schema.Finite),
-});
-export type Turn = typeof Turn.Type;
+import { Turn } from "./turn.ts";
 
 export type Outcome = Pick<Turn, "state" | "answer" | "advice">;
 

@@ -4,8 +4,9 @@ import { Lanes, type Ticket } from "@crumble/gateway/lanes";
 import { insist, type StoreError } from "@crumble/gateway/store-error";
 import { Deferred, Effect, Exit, FiberSet, type Scope } from "effect";
 import { type Backend, TurnError } from "./backend.ts";
-import { BotStore, type Exchange, type Outcome, type Turn } from "./bot-store.ts";
+import { BotStore, type Exchange, type Outcome } from "./bot-store.ts";
 import { fitHistory } from "./history.ts";
+import type { Turn } from "./turn.ts";
 
 interface Running {
   readonly recorded: Deferred.Deferred<string, BotsError>;

@@ -1,15 +1,10 @@
 /** A receipt is the durable promise to deal with one message. */
 import { hash } from "node:crypto";
 import { Data, Schema } from "effect";
+import { ReceiptKind } from "./reports.ts";
 
 /** Stands for the owner's DM until its ID is known. */
 export const OWNER_DM = "";
-
-/**
- * A `message` is for a bot, and a `control` for the gateway itself. A `send` is the owner's own text, and an
- * `alert` reports a failure.
- */
-export const ReceiptKind = Schema.Literals(["message", "control", "send", "alert"]);
 
 /**
  * A receipt that is not finished. It has `input` until its bot has answered, and `parts` from then on. One that is

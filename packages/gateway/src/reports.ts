@@ -1,6 +1,5 @@
 /** What the gateway tells its owner about itself. None of it holds message text or a secret. */
 import { Schema } from "effect";
-import { ReceiptKind } from "./receipt.ts";
 
 export const ConnectionReport = Schema.Struct({
   adapterId: Schema.String,
@@ -21,6 +20,12 @@ export const IgnoredMessage = Schema.Struct({
   at: Schema.Finite,
 });
 export type IgnoredMessage = typeof IgnoredMessage.Type;
+
+/**
+ * A `message` is for a bot, and a `control` for the gateway itself. A `send` is the owner's own text, and an
+ * `alert` reports a failure.
+ */
+export const ReceiptKind = Schema.Literals(["message", "control", "send", "alert"]);
 
 /** `received` waits for its bot and `delivering` for its platform. The others are final. */
 export const ReceiptState = Schema.Literals(["received", "delivering", "delivered", "refused", "failed"]);

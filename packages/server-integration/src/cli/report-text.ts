@@ -1,5 +1,5 @@
 /** Reports, for people. */
-import type { Turn } from "@crumble/bots/bot-store";
+import type { Turn } from "@crumble/bots/turn";
 import type { Destination } from "@crumble/gateway/bots";
 import { OWNER_DM } from "@crumble/gateway/receipt";
 import type { ConnectionReport, IgnoredMessage, ReceiptReport } from "@crumble/gateway/reports";

@@ -1,4 +1,5 @@
-import { BotStore, type Turn } from "@crumble/bots/bot-store";
+import { BotStore } from "@crumble/bots/bot-store";
+import type { Turn } from "@crumble/bots/turn";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Effect } from "effect";
 import { HostError } from "../host-error.ts";

@@ -1,0 +1,20 @@
+import { Schema } from "effect";
+
+/** One question and what came of it. */
+export const Turn = Schema.Struct({
+  id: Schema.Finite,
+  requestId: Schema.String,
+  botId: Schema.String,
+  adapterId: Schema.String,
+  channelId: Schema.String,
+  author: Schema.String,
+  /** `open` is waiting, running, or was cut off by a stop. The others are final. */
+  state: Schema.Literals(["open", "answered", "failed", "cancelled"]),
+  question: Schema.String,
+  answer: Schema.NullOr(Schema.String),
+  /** Why it failed, in words that are safe to show. */
+  advice: Schema.NullOr(Schema.String),
+  askedAt: Schema.Finite,
+  finishedAt: Schema.NullOr(Schema.Finite),
+});
+export type Turn = typeof Turn.Type;

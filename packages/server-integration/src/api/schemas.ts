@@ -1,0 +1,168 @@
+/** What the API takes and gives. A browser loads this file, so it imports schemas and nothing else. */
+import { BotConfig, OpenAiConfig } from "@crumble/bots/bot-config";
+import { Turn } from "@crumble/bots/turn";
+import { AdapterConfig, CatchUpHours } from "@crumble/gateway/adapter-config";
+import { Inspection } from "@crumble/gateway/inspection";
+import { MAX_INPUT_LENGTH } from "@crumble/gateway/limits";
+import { ConnectionReport, Gap, IgnoredMessage, ReceiptReport } from "@crumble/gateway/reports";
+import { Schema, Struct } from "effect";
+
+const optional = Schema.optionalKey;
+
+/** The `adapterId` and `channelId` of turns that were typed into the page or posted to the API. */
+export const WEB_ID = "web";
+
+export const SettingValue = Schema.Union([Schema.String, Schema.Finite, Schema.Boolean]);
+
+/** What the owner should be told besides that it worked. */
+export const Saved = Schema.Struct({ notes: Schema.Array(Schema.String) });
+
+export const SecretReport = Schema.Struct({
+  key: Schema.String,
+  state: Schema.Literals(["set", "unset", "unreadable"]),
+  error: Schema.optional(Schema.String),
+  /** The environment variable that overrides the stored value, if it is set. */
+  variable: Schema.optional(Schema.String),
+});
+export type SecretReport = typeof SecretReport.Type;
+
+const settingBase = {
+  /** In full, as `plugin:token`. */
+  key: Schema.String,
+  label: Schema.String,
+  description: Schema.optional(Schema.String),
+  link: Schema.optional(Schema.String),
+};
+
+export const SettingView = Schema.Union([
+  Schema.Struct({ ...settingBase, type: Schema.Literal("secret"), secret: SecretReport }),
+  Schema.Struct({
+    ...settingBase,
+    type: Schema.Literals(["string", "url", "number", "boolean"]),
+    value: SettingValue,
+    default: SettingValue,
+    minimum: Schema.optional(Schema.Finite),
+  }),
+]);
+export type SettingView = typeof SettingView.Type;
+
+export const PairingState = Schema.Literals(["none", "waiting", "used", "expired"]);
+
+export const AdapterView = Schema.Struct({
+  id: Schema.String,
+  label: Schema.String,
+  /** Which of `settings` is its token. */
+  secretKey: Schema.optional(Schema.String),
+  settings: Schema.Array(SettingView),
+  config: AdapterConfig,
+  connection: ConnectionReport,
+  pairing: PairingState,
+});
+export type AdapterView = typeof AdapterView.Type;
+
+/** `apiKey` is there for a bot that calls an endpoint. */
+export const BotView = Schema.Struct({ config: BotConfig, apiKey: Schema.optional(SecretReport) });
+export type BotView = typeof BotView.Type;
+
+export const Overview = Schema.Struct({
+  version: Schema.String,
+  storageFault: Schema.NullOr(Schema.String),
+  adapters: Schema.Array(AdapterView),
+  bots: Schema.Array(BotView),
+  /** The only bot is the built-in `echo`, which the first added bot replaces. */
+  onlyDefaultBot: Schema.Boolean,
+  pendingCount: Schema.Finite,
+  failedCount: Schema.Finite,
+});
+export type Overview = typeof Overview.Type;
+
+/** Without `apiKey`, the stored key is used or kept, but only if the address is the one it was entered for. */
+export const BotDraft = Schema.Struct({ bot: BotConfig, apiKey: optional(Schema.String) });
+export type BotDraft = typeof BotDraft.Type;
+
+/** `botId` names the saved bot whose key may be used, as in `BotDraft`. */
+export const Endpoint = Schema.Struct({
+  baseUrl: OpenAiConfig.fields.baseUrl,
+  botId: optional(Schema.String),
+  apiKey: optional(Schema.String),
+});
+export type Endpoint = typeof Endpoint.Type;
+
+/** A field that is left out stays as it is, one that is given is replaced whole, and null restores its default. */
+export const AdapterPatch = Schema.Struct({
+  config: optional(
+    Schema.Struct({
+      ...Struct.map(Struct.omit(AdapterConfig.fields, ["defaultBotId", "catchUpHours"]), optional),
+      defaultBotId: optional(Schema.NullOr(Schema.String)),
+      catchUpHours: optional(Schema.NullOr(CatchUpHours)),
+    }),
+  ),
+  /** By full key. A change of address removes the plugin's secrets. */
+  settings: optional(Schema.Record(Schema.String, Schema.NullOr(SettingValue))),
+});
+export type AdapterPatch = typeof AdapterPatch.Type;
+
+export const PairingCode = Schema.Struct({ code: Schema.String, expiresAt: Schema.Finite, ...Saved.fields });
+export type PairingCode = typeof PairingCode.Type;
+
+export const Pairing = Schema.Struct({ state: PairingState, ownerId: Schema.String });
+export type Pairing = typeof Pairing.Type;
+
+/** Both lists are newest first. */
+export const Messages = Schema.Struct({
+  receipts: Schema.Array(ReceiptReport),
+  ignored: Schema.Array(IgnoredMessage),
+});
+export type Messages = typeof Messages.Type;
+
+export const Queued = Schema.Struct({
+  receiptIds: Schema.Array(Schema.Finite),
+  /** What will come of them, in a sentence. */
+  outlook: Schema.String,
+});
+export type Queued = typeof Queued.Type;
+
+/** Oldest first. `before` asks for the page before this one, and is null when there is none. */
+export const TranscriptPage = Schema.Struct({
+  turns: Schema.Array(Turn),
+  before: Schema.NullOr(Schema.Finite),
+});
+export type TranscriptPage = typeof TranscriptPage.Type;
+
+export const Question = Schema.String.check(
+  Schema.isPattern(/\S/, { message: "must not be empty" }),
+  Schema.isMaxLength(MAX_INPUT_LENGTH, { message: `must be at most ${MAX_INPUT_LENGTH} characters` }),
+);
+
+export const ChatInput = Schema.Struct({
+  text: Question,
+  /** Any text of the caller's. Posting the same one again gives the same turn. */
+  idempotencyKey: optional(Schema.String.check(Schema.isMaxLength(100))),
+});
+export type ChatInput = typeof ChatInput.Type;
+
+export const DoctorSection = Schema.Struct({
+  title: Schema.String,
+  ...Inspection.fields,
+});
+export type DoctorSection = typeof DoctorSection.Type;
+
+/** `ok` means that no check failed. */
+export const DoctorReport = Schema.Struct({ ok: Schema.Boolean, sections: Schema.Array(DoctorSection) });
+export type DoctorReport = typeof DoctorReport.Type;
+
+export const Status = Schema.Struct({
+  running: Schema.Boolean,
+  /** Why the server cannot write, or why the database cannot be read. */
+  storageFault: Schema.NullOr(Schema.String),
+  connections: Schema.Array(ConnectionReport),
+  secrets: Schema.Array(SecretReport),
+  /** The counts are null when the database cannot be read. */
+  pendingCount: Schema.NullOr(Schema.Finite),
+  failedCount: Schema.NullOr(Schema.Finite),
+  pending: Schema.Array(ReceiptReport),
+  failed: Schema.Array(ReceiptReport),
+  gaps: Schema.Array(Schema.Struct({ adapterId: Schema.String, ...Gap.fields })),
+  ignored: Schema.Array(IgnoredMessage),
+});
+export type Status = typeof Status.Type;
