@@ -7,7 +7,7 @@ import type {
 } from "@crumble/gateway/adapter";
 import { Deferred, Effect, Exit, Layer, Queue, Scope } from "effect";
 import { makeDirectChannel } from "./channels.ts";
-import { type ClientEvent, type ClientLayer, DiscordClient, type Failure } from "./client.ts";
+import { type ClientEvent, type ClientLayer, DiscordClient, type Failure, type OpenRest } from "./client.ts";
 import { type Directory, makeDirectory } from "./directory.ts";
 import { explain } from "./errors.ts";
 import { makeHistory } from "./history.ts";
@@ -60,12 +60,21 @@ const listen = Effect.fnUntraced(function* (
   yield* Deferred.await(opened);
 });
 
-export const makeDiscordAdapter = (clientLayer: ClientLayer): ChatAdapter => ({
+export const makeDiscordAdapter = (clientLayer: ClientLayer, openRest: OpenRest): ChatAdapter => ({
   id: "discord",
   label: "Discord",
   secretKey: "discord:token",
   // Discord counts code points, so this many code units always fit.
   maxMessageLength: 2000,
+  idPattern: /^\d{17,20}$/,
+  inspect: (request) =>
+    Effect.gen(function* () {
+      const { inspect } = yield* Effect.promise(() => import("./inspection/inspect.ts"));
+      return yield* inspect(yield* openRest(clientOptions(request)), request);
+    }).pipe(
+      Effect.scoped,
+      Effect.mapError((failure) => explain(failure, request.token)),
+    ),
   connect: Effect.fnUntraced(function* (
     host: GatewayHost,
   ): Effect.fn.Return<GatewayConnection, GatewayTransportError, Scope.Scope> {

@@ -1,5 +1,5 @@
 /** All that the adapter needs of an SDK: raw events in, REST calls out. */
-import { Context, Data, type Effect, type Layer, type Queue, type Redacted } from "effect";
+import { Context, Data, type Effect, type Layer, type Queue, type Redacted, type Scope } from "effect";
 
 /** What went wrong, as the SDK saw it. A `detail` may hold the token, so only `explain` may show one. */
 export type Failure = Data.TaggedEnum<{
@@ -42,13 +42,15 @@ export interface Request {
   readonly body?: unknown;
 }
 
+/** Makes one attempt, after any short wait for a rate limit. Interrupting it aborts the request. */
+export type Requester = (request: Request) => Effect.Effect<unknown, Failure>;
+
 /** Logs in when its layer is built, and leaves nothing behind when the layer's scope closes. */
 export class DiscordClient extends Context.Service<
   DiscordClient,
   {
     readonly events: Queue.Dequeue<ClientEvent>;
-    /** Makes one attempt, after any short wait for a rate limit. Interrupting it aborts the request. */
-    readonly request: (request: Request) => Effect.Effect<unknown, Failure>;
+    readonly request: Requester;
   }
 >()("crumble/DiscordClient") {}
 
@@ -59,3 +61,6 @@ export interface ClientOptions {
 }
 
 export type ClientLayer = (options: ClientOptions) => Layer.Layer<DiscordClient>;
+
+/** REST calls without a login. */
+export type OpenRest = (options: ClientOptions) => Effect.Effect<Requester, never, Scope.Scope>;

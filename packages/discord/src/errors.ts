@@ -6,9 +6,15 @@ import { Failure } from "./client.ts";
 const DEAD_TOKEN =
   "Discord rejected the bot token. Reset it on the Bot page of the Developer Portal, then store the new one with `crumble-gateway secret set discord:token`.";
 
+export const INTENT_OFF =
+  "Message Content Intent is off. In the Discord Developer Portal, open your application's Bot page and turn it on under Privileged Gateway Intents.";
+
+export const rationed = (remaining: number, waitMs: number): string =>
+  `Only ${remaining} of the bot's daily logins are left, and Discord resets the token when they run out. The next is due in ${Math.ceil(waitMs / 60_000)} min. Look for a restart loop, or another program with the same token.`;
+
 const CLOSE_CURES: Readonly<Record<number, string>> = {
   4011: "The bot is in too many servers for one connection. Use an application of its own for the gateway.",
-  4014: "Message Content Intent is off. In the Discord Developer Portal, open your application's Bot page and turn it on under Privileged Gateway Intents.",
+  4014: INTENT_OFF,
 };
 
 const ALLOW_DMS = "Share a server with the bot, allow direct messages from its members, and unblock the bot.";
@@ -81,7 +87,7 @@ export const explain = (failure: Failure, token: Redacted.Redacted<string>): Gat
         : passing(CLOSE_CURES[code] ?? `Discord refused the session (code ${code}). Update crumble-gateway.`),
     Rationed: ({ waitMs, remaining }) =>
       new GatewayTransportError({
-        message: `Only ${remaining} of the bot's daily logins are left, and Discord resets the token when they run out. The next is due in ${Math.ceil(waitMs / 60_000)} min. Look for a restart loop, or another program with the same token.`,
+        message: rationed(remaining, waitMs),
         permanent: false,
         retryAfterMs: waitMs,
       }),

@@ -5,7 +5,7 @@
  * waits gains nothing by it, and loses nothing either: the wait runs down on Discord's clock.
  */
 import { Effect } from "effect";
-import { type DiscordClient, Failure } from "./client.ts";
+import { Failure, type Requester } from "./client.ts";
 import { decoder, GatewayInfo, type SessionLimit } from "./payloads.ts";
 
 const DAY_MS = 24 * 60 * 60_000;
@@ -34,7 +34,7 @@ export const identifyDelay = ({ total, remaining, reset_after }: SessionLimit): 
 
 /** Succeeds when Discord's count, just read, has room for one more session. */
 export const awaitBudget = Effect.fnUntraced(function* (
-  request: DiscordClient["Service"]["request"],
+  request: Requester,
 ): Effect.fn.Return<GatewayInfo, Failure> {
   for (let waited = 0; ;) {
     const info = yield* decodeInfo(yield* request({ method: "GET", path: "/gateway/bot" }));

@@ -4,7 +4,7 @@ import { Failure } from "./client.ts";
 import { SNOWFLAKE } from "./snowflake.ts";
 
 const { optionalKey, Struct } = Schema;
-const Id = Schema.String.check(Schema.isPattern(SNOWFLAKE));
+export const Id = Schema.String.check(Schema.isPattern(SNOWFLAKE));
 const Things = optionalKey(Schema.Array(Schema.Unknown));
 
 export const Identified = Struct({ id: Id });

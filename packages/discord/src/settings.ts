@@ -1,7 +1,10 @@
-import type { GatewayHost } from "@crumble/gateway/adapter";
+import type { Credentials } from "@crumble/gateway/adapter";
 import type { PluginSetting } from "@crumble/gateway/plugins";
 import type { ClientOptions } from "./client.ts";
 
+export const PORTAL = "https://discord.com/developers/applications";
+/** Anything but what lies beside the token in the portal: an ID, the public key, the client secret or a link. */
+const MAYBE_TOKEN = /^(?!\d+$|[\da-f]{64}$|[\w-]{32}$|https?:)\S+$/;
 const API_URL = "https://discord.com/api";
 const REQUESTS_PER_SECOND = 50;
 
@@ -10,7 +13,10 @@ export const settings: ReadonlyArray<PluginSetting> = [
     key: "token",
     type: "secret",
     label: "Bot token",
-    description: "From the Bot page of your application in the Discord Developer Portal.",
+    description:
+      "In the Discord Developer Portal, choose New Application. On its Bot page, turn on Message Content Intent and save, then choose Reset Token and copy it. The application ID, public key and client secret will not do.",
+    link: PORTAL,
+    pattern: MAYBE_TOKEN,
   },
   {
     key: "apiUrl",
@@ -29,7 +35,7 @@ export const settings: ReadonlyArray<PluginSetting> = [
   },
 ];
 
-export const clientOptions = (host: GatewayHost): ClientOptions => ({
+export const clientOptions = (host: Credentials): ClientOptions => ({
   token: host.token,
   // The SDK appends the version, which an address copied from Discord's documentation already has.
   apiUrl: String(host.settings["discord:apiUrl"] ?? API_URL).replace(/(\/v\d+)?\/?$/, ""),

@@ -1,9 +1,9 @@
 /** Builds one discord.js client and logs it in. A client is never used for a second connection. */
-import { Client, GatewayIntentBits, type RequestMethod } from "discord.js";
+import { Client, GatewayIntentBits } from "discord.js";
 import { Effect, Queue, Redacted, type Scope } from "effect";
-import { ClientEvent, type ClientOptions, type DiscordClient } from "../client.ts";
+import { ClientEvent, type ClientOptions, type DiscordClient, type Requester } from "../client.ts";
 import { makePacer } from "../pacer.ts";
-import { makeRest } from "./rest.ts";
+import { makeRest, toRequest } from "./rest.ts";
 import { makeSocket } from "./socket.ts";
 
 const INTENTS = [
@@ -19,18 +19,7 @@ export const open = Effect.fnUntraced(function* (
   const events = yield* Queue.unbounded<ClientEvent>();
   const pace = yield* makePacer(options.requestsPerSecond);
   const rest = yield* makeRest(options.apiUrl);
-  const request: DiscordClient["Service"]["request"] = ({ method, path, query, body }) =>
-    pace(
-      call((signal) =>
-        client.rest.request({
-          method: method as RequestMethod,
-          fullRoute: path,
-          ...(query && { query }),
-          body,
-          signal,
-        }),
-      ),
-    );
+  const request: Requester = (made) => pace(call((signal) => client.rest.request(toRequest(made, signal))));
   const ws = yield* makeSocket((event) => void Queue.offerUnsafe(events, event), request);
   const client: Client = yield* Effect.acquireRelease(
     Effect.sync(() => new Client({ intents: INTENTS, shards: [0], rest: rest.options, ws })),

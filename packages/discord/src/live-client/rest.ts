@@ -5,14 +5,16 @@ import {
   DiscordjsError,
   DiscordjsErrorCodes,
   HTTPError,
+  type InternalRequest,
   type RateLimitData,
+  type RequestMethod,
   type REST,
   RESTEvents,
   type RESTOptions,
 } from "discord.js";
 import { Effect, Option, Predicate, Schema, type Scope } from "effect";
 import { Agent, Headers, request } from "undici";
-import { Failure } from "../client.ts";
+import { Failure, type Request } from "../client.ts";
 
 /** The gateway sets the deadline. The SDK insists on having one too. */
 const BACKSTOP_MS = 10 * 60_000;
@@ -75,6 +77,14 @@ export const toFailure = (error: unknown): Failure => {
     detail: error.message || ("code" in error ? String(error.code) : error.name),
   });
 };
+
+export const toRequest = ({ method, path, query, body }: Request, signal: AbortSignal): InternalRequest => ({
+  method: method as RequestMethod,
+  fullRoute: path,
+  ...(query && { query }),
+  body,
+  signal,
+});
 
 export type Call = <A>(call: (signal: AbortSignal) => Promise<A>) => Effect.Effect<A, Failure>;
 

@@ -42,7 +42,10 @@ export const makeFakeDiscord = (): FakeDiscord => {
   });
 
   const fake: FakeDiscord = {
-    adapter: makeDiscordAdapter(() => Layer.effect(DiscordClient, open)),
+    adapter: makeDiscordAdapter(
+      () => Layer.effect(DiscordClient, open),
+      () => Effect.succeed(request),
+    ),
     world,
     requests,
     answers: [],

@@ -14,7 +14,7 @@ import { makeListener } from "./simulator/http.ts";
 import { makeRoutes } from "./simulator/routes.ts";
 import { makeSessions, type Sessions } from "./simulator/sessions.ts";
 import type { Controls, Sent, State } from "./simulator/state.ts";
-import { type Draft, IDS, type Message, World } from "./simulator/world.ts";
+import { type Channel, type Draft, IDS, type Message, World } from "./simulator/world.ts";
 
 export { type Call, type Fault, refusal, type Sent, tooManyRequests } from "./simulator/state.ts";
 export type { Message } from "./simulator/world.ts";
@@ -41,6 +41,12 @@ export interface Simulator extends State, Omit<Sessions, "upgrade"> {
   readonly deleteMessage: (channelId: string, id: string) => void;
   /** Gives the thread's ID. Clients are not told of an archived one. */
   readonly addThread: (parentId: string, options?: { readonly archived?: boolean }) => string;
+  /** Gives the forum's ID. Clients are not told. */
+  readonly addForum: () => string;
+  /** Changes what the REST API says of a channel, such as its `permission_overwrites`. Sends are not affected. */
+  readonly editChannel: (id: string, fields: Partial<Channel>) => void;
+  /** What the REST API says that each role may do, by role ID. `ids.guild` is @everyone. */
+  readonly rolePermissions: Map<string, bigint>;
   /** Open TCP connections, REST and gateway alike. */
   readonly sockets: () => number;
   /** The first truthy value of `probe`, which is asked again after each request, frame and socket change. */
@@ -57,6 +63,8 @@ export const startSimulator = async (options: SimulatorOptions = {}): Promise<Si
   const state: State = {
     token: "c2ltdWxhdGVkLWJvdA.Sim0ne.not-a-real-token-0123456789abcdef",
     contentIntent: true,
+    interactionsUrl: null,
+    invited: true,
     historyPermission: true,
     rateLimits: false,
     nonceMemoryMs: 180_000,
@@ -123,6 +131,9 @@ export const startSimulator = async (options: SimulatorOptions = {}): Promise<Si
       if (!archived) sessions.dispatch("THREAD_CREATE", { ...thread });
       return thread.id;
     },
+    addForum: () => world.addForum().id,
+    editChannel: (id, fields) => world.editChannel(id, fields),
+    rolePermissions: world.rolePermissions,
     sockets: () => sockets.size,
     waitFor,
     connected: async () => void (await waitFor(() => sessions.live() > 0)),

@@ -5,6 +5,7 @@ import { IDS, type Message, userOf, type World } from "./world.ts";
 
 const DAILY_IDENTIFIES = 1000;
 const CONTENT_INTENT_FLAG = 1 << 19;
+const USERS: ReadonlySet<string> = new Set([IDS.bot, IDS.owner, IDS.stranger]);
 
 const ok = (body: unknown): Reply => ({ status: 200, body });
 const invalid = (field: string): Reply => refusal(400, 50035, "Invalid Form Body", { [field]: {} });
@@ -67,13 +68,18 @@ export const makeRoutes = (
   return ({ method, path, query, body }) => {
     const channelId = /^\/channels\/(\d+)/.exec(path)?.[1] ?? "";
     if (channelId && !world.channels.has(channelId)) return refusal(404, 10003, "Unknown Channel");
+    const lastId = path.slice(path.lastIndexOf("/") + 1);
     switch (`${method} ${path.replace(/\d+/g, ":id")}`) {
       case "POST /channels/:id/messages":
         return create(channelId, body);
       case "GET /channels/:id/messages":
         return history(channelId, query);
       case "GET /channels/:id/messages/:id":
-        return single(channelId, path.slice(path.lastIndexOf("/") + 1));
+        return single(channelId, lastId);
+      case "GET /guilds/:id/channels":
+        return ok(world.guild().channels);
+      case "GET /guilds/:id/members/:id":
+        return ok({ user: userOf(lastId), roles: lastId === IDS.bot ? [IDS.botRole] : [] });
       case "GET /guilds/:id/roles":
         return ok(world.guild().roles);
       case "GET /guilds/:id/threads/active":
@@ -84,8 +90,16 @@ export const makeRoutes = (
         return ok(world.directChannel(String(body.recipient_id)));
       case "GET /users/@me":
         return ok(userOf(IDS.bot));
+      case "GET /users/@me/guilds":
+        return ok(state.invited ? [{ id: IDS.guild, name: world.guild().name }] : []);
+      case "GET /users/:id":
+        return USERS.has(lastId) ? ok(userOf(lastId)) : refusal(404, 10013, "Unknown User");
       case "GET /applications/@me":
-        return ok({ id: IDS.bot, flags: state.contentIntent ? CONTENT_INTENT_FLAG : 0 });
+        return ok({
+          id: IDS.bot,
+          flags: state.contentIntent ? CONTENT_INTENT_FLAG : 0,
+          interactions_endpoint_url: state.interactionsUrl,
+        });
       case "GET /gateway/bot":
         return ok({
           url: socketUrl,

@@ -46,6 +46,10 @@ export interface Controls {
   token: string;
   /** The portal's Message Content Intent switch. */
   contentIntent: boolean;
+  /** The portal's Interactions Endpoint URL. */
+  interactionsUrl: string | null;
+  /** Whether the REST API lists the server as one that the bot is in. */
+  invited: boolean;
   /** Whether the bot has Read Message History in the server. */
   historyPermission: boolean;
   /** 50 requests a second, and 5 messages per channel in 5 seconds. */

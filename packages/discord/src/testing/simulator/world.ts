@@ -1,4 +1,5 @@
 /** What exists on the simulated Discord: one server, its channels and threads, and their messages. */
+import { bitsOf, INVITED } from "../../permissions.ts";
 import { firstIdAt } from "../../snowflake.ts";
 
 export type Fields = Readonly<Record<string, unknown>>;
@@ -6,6 +7,8 @@ export type Fields = Readonly<Record<string, unknown>>;
 export interface Channel {
   readonly id: string;
   readonly type: number;
+  readonly name?: string;
+  readonly permission_overwrites?: ReadonlyArray<Fields>;
   readonly guild_id?: string;
   readonly parent_id?: string;
   readonly last_message_id?: string | null;
@@ -53,14 +56,21 @@ export const userOf = (id: string): Fields => ({
 export class World {
   readonly channelIds: ReadonlyArray<string>;
   readonly channels: Map<string, Channel> = new Map([[IDS.dm, { id: IDS.dm, type: DM }]]);
+  readonly rolePermissions: Map<string, bigint> = new Map([[IDS.botRole, bitsOf(INVITED)]]);
   readonly #directChannels = new Map<string, string>([[IDS.owner, IDS.dm]]);
   readonly #messages = new Map<string, Map<string, Message>>();
   #lastId = 0n;
 
   constructor(channelCount: number) {
     this.channelIds = Array.from({ length: channelCount }, (_, n) => String(FIRST_CHANNEL + BigInt(n)));
-    for (const id of this.channelIds)
-      this.channels.set(id, { id, type: TEXT, guild_id: IDS.guild, last_message_id: null });
+    for (const [n, id] of this.channelIds.entries())
+      this.channels.set(id, {
+        id,
+        type: TEXT,
+        name: n === 0 ? "general" : `channel-${n + 1}`,
+        guild_id: IDS.guild,
+        last_message_id: null,
+      });
   }
 
   nextId(): string {
@@ -85,7 +95,7 @@ export class World {
   }
 
   addForum(): Channel {
-    const forum = { id: this.nextId(), type: FORUM, guild_id: IDS.guild };
+    const forum = { id: this.nextId(), type: FORUM, name: "forum", guild_id: IDS.guild };
     this.channels.set(forum.id, forum);
     return forum;
   }
@@ -94,6 +104,7 @@ export class World {
     const thread = {
       id: this.nextId(),
       type: THREAD,
+      name: "thread",
       guild_id: IDS.guild,
       parent_id: parentId,
       last_message_id: null,
@@ -103,9 +114,18 @@ export class World {
     return thread;
   }
 
+  #channel(id: string): Channel {
+    const channel = this.channels.get(id);
+    if (!channel) throw new Error(`The simulator has no channel ${id}.`);
+    return channel;
+  }
+
+  editChannel(id: string, fields: Partial<Channel>): void {
+    this.channels.set(id, { ...this.#channel(id), ...fields });
+  }
+
   post({ channelId, authorId, text, replyTo, fields }: Draft): Message {
-    const channel = this.channels.get(channelId);
-    if (!channel) throw new Error(`The simulator has no channel ${channelId}.`);
+    const channel = this.#channel(channelId);
     const messages = this.messagesIn(channelId);
     const target = replyTo === undefined ? undefined : messages.get(replyTo);
     const message = {
@@ -148,8 +168,9 @@ export class World {
       roles: [
         { id: IDS.botRole, name: "bot", managed: true, tags: { bot_id: IDS.bot } },
         { id: IDS.otherRole, name: "friends", managed: false },
-      ],
-      channels: channels.filter((channel) => channel.type === TEXT || channel.type === FORUM),
+        { id: IDS.guild, name: "@everyone", managed: false },
+      ].map((role) => ({ ...role, permissions: String(this.rolePermissions.get(role.id) ?? 0n) })),
+      channels: channels.filter((channel) => channel.type !== DM && channel.type !== THREAD),
       threads: channels.filter((channel) => channel.thread_metadata?.archived === false),
     };
   }
