@@ -1,9 +1,9 @@
 // `npm start`: the command, after whatever set-up this clone still needs.
 import { runBundle, useSupportedNode } from "../bin/launcher.js";
-import { buildIfStale } from "./bundle.js";
+import { buildIfStale, command, page } from "./bundle.js";
 import { installDependencies } from "./dependencies.js";
 
 await useSupportedNode();
 await installDependencies();
-await buildIfStale();
+await buildIfStale([command, page]);
 await runBundle();

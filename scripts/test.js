@@ -1,12 +1,12 @@
 // `npm test`: vitest with the given arguments, after whatever set-up this clone still needs.
 import { delimiter, dirname } from "node:path";
 import { useSupportedNode } from "../bin/launcher.js";
-import { buildIfStale } from "./bundle.js";
+import { buildIfStale, command, library, page } from "./bundle.js";
 import { installDependencies } from "./dependencies.js";
 
 await useSupportedNode();
 await installDependencies();
-await buildIfStale();
+await buildIfStale([command, page, library]);
 
 // Tests that start the command must find this Node first, not an older one.
 process.env.PATH = `${dirname(process.execPath)}${delimiter}${process.env.PATH}`;

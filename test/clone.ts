@@ -19,7 +19,7 @@ export const fakeNode = (path, version = "v24.16.0") => `
 export const makeClone = () => {
   const root = fs.mkdtempSync(join(tmpdir(), "crumble clone "));
   onTestFinished(() => fs.rmSync(root, { recursive: true, force: true }));
-  for (const name of ["bin", "scripts", "rolldown.config.js", "package.json"]) {
+  for (const name of ["bin", "scripts", "rolldown.config.js", "package.json", "tsconfig.json"]) {
     fs.cpSync(join(repository, name), join(root, name), { recursive: true });
   }
 

@@ -1,10 +1,13 @@
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync, utimesSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, it } from "vitest";
+import { libraryEntries } from "../rolldown.config.js";
 import { makeClone } from "./clone.ts";
 
 const MAIN = "packages/server-integration/src/main.ts";
+const WEB = "packages/server-integration/web";
 const lockfile = (version) =>
   JSON.stringify({
     packages: { "": {}, "node_modules/a": { version }, "node_modules/b": { optional: true } },
@@ -14,6 +17,17 @@ const setUp = () => {
   const clone = makeClone();
   clone.write("package-lock.json", lockfile("1.0.0"));
   clone.write(MAIN, `console.log("first" as string, ...process.argv.slice(2));`);
+  clone.write(`${WEB}/page.js`, `console.log("plain");`);
+  clone.write(
+    `${WEB}/build.js`,
+    `export default [{ input: "${WEB}/page.js", output: { dir: "dist/web", entryFileNames: "index.html" } }];`,
+  );
+  for (const path of Object.values(libraryEntries)) clone.write(path, "export const one: number = 1;");
+  clone.write("fetched/@types/node/index.d.ts", "");
+  clone.write(
+    "fetched/typescript/lib/tsc.js",
+    `import("${new URL("../node_modules/typescript/lib/tsc.js", import.meta.url)}");`,
+  );
   const rolldown = `export * from "${import.meta.resolve("rolldown")}";`;
   clone.write("fetched/rolldown/index.js", rolldown);
   clone.write("fetched/vitest/vitest.mjs", `console.log("vitest", ...process.argv.slice(2));`);
@@ -41,6 +55,30 @@ describe.skipIf(process.platform === "win32")("a bare clone", () => {
     write("package-lock.json", lockfile("2.0.0"));
     await run("start");
     expect(commands()).toEqual(["ci", "install"]);
+  });
+
+  it("builds the page again after an edit, and leaves the library to the full build", async () => {
+    const { root, run, write } = setUp();
+    await run("start");
+    write(`${WEB}/page.js`, `console.log("fancy");`);
+    await run("start");
+    expect(readFileSync(join(root, "dist/web/index.html"), "utf8")).toContain("fancy");
+    expect(existsSync(join(root, "dist/library"))).toBe(false);
+  });
+
+  it("keeps an old chunk for a running server, but out of the package and not for good", async () => {
+    const { root, run, write } = setUp();
+    const old = join(root, "dist/old.js");
+    write("dist/old.js", "");
+    await run("build");
+    expect(existsSync(old)).toBe(true);
+    const packed = execFileSync("npm", ["pack", "--dry-run", "--json", "--ignore-scripts"], { cwd: root });
+    const paths = JSON.parse(packed)[0].files.map(({ path }) => path);
+    expect(paths).toEqual(expect.arrayContaining(["dist/main.js", "dist/library/index.d.ts"]));
+    expect(paths).not.toContain("dist/old.js");
+    utimesSync(old, 0, 0);
+    await run("build");
+    expect(existsSync(old)).toBe(false);
   });
 
   it("does not run an old bundle when the build fails", async () => {

@@ -1,0 +1,2 @@
+/** `crumble-gateway/discord`. */
+export { discordPlugin } from "@crumble/discord/plugin";

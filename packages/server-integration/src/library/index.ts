@@ -1,0 +1,17 @@
+/** `crumble-gateway`: the gateway, for a server that has bots of its own. */
+export type * from "@crumble/gateway/abilities";
+export * from "@crumble/gateway/adapter";
+export * from "@crumble/gateway/adapter-config";
+export * from "@crumble/gateway/bots";
+export { AccountId, Database } from "@crumble/gateway/database";
+export * from "@crumble/gateway/gateway";
+export * from "@crumble/gateway/inspection";
+export * as Outbox from "@crumble/gateway/outbox";
+export * as Pairing from "@crumble/gateway/pairing";
+export * from "@crumble/gateway/plugins";
+export * from "@crumble/gateway/promise-adapter";
+export * from "@crumble/gateway/reports";
+export * as Sqlite from "@crumble/gateway/sqlite";
+export * from "@crumble/gateway/store";
+export { StoreError } from "@crumble/gateway/store-error";
+export * from "./embedded.ts";
