@@ -1,0 +1,33 @@
+/** Reading and changing one adapter. */
+import type { Inspection } from "@crumble/gateway/inspection";
+import { Effect } from "effect";
+import type { AdapterPatch, AdapterView, Saved } from "../../src/api/schemas.ts";
+import { api, type Call } from "../client.ts";
+import { type Loaded, useLoad } from "../hooks.ts";
+
+export interface AdapterProps {
+  readonly adapter: AdapterView;
+}
+
+export interface InspectedProps extends AdapterProps {
+  readonly inspection: Loaded<Inspection | undefined>;
+}
+
+export const hasToken = ({ settings, secretKey }: AdapterView): boolean =>
+  settings.every(
+    (setting) => setting.key !== secretKey || (setting.type === "secret" && setting.secret.state === "set"),
+  );
+
+export const configure = (
+  { id }: AdapterView,
+  config: NonNullable<AdapterPatch["config"]>,
+): Call<typeof Saved.Type> => api.adapters.change({ params: { id }, payload: { config } });
+
+export const inspect = (adapter: AdapterView): Call<Inspection | undefined> =>
+  hasToken(adapter) ? api.adapters.inspect({ params: { id: adapter.id } }) : Effect.undefined;
+
+/** It asks the platform, so it follows changes and not a timer. */
+export const useInspection = (adapter: AdapterView): Loaded<Inspection | undefined> =>
+  useLoad(inspect(adapter), {
+    key: JSON.stringify([hasToken(adapter), adapter.config.ownerId, adapter.config.allowedChannelIds]),
+  });

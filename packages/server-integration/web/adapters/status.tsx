@@ -1,0 +1,69 @@
+/** How an adapter is doing, and what to do about it. */
+import type { ConnectionReport } from "@crumble/gateway/reports";
+import { Effect } from "effect";
+import type { VNode } from "preact";
+import { Button } from "../controls.tsx";
+import { Badge, Checks, Notice, type Parent, Problem, Time, type Tone, Waiting } from "../display.tsx";
+import { useSaving } from "../gateway.ts";
+import { type AdapterProps, configure, type InspectedProps } from "./adapter.ts";
+
+const STATUSES: Record<ConnectionReport["status"], readonly [Tone, string]> = {
+  disabled: ["plain", "Off"],
+  connecting: ["busy", "Connecting"],
+  connected: ["good", "Connected"],
+  disconnected: ["warn", "Disconnected"],
+  error: ["bad", "Not connected"],
+};
+
+export const ConnectionBadge = ({ adapter }: AdapterProps): VNode => {
+  const [tone, text] = STATUSES[adapter.connection.status];
+  return (
+    <span role="status">
+      <Badge tone={tone}>{text}</Badge>
+    </span>
+  );
+};
+
+export const ConnectionProblem = ({ adapter }: AdapterProps): VNode | null => {
+  const { error, retryAt } = adapter.connection;
+  const saving = useSaving("");
+  if (!error) return null;
+  const reconnect = Effect.andThen(
+    configure(adapter, { enabled: false }),
+    configure(adapter, { enabled: true }),
+  );
+  return (
+    <Notice tone="bad">
+      <div class="row">
+        <p class="grow">
+          {saving.problem ?? error}{" "}
+          {retryAt !== undefined && (
+            <span class="muted">
+              Next try at <Time at={retryAt} />.
+            </span>
+          )}
+        </p>
+        <Button busy={saving.busy} onClick={() => saving.save(reconnect)}>
+          Try now
+        </Button>
+      </div>
+    </Notice>
+  );
+};
+
+/** `children` are further buttons. */
+export const Findings = ({ adapter, inspection, children }: InspectedProps & Parent): VNode => {
+  if (!inspection.value && !inspection.problem) return <Waiting>Asking {adapter.label}…</Waiting>;
+  return (
+    <>
+      {inspection.value && <Checks checks={inspection.value.checks} />}
+      <Problem of={inspection} />
+      <div class="row">
+        <Button busy={inspection.busy} onClick={inspection.reload}>
+          Check again
+        </Button>
+        {children}
+      </div>
+    </>
+  );
+};

@@ -1,0 +1,148 @@
+/** The frame of the page: logging in, the navigation, and the view that the address names. */
+import type { VNode } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import { PlatformsView } from "./adapters/view.tsx";
+import { BotsView } from "./bots/view.tsx";
+import { ChatView } from "./chat.tsx";
+import { api, logIn } from "./client.ts";
+import { Button } from "./controls.tsx";
+import { Heading, type Parent, Problem, Waiting } from "./display.tsx";
+import { GatewayContext, useGateway } from "./gateway.ts";
+import { HealthView } from "./health.tsx";
+import { LIVE_MS, useAction, useLoad, useWindowValue } from "./hooks.ts";
+import { MessagesView } from "./messages.tsx";
+import { hrefOf, redirect, type Route, useRoute } from "./route.ts";
+import { sessionToken, setSessionToken } from "./session.ts";
+import { needsSetup } from "./setup/progress.ts";
+import { SetupView } from "./setup/view.tsx";
+
+const VIEWS = {
+  platforms: PlatformsView,
+  bots: BotsView,
+  messages: MessagesView,
+  chat: ChatView,
+  health: HealthView,
+  setup: SetupView,
+};
+
+const TABS = [
+  ["platforms", "Platforms"],
+  ["bots", "Bots"],
+  ["messages", "Messages"],
+  ["chat", "Chat"],
+  ["health", "Health"],
+] as const;
+
+const TOAST_MS = 2500;
+
+const Frame = ({ route, children }: Parent & { readonly route?: Route }): VNode => (
+  <>
+    <header class="masthead">
+      <div>
+        <span class="brand">
+          <img src="icon.svg" alt="" width={24} height={24} /> Crumble Gateway
+        </span>
+        {route && (
+          <nav aria-label="Views">
+            {TABS.map(([view, name]) => (
+              <a href={hrefOf({ view })} aria-current={view === route.view ? "page" : undefined}>
+                {name}
+              </a>
+            ))}
+          </nav>
+        )}
+      </div>
+    </header>
+    <main class="stack">{children}</main>
+  </>
+);
+
+const CurrentView = ({ route }: { readonly route: Route }): VNode | null => {
+  const gateway = useGateway();
+  const View = route.view && Object.hasOwn(VIEWS, route.view) ? VIEWS[route.view] : undefined;
+  useEffect(() => {
+    if (!View) redirect({ view: needsSetup(gateway) ? "setup" : "platforms" });
+  }, [View]);
+  return View ? <View {...route} /> : null;
+};
+
+const LoggedIn = ({ route }: { readonly route: Route }): VNode => {
+  const overview = useLoad(api.system.overview(), { everyMs: LIVE_MS });
+  const leaving = useAction();
+  const [toast, setToast] = useState({ text: "", lasting: false });
+  const announce = (text: string, lasting = false): void => setToast({ text, lasting });
+  useEffect(() => {
+    const timer = toast.text && !toast.lasting ? setTimeout(() => announce(""), TOAST_MS) : undefined;
+    return () => clearTimeout(timer);
+  }, [toast]);
+
+  return (
+    <Frame route={route}>
+      <Problem of={{ problem: overview.problem ?? overview.value?.storageFault ?? undefined }} />
+      {!overview.value && !overview.problem && <Waiting />}
+      {overview.value && (
+        <GatewayContext.Provider value={{ ...overview.value, refresh: overview.reload, announce }}>
+          <CurrentView route={route} />
+          <footer class="row hint">
+            Version {overview.value.version}
+            <Button
+              class="quiet"
+              busy={leaving.busy}
+              onClick={() => leaving.run(api.system.logout(), () => setSessionToken(null))}
+            >
+              Log out
+            </Button>
+            <Problem of={leaving} />
+          </footer>
+        </GatewayContext.Provider>
+      )}
+      <div class="toast" role="status">
+        {toast.text && (
+          <div class="row">
+            <p class="grow">{toast.text}</p>
+            {toast.lasting && <Button onClick={() => announce("")}>Dismiss</Button>}
+          </div>
+        )}
+      </div>
+    </Frame>
+  );
+};
+
+export const App = (): VNode => {
+  const { login, ...route } = useRoute();
+  const token = useWindowValue("storage", sessionToken);
+  const [problem, setProblem] = useState<string>();
+  const [isLoggingIn, setLoggingIn] = useState(false);
+
+  useEffect(() => {
+    if (login === undefined) return;
+    setLoggingIn(true);
+    redirect({});
+    void logIn(login).then((refusal) => {
+      setProblem(refusal);
+      return setLoggingIn(false);
+    });
+  }, [login]);
+
+  if (login !== undefined || isLoggingIn)
+    return (
+      <Frame>
+        <Waiting>Logging in…</Waiting>
+      </Frame>
+    );
+  if (token) return <LoggedIn route={route} />;
+  return (
+    <Frame>
+      <div class="stack narrow">
+        <Heading title="Log in">There is no password. A link that works once lets you in.</Heading>
+        <Problem of={{ problem }} />
+        <div class="card">
+          <p>
+            Run <code>crumble-gateway open</code> on the machine that runs the gateway, and open the link that
+            it prints.
+          </p>
+        </div>
+      </div>
+    </Frame>
+  );
+};

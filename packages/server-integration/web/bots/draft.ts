@@ -1,0 +1,37 @@
+/** A bot while it is being edited. */
+import type { BotConfig } from "@crumble/bots/bot-config";
+import type { BotDraft, BotView } from "../../src/api/schemas.ts";
+
+export interface FieldsProps<Bot extends BotConfig> {
+  readonly bot: Bot;
+  /** `undefined` restores a field's default. */
+  readonly change: (fields: Partial<Bot>) => void;
+  readonly apiKey: string;
+  readonly setApiKey: (apiKey: string) => void;
+  readonly keyLink: string | undefined;
+  readonly saved: BotView | undefined;
+}
+
+/** An ID that reads like the name, and that no other bot has. */
+export const idFor = (name: string, taken: ReadonlyArray<string>): string => {
+  const fold = (text: string): string => text.normalize("NFKC").toLowerCase();
+  const stem = [
+    ...(fold(name)
+      .match(/[\p{L}\p{N}][\p{L}\p{M}\p{N}]*/gu)
+      ?.join("-") ?? "bot"),
+  ]
+    .slice(0, 56)
+    .join("");
+  const used = new Set(taken.map(fold));
+  let id = stem;
+  for (let count = 2; used.has(id); count++) id = `${stem}-${count}`;
+  return id;
+};
+
+export const keyField = (apiKey: string): Pick<BotDraft, "apiKey"> => (apiKey.trim() ? { apiKey } : {});
+
+/** A field that is left at its default is not stored. */
+export const draftOf = (bot: BotConfig, apiKey: string): BotDraft => ({
+  bot: Object.fromEntries(Object.entries(bot).filter(([, value]) => value !== undefined)) as BotConfig,
+  ...keyField(apiKey),
+});

@@ -1,0 +1,32 @@
+import type { VNode } from "preact";
+import { api } from "./client.ts";
+import { Button } from "./controls.tsx";
+import { Checks, Heading, Problem, Section, Waiting } from "./display.tsx";
+import { useLoad } from "./hooks.ts";
+
+export const HealthView = (): VNode => {
+  const report = useLoad(api.system.doctor());
+  return (
+    <>
+      <div class="row">
+        <Heading title="Health">
+          The checks of <code>crumble-gateway doctor</code>.
+        </Heading>
+        <Button busy={report.busy} onClick={report.reload}>
+          Check again
+        </Button>
+      </div>
+      <Problem of={report} />
+      {!report.value && !report.problem && <Waiting>Checking…</Waiting>}
+      {report.value && (
+        <div class="card">
+          {report.value.sections.map(({ title, checks }) => (
+            <Section title={title}>
+              <Checks checks={checks} />
+            </Section>
+          ))}
+        </div>
+      )}
+    </>
+  );
+};

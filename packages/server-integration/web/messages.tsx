@@ -1,0 +1,172 @@
+/** What became of each recent message. */
+import type { IgnoredMessage, ReceiptReport } from "@crumble/gateway/reports";
+import type { ComponentChildren, VNode } from "preact";
+import { api } from "./client.ts";
+import { Button } from "./controls.tsx";
+import { Badge, Empty, Heading, type Parent, Problem, Time, type Tone, Waiting } from "./display.tsx";
+import { useBots, useGateway } from "./gateway.ts";
+import { LIVE_MS, useAction, useLoad } from "./hooks.ts";
+import { usePlaceNames } from "./places.ts";
+
+const SHOWN = 100;
+
+const KINDS = { message: "Message", control: "Command", send: "Sent text", alert: "Alert" };
+
+/** A bot takes one destination's questions one at a time. */
+const isBehind = (receipt: ReceiptReport, other: ReceiptReport): boolean =>
+  other.id < receipt.id &&
+  (["state", "botId", "adapterId", "channelId"] as const).every((key) => other[key] === receipt[key]);
+
+const stateOf = (
+  receipt: ReceiptReport,
+  all: ReadonlyArray<ReceiptReport>,
+  isPaused: boolean,
+): readonly [Tone, string] => {
+  const { state, reason, sentParts, partCount } = receipt;
+  if (state === "failed") return ["bad", "Failed"];
+  if (state === "refused") return ["plain", "Refused"];
+  if (state === "delivered")
+    return reason ? ["warn", "Notice sent"] : ["good", receipt.kind === "message" ? "Answered" : "Done"];
+  if (isPaused) return ["plain", "Paused"];
+  if (state === "received")
+    return ["busy", all.some((other) => isBehind(receipt, other)) ? "Waiting" : "Running"];
+  return [
+    receipt.failures > 0 ? "warn" : "busy",
+    partCount > 1 ? `Part ${Math.min(sentParts + 1, partCount)} of ${partCount}` : "Sending",
+  ];
+};
+
+const sentence = (text: string): string =>
+  `${text.charAt(0).toUpperCase()}${text.slice(1).replace(/\.?$/, ".")}`;
+
+interface RowProps extends Parent {
+  readonly state: readonly [Tone, string];
+  readonly title: string;
+  readonly at: number;
+  readonly place: string;
+  readonly button?: ComponentChildren;
+}
+
+const Row = ({ state: [tone, text], title, at, place, button, children }: RowProps): VNode => (
+  <li class="message">
+    <Badge tone={tone}>{text}</Badge>
+    <div>
+      <p>
+        <strong>{title}</strong>{" "}
+        <span class="muted">
+          · {place} · <Time at={at} />
+        </span>
+      </p>
+      {children && <p class="muted">{children}</p>}
+    </div>
+    {button}
+  </li>
+);
+
+const Retry = ({
+  id,
+  reload,
+  children,
+}: Parent & { readonly id?: number; readonly reload: () => Promise<void> }): VNode => {
+  const { announce, refresh } = useGateway();
+  const action = useAction();
+  const retry = (): Promise<void> =>
+    action.run(api.messages.retry({ payload: id === undefined ? {} : { id } }), () => {
+      announce("Queued for delivery.");
+      return Promise.all([reload(), refresh()]);
+    });
+  return (
+    <div class="stack tight">
+      <Button busy={action.busy} onClick={retry}>
+        {children}
+      </Button>
+      <Problem of={action} />
+    </div>
+  );
+};
+
+export const MessagesView = (): VNode => {
+  const { adapters } = useGateway();
+  const bots = useBots();
+  const nameOf = usePlaceNames();
+  const recent = useLoad(api.messages.recent({ query: { limit: SHOWN } }), { everyMs: LIVE_MS });
+  const { receipts = [], ignored = [] } = recent.value ?? {};
+  const configOf = (adapterId: string) => adapters.find(({ id }) => id === adapterId)?.config;
+
+  const receiptRow = (receipt: ReceiptReport): VNode => {
+    const { id, botId, reason, retryAt, finishedAt } = receipt;
+    const botName = bots.find((bot) => bot.id === botId)?.name ?? botId;
+    return (
+      <Row
+        key={id}
+        state={stateOf(receipt, receipts, configOf(receipt.adapterId)?.enabled === false)}
+        title={receipt.kind === "message" && botName ? `To ${botName}` : KINDS[receipt.kind]}
+        at={receipt.createdAt}
+        place={nameOf(receipt)}
+        button={
+          receipt.retryable && (
+            <Retry id={id} reload={recent.reload}>
+              Retry
+            </Retry>
+          )
+        }
+      >
+        {reason && (
+          <>
+            {sentence(reason)}{" "}
+            {finishedAt === null && retryAt > 0 && (
+              <>
+                Next try at <Time at={retryAt} />.
+              </>
+            )}
+          </>
+        )}
+      </Row>
+    );
+  };
+  const ignoredRow = (message: IgnoredMessage): VNode => (
+    <Row
+      key={`${message.channelId}/${message.messageId}`}
+      state={["plain", "Ignored"]}
+      title={
+        message.senderId === configOf(message.adapterId)?.ownerId ? "From you" : `From ${message.senderId}`
+      }
+      at={message.at}
+      place={nameOf(message)}
+    >
+      {sentence(message.reason)}
+    </Row>
+  );
+  const rows = [
+    ...receipts.map((receipt) => ({ at: receipt.createdAt, row: receiptRow(receipt) })),
+    ...ignored.map((message) => ({ at: message.at, row: ignoredRow(message) })),
+  ].toSorted((a, b) => b.at - a.at);
+
+  return (
+    <>
+      <div class="row">
+        <Heading title="What became of my message?">
+          The latest messages, newest first. The text is under Chat.
+        </Heading>
+        {receipts.filter(({ retryable }) => retryable).length > 1 && (
+          <Retry reload={recent.reload}>Retry all failed</Retry>
+        )}
+      </div>
+      <Problem of={recent} />
+      {!recent.value && !recent.problem && <Waiting />}
+      {recent.value && (
+        <ol class="card">
+          {rows.map(({ row }) => row)}
+          {rows.length === 0 && (
+            <li>
+              <Empty title="No messages yet">
+                If you have written one, it did not reach the gateway. Check that the platform is connected
+                and that the bot can see that channel.
+              </Empty>
+            </li>
+          )}
+        </ol>
+      )}
+    </>
+  );
+};

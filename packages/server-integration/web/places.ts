@@ -1,0 +1,22 @@
+import { Effect } from "effect";
+import { WEB_ID } from "../src/api/schemas.ts";
+import { inspect } from "./adapters/adapter.ts";
+import { useGateway } from "./gateway.ts";
+import { useLoad } from "./hooks.ts";
+
+export interface Place {
+  readonly adapterId: string;
+  readonly channelId: string;
+}
+
+/** Names a place by its platform, and by its channel once the platform has listed it. */
+export const usePlaceNames = (): ((place: Place) => string) => {
+  const { adapters } = useGateway();
+  const { value: inspections } = useLoad(Effect.forEach(adapters, inspect, { concurrency: "unbounded" }));
+  return ({ adapterId, channelId }) => {
+    if (adapterId === WEB_ID) return "This page";
+    const index = adapters.findIndex(({ id }) => id === adapterId);
+    const channel = inspections?.[index]?.channels.find(({ id }) => id === channelId);
+    return [adapters[index]?.label ?? adapterId, channel?.name].filter(Boolean).join(", ");
+  };
+};

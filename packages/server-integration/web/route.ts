@@ -1,0 +1,19 @@
+/** The view is in the address, so a reload and the browser's Back button keep their place. */
+import { useWindowValue } from "./hooks.ts";
+
+export interface Route {
+  readonly view?: "platforms" | "bots" | "messages" | "chat" | "health" | "setup" | undefined;
+  readonly adapter?: string | undefined;
+  readonly bot?: string | undefined;
+  readonly step?: string | undefined;
+}
+
+export const hrefOf = (route: Route): string =>
+  `#${new URLSearchParams(Object.entries(route).filter(([, value]) => value !== undefined))}`;
+
+export const go = (route: Route): void => location.assign(hrefOf(route));
+
+export const redirect = (route: Route): void => location.replace(hrefOf(route));
+
+export const useRoute = (): Route & { readonly login?: string } =>
+  Object.fromEntries(new URLSearchParams(useWindowValue("hashchange", () => location.hash.slice(1))));

@@ -1,0 +1,48 @@
+import type { ComponentChildren, VNode } from "preact";
+import type { SecretReport } from "../src/api/schemas.ts";
+import { api } from "./client.ts";
+import { RemoveButton, TextField } from "./controls.tsx";
+import { Notice, Problem } from "./display.tsx";
+import { useSaving } from "./gateway.ts";
+
+interface Props {
+  readonly label: string;
+  readonly hint: ComponentChildren;
+  readonly stored: SecretReport | undefined;
+  readonly required?: boolean;
+  readonly value: string;
+  readonly onChange: (value: string) => void;
+}
+
+/** A secret can be replaced or removed, and never read. */
+export const SecretField = ({ stored, required, ...field }: Props): VNode => {
+  const removal = useSaving("Removed.");
+  if (stored?.variable) {
+    return (
+      <Notice tone={stored.error ? "bad" : "plain"}>
+        {field.label}: set by the environment variable <code>{stored.variable}</code>. {stored.error}
+      </Notice>
+    );
+  }
+  const isSet = stored?.state === "set";
+  return (
+    <>
+      <TextField
+        {...field}
+        type="password"
+        required={required && !isSet}
+        placeholder={isSet ? "Stored. Paste to replace" : undefined}
+        button={
+          isSet && (
+            <RemoveButton
+              what={field.label}
+              busy={removal.busy}
+              onConfirm={() => removal.save(api.system.unsetSecret({ params: { key: stored.key } }))}
+            />
+          )
+        }
+      />
+      <Problem of={{ problem: removal.problem ?? stored?.error }} />
+    </>
+  );
+};
