@@ -29,6 +29,8 @@ export class BotStore extends Context.Service<
     /** The newest turns of a page, oldest first. The first one's `id` is the next page's `before`. */
     readonly transcript: (botId: string, page?: Page) => Effect.Effect<ReadonlyArray<Turn>, StoreError>;
     readonly find: (requestId: string) => Effect.Effect<Turn | undefined, StoreError>;
+    /** The request IDs of the open turns whose destination is `WEB_ID`. */
+    readonly openWebTurns: Effect.Effect<ReadonlyArray<string>, StoreError>;
     /** Records a question. If its request ID is known, changes nothing and gives the earlier turn. */
     readonly open: (input: BotInput) => Effect.Effect<Turn | undefined, StoreError>;
     /** Ends a turn, unless it has ended or is unknown. */
@@ -126,6 +128,13 @@ const make = Effect.gen(function* () {
     saveConfigs: (list) => database.write(saveConfigs(list)),
     transcript: (botId, page) => database.read(transcript(botId, page)),
     find: (requestId) => database.read(find(requestId)),
+    openWebTurns: database.read(
+      Effect.map(
+        sql<{ id: string }>`SELECT request_id AS id FROM turns INDEXED BY open_web_turns
+          WHERE account_id = ${account} AND state = 'open' AND adapter_id = 'web'`,
+        (rows) => rows.map(({ id }) => id),
+      ),
+    ),
     open: (input) => database.write(Effect.suspend(() => open(input))),
     finish: (requestId, outcome) => database.write(Effect.suspend(() => finish(requestId, outcome))),
     history: (input, chars) => database.read(history(input, chars)),

@@ -32,6 +32,7 @@ export const botTables: Tables = {
         UNIQUE (account_id, request_id)
       ) STRICT`,
       `CREATE INDEX turns_by_bot ON turns (account_id, bot_id, id)`,
+      `CREATE INDEX open_web_turns ON turns (account_id) WHERE state = 'open' AND adapter_id = 'web'`,
       `CREATE INDEX turns_in_history ON turns (account_id, bot_id, adapter_id, channel_id, history_end)
         WHERE history_end IS NOT NULL`,
     ],

@@ -1,5 +1,8 @@
 import { Schema } from "effect";
 
+/** The adapter and channel of turns from the settings page or the API. They have no receipt, and reach no platform. */
+export const WEB_ID = "web";
+
 /** One question and what came of it. */
 export const Turn = Schema.Struct({
   id: Schema.Finite,

@@ -16,6 +16,7 @@ interface Running {
 
 const CANCELLED: Outcome = { state: "cancelled", answer: null, advice: null };
 const BOT_GONE = "This bot has been disabled or removed.";
+const CUT_OFF = "The server stopped before the answer came. Send the message again.";
 
 const failed = (advice: string): Outcome => ({ state: "failed", answer: null, advice });
 
@@ -54,11 +55,15 @@ const fromDefect = (defect: unknown): TurnError =>
 /** `backendOf` gives the back end of an enabled bot. Closing the scope leaves running turns open, to be run again. */
 export const makeTurns = Effect.fnUntraced(function* (
   backendOf: (botId: string) => Backend | undefined,
-): Effect.fn.Return<Omit<Bots["Service"], "list">, never, BotStore | Scope.Scope> {
+): Effect.fn.Return<Omit<Bots["Service"], "list">, StoreError, BotStore | Scope.Scope> {
   const store = yield* BotStore;
   const fork = yield* FiberSet.makeRuntime().pipe(Effect.withTracerEnabled(false));
   const lanes = new Lanes();
   const running = new Map<string, Running>();
+
+  // No receipt will take these up again, and asking for their outcome must not run them either.
+  const cutOff = new Set(yield* store.openWebTurns);
+  for (const requestId of cutOff) fork(insist(store.finish(requestId, failed(CUT_OFF))));
 
   const ask = (input: BotInput): Effect.Effect<Outcome> => {
     const history = (chars: number): Effect.Effect<ReadonlyArray<Exchange>> =>
@@ -126,6 +131,7 @@ export const makeTurns = Effect.fnUntraced(function* (
   };
 
   const outcomeOf = Effect.fnUntraced(function* (requestId: string): Effect.fn.Return<Outcome, BotsError> {
+    if (cutOff.has(requestId)) return failed(CUT_OFF);
     const turn = running.get(requestId);
     if (turn) return yield* Deferred.await(turn.finished);
     const stored = yield* Effect.mapError(store.find(requestId), unavailable);

@@ -13,9 +13,10 @@ import type { StoreError } from "@crumble/gateway/store-error";
 import { Effect, Layer, Logger } from "effect";
 import type { SqlClient } from "effect/sql/SqlClient";
 import { builtinPlugins } from "./builtin-plugins.ts";
+import { Credentials } from "./credentials.ts";
 import { DataFolder } from "./data-folder.ts";
 import type { HostError } from "./host-error.ts";
-import { HttpListener } from "./http-server.ts";
+import { HttpListener, type ListenerOptions } from "./http-server.ts";
 import { guarded } from "./integrity.ts";
 import { RunningServer } from "./running-server.ts";
 import { serverLock } from "./server-lock.ts";
@@ -23,13 +24,13 @@ import { SettingsStore } from "./settings-store.ts";
 import { hostTables } from "./tables.ts";
 import { TERMINAL_ID, terminalConfig } from "./terminal.ts";
 
-type Storage = Database | SqlClient | Store | BotStore | SettingsStore | PluginSettings;
+export type Storage = Database | SqlClient | Store | BotStore | SettingsStore | PluginSettings | Credentials;
 
 /** What the operations need. Both a command and the server have it. */
 export type Account = Storage | DataFolder | RunningServer;
 
 export const storage: Layer.Layer<Storage, StoreError, DataFolder> = Layer.provideMerge(
-  Layer.mergeAll(Store.layer, BotStore.layer, SettingsStore.layer),
+  Layer.mergeAll(Store.layer, Credentials.layer, Layer.provideMerge(SettingsStore.layer, BotStore.layer)),
   guarded((filename) => Sqlite.layer(filename, [botTables, hostTables])),
 );
 
@@ -55,17 +56,28 @@ export const folderRuntime = (dataFolder: string): Layer.Layer<DataFolder | Runn
 export const commandRuntime = (dataFolder: string): Layer.Layer<Account, HostError | StoreError> =>
   Layer.provideMerge(Layer.provide(storage, Logger.layer([])), folderRuntime(dataFolder));
 
-export interface ServerOptions {
+/** A server that nobody visits never loads the API. */
+const webSide: Layer.Layer<never, never, Account | Bots | HttpListener> = Layer.effectDiscard(
+  HttpListener.use((listener) =>
+    listener.handOver(
+      Effect.flatMap(
+        Effect.promise(() => import("./api/server.ts")),
+        (server) => server.make,
+      ),
+    ),
+  ),
+);
+
+export interface ServerOptions extends ListenerOptions {
   readonly dataFolder: string;
-  readonly port: number;
   readonly terminal?: CrumblePlugin | undefined;
 }
 
 /** Starts from the bottom up, so whatever can refuse a start does so before any platform is contacted. */
 export const accountRuntime = ({
   dataFolder,
-  port,
   terminal,
+  ...listening
 }: ServerOptions): Layer.Layer<
   Account | Gateway | Bots | HttpListener,
   HostError | StoreError | PluginError
@@ -73,10 +85,11 @@ export const accountRuntime = ({
   const gateway = terminal
     ? Layer.provide(Gateway.layer([...builtinPlugins, terminal]), storeWithTerminal)
     : Gateway.layer(builtinPlugins);
-  return RunningServer.local.pipe(
+  return webSide.pipe(
+    Layer.provideMerge(RunningServer.local),
     Layer.provideMerge(gateway),
     Layer.provideMerge(LocalBots.layer),
-    Layer.provideMerge(HttpListener.layer(port)),
+    Layer.provideMerge(HttpListener.layer(listening)),
     Layer.provideMerge(storage),
     Layer.provide(serverLock),
     Layer.provideMerge(DataFolder.layer(dataFolder)),

@@ -1,7 +1,7 @@
 /** The plugins that are compiled into the server. To add a platform, add its plugin here. */
 import { discordPlugin } from "@crumble/discord/plugin";
 import type { ChatAdapter } from "@crumble/gateway/adapter";
-import type { CrumblePlugin } from "@crumble/gateway/plugins";
+import { type CrumblePlugin, type PluginSetting, settingsOf } from "@crumble/gateway/plugins";
 
 export const builtinPlugins: ReadonlyArray<CrumblePlugin> = [discordPlugin];
 
@@ -9,5 +9,7 @@ export const builtinAdapters: ReadonlyArray<ChatAdapter> = builtinPlugins.flatMa
   (plugin) => plugin.chatAdapters ?? [],
 );
 
-/** Adapters whose user and channel IDs are numbers, so that a name in their place can be refused. */
-export const adaptersWithNumericIds: ReadonlySet<string> = new Set(["discord"]);
+/** Every plugin's settings, by full key. */
+export const builtinSettings: ReadonlyMap<string, PluginSetting> = new Map(
+  builtinPlugins.flatMap((plugin) => [...settingsOf(plugin)]),
+);

@@ -12,7 +12,6 @@ import { listen } from "./listen.ts";
 const SOCKET = "control.sock";
 /** The smallest limit among the systems that Node runs on. */
 const MAX_SOCKET_PATH_BYTES = 103;
-const DEADLINE = "10 seconds";
 
 const Request = Schema.fromJsonString(Schema.Struct({ name: Schema.String, input: Schema.Unknown }));
 const Reply = Schema.fromJsonString(
@@ -86,7 +85,10 @@ export const serveControl = Effect.fnUntraced(function* (
 
 /** The server's reply, or `undefined` when no server runs. */
 export const askControl = Effect.fnUntraced(
-  function* (request: ControlRequest): Effect.fn.Return<unknown, HostError, DataFolder | Scope.Scope> {
+  function* (
+    request: ControlRequest,
+    _seconds: number,
+  ): Effect.fn.Return<unknown, HostError, DataFolder | Scope.Scope> {
     const path = yield* socketAddress;
     const socket = yield* Effect.acquireRelease(
       Effect.sync(() => connect(path)),
@@ -99,5 +101,9 @@ export const askControl = Effect.fnUntraced(
     return "error" in reply ? yield* new HostError({ message: reply.error }) : reply.output;
   },
   Effect.scoped,
-  Effect.timeoutOrElse({ duration: DEADLINE, orElse: () => Effect.fail(broken(`no reply in ${DEADLINE}`)) }),
+  (asking, _request, seconds) =>
+    Effect.timeoutOrElse(asking, {
+      duration: seconds * 1000,
+      orElse: () => Effect.fail(broken(`no reply in ${seconds} seconds`)),
+    }),
 );

@@ -1,7 +1,11 @@
 import { Data, Predicate } from "effect";
 
 /** Something that the owner can put right. `message` names the cause and the cure, and holds no secret. */
-export class HostError extends Data.TaggedError("HostError")<{ readonly message: string }> {}
+export class HostError extends Data.TaggedError("HostError")<{
+  readonly message: string;
+  /** The same, field by field, where fields are to blame. */
+  readonly problems?: ReadonlyArray<{ readonly field: string; readonly message: string }>;
+}> {}
 
 /** The code of a failed system call, such as `ENOENT`. */
 export const errorCode = (error: unknown): unknown =>

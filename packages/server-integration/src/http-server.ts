@@ -1,35 +1,98 @@
-/** The server's HTTP port. */
-import { createServer, type RequestListener } from "node:http";
+/** The server's HTTP port. By itself it answers only `/healthz`. */
+import { createServer, type RequestListener, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
-import { Context, Effect, Layer } from "effect";
+import { Context, Deferred, Effect, FiberSet, Layer, type Scope } from "effect";
 import { errorCode, HostError } from "./host-error.ts";
+import { asHostname, makeGuard, type Rejection, SECURITY_HEADERS } from "./http-guard.ts";
 import { listen } from "./listen.ts";
 
 export const DEFAULT_PORT = 7470;
-const HOST = "127.0.0.1";
+export const DEFAULT_HOST = "127.0.0.1";
 
-const respond: RequestListener = (request, response) => {
-  const found = request.url?.split("?")[0] === "/healthz";
-  response.writeHead(found ? 200 : 404, { "content-type": "text/plain", "cache-control": "no-store" });
-  response.end(found ? "ok\n" : "Not found\n");
+export interface ListenerOptions {
+  readonly port: number;
+  readonly host?: string | undefined;
+  /** The origin at which a reverse proxy serves this port. */
+  readonly publicUrl?: string | undefined;
+}
+
+export class HttpListener extends Context.Service<
+  HttpListener,
+  {
+    /** Where this machine reaches the port. */
+    readonly url: string;
+    readonly publicUrl: string | undefined;
+    /** `load` runs once, for the first request that needs it. Requests that come before this call wait for it. */
+    readonly handOver: <R>(load: Effect.Effect<RequestListener, never, R>) => Effect.Effect<void, never, R>;
+  }
+>()("crumble/HttpListener") {
+  static readonly layer = (options: ListenerOptions): Layer.Layer<HttpListener, HostError> =>
+    Layer.effect(HttpListener, make(options));
+}
+
+const reject = (response: ServerResponse, { status, message }: Rejection): void => {
+  response.writeHead(status, { "content-type": "application/json", connection: "close" });
+  response.end(JSON.stringify({ _tag: "Refused", message, problems: [] }));
 };
 
-export class HttpListener extends Context.Service<HttpListener, { readonly url: string }>()(
-  "crumble/HttpListener",
-) {
-  static readonly layer = (port: number): Layer.Layer<HttpListener, HostError> =>
-    Layer.effect(
-      HttpListener,
-      Effect.gen(function* () {
-        const server = createServer(respond);
-        yield* listen(server, { host: HOST, port }, (error) => {
-          const cause =
-            errorCode(error) === "EADDRINUSE" ? "is already in use" : `cannot be used (${error.message})`;
-          return new HostError({
-            message: `Port ${port} ${cause}. Choose another with --port N, or any free one with --port 0.`,
-          });
-        });
-        return { url: `http://${HOST}:${(server.address() as AddressInfo).port}` };
+const NOT_LOADED = "The settings page and the API could not be loaded. Restart the server.";
+
+const cannotListen = (error: Error, host: string, port: number): HostError => {
+  if (errorCode(error) === "EADDRINUSE" || errorCode(error) === "EACCES") {
+    const cause =
+      errorCode(error) === "EADDRINUSE" ? "is already in use" : `cannot be used (${error.message})`;
+    return new HostError({
+      message: `Port ${port} ${cause}. Choose another with --port N, or any free one with --port 0.`,
+    });
+  }
+  return new HostError({
+    message: `Cannot listen on ${host} (${error.message}). Give --host an address of this machine.`,
+  });
+};
+
+const make = Effect.fnUntraced(function* ({
+  port,
+  host = DEFAULT_HOST,
+  publicUrl,
+}: ListenerOptions): Effect.fn.Return<HttpListener["Service"], HostError, Scope.Scope> {
+  const guard = makeGuard(host, publicUrl);
+  const loader = yield* Deferred.make<Effect.Effect<RequestListener>>();
+  const run = yield* FiberSet.makeRuntime();
+
+  const server = createServer((request, response) => {
+    for (const [name, value] of SECURITY_HEADERS) response.setHeader(name, value);
+    const rejection = guard(request);
+    if (rejection) return reject(response, rejection);
+    if (request.url?.split("?")[0] === "/healthz") {
+      return void response.writeHead(200, { "content-type": "text/plain" }).end("ok\n");
+    }
+    Deferred.await(loader).pipe(
+      Effect.flatten,
+      Effect.map((handle) => request.destroyed || handle(request, response)),
+      Effect.catchDefect((defect) => {
+        reject(response, { status: 500, message: NOT_LOADED });
+        return Effect.logError(NOT_LOADED, defect);
       }),
+      run,
     );
-}
+  });
+  yield* listen(server, { host, port }, (error) => cannotListen(error, host, port));
+
+  const bound = server.address() as AddressInfo;
+  if (!/^(127\.|::1$)/.test(bound.address) && !publicUrl?.startsWith("https:")) {
+    yield* Effect.logWarning(
+      `The port is open to the network (${host}) without encryption. Put a reverse proxy with HTTPS before it.`,
+    );
+  }
+  const reachable = bound.address === "0.0.0.0" || bound.address === "::" ? DEFAULT_HOST : bound.address;
+  return {
+    url: `http://${asHostname(reachable)}:${bound.port}`,
+    publicUrl,
+    handOver: <R>(load: Effect.Effect<RequestListener, never, R>) =>
+      Effect.context<R>().pipe(
+        Effect.flatMap((context) => Effect.cached(Effect.provide(load, context))),
+        Effect.flatMap((cached) => Deferred.succeed(loader, cached)),
+        Effect.asVoid,
+      ),
+  };
+});

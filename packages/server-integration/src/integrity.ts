@@ -3,7 +3,7 @@ import { existsSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { Database } from "@crumble/gateway/database";
-import { StoreError, toStoreError } from "@crumble/gateway/store-error";
+import { damaged, type StoreError, toStoreError } from "@crumble/gateway/store-error";
 import * as SqliteClient from "@effect/sql-sqlite-node/SqliteClient";
 import { Context, Effect, Layer } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
@@ -12,18 +12,15 @@ import { DataFolder } from "./data-folder.ts";
 /** The check reads the whole file, and a start must not get slower for ever. */
 const MAX_BYTES_CHECKED_AT_OPENING = 32 * 2 ** 20;
 
+export const isQuickToCheck = (filename: string): boolean =>
+  statSync(filename).size <= MAX_BYTES_CHECKED_AT_OPENING;
+
 export const checkDatabase = (filename: string): Effect.Effect<void, StoreError> =>
   SqlClient.use((sql) => sql<{ quick_check: string }>`PRAGMA quick_check(1)`).pipe(
     Effect.provide(SqliteClient.layer({ filename, readonly: true })),
     Effect.mapError(toStoreError),
     Effect.flatMap(([verdict]) =>
-      verdict?.quick_check === "ok"
-        ? Effect.void
-        : new StoreError({
-            reason: "damaged",
-            message:
-              "The database is damaged (some of its pages cannot be read) and has been left as it is. Restore a backup, or move it aside to start afresh.",
-          }),
+      verdict?.quick_check === "ok" ? Effect.void : damaged("some of its pages cannot be read"),
     ),
   );
 
@@ -35,7 +32,7 @@ export const guarded = (
     Effect.gen(function* () {
       const { database, runFolder } = yield* DataFolder;
       const damageSeen = join(runFolder, "damage-seen");
-      if (statSync(database).size <= MAX_BYTES_CHECKED_AT_OPENING || existsSync(damageSeen)) {
+      if (isQuickToCheck(database) || existsSync(damageSeen)) {
         yield* checkDatabase(database);
         rmSync(damageSeen, { force: true });
       }

@@ -4,9 +4,13 @@ import { Database } from "@crumble/gateway/database";
 import { Gateway } from "@crumble/gateway/gateway";
 import { ConnectionReport, IgnoredMessage } from "@crumble/gateway/reports";
 import { Context, Effect, Layer, Schema } from "effect";
+import type { Storage } from "./account-runtime.ts";
+import { DoctorReport } from "./api/doctor-report.ts";
 import { askControl, serveControl } from "./control-channel.ts";
+import { Credentials } from "./credentials.ts";
 import { DataFolder } from "./data-folder.ts";
 import { HostError } from "./host-error.ts";
+import { HttpListener } from "./http-server.ts";
 
 /** To add a request, add its schemas here and its handler to `makeHandlers`. */
 const requests = {
@@ -19,22 +23,47 @@ const requests = {
       storageFault: Schema.NullOr(Schema.String),
     }),
   },
+  login: {
+    input: Schema.Null,
+    output: Schema.Struct({
+      code: Schema.String,
+      url: Schema.String,
+      publicUrl: Schema.NullOr(Schema.String),
+    }),
+  },
+  // The server's environment and network are the ones that count. The checks have deadlines of their own.
+  doctor: { input: Schema.Null, output: DoctorReport, seconds: 90 },
 };
+
+const DEFAULT_SECONDS = 10;
 
 type Name = keyof typeof requests;
 type Input<N extends Name> = (typeof requests)[N]["input"]["Type"];
 type Output<N extends Name> = (typeof requests)[N]["output"]["Type"];
 type Handlers = {
-  readonly [N in Name]: (input: Input<N>) => Effect.Effect<Output<N>, { readonly message: string }>;
+  readonly [N in Name]: (
+    input: Input<N>,
+  ) => Effect.Effect<Output<N>, { readonly message: string }, RunningServer>;
 };
 type Codecs = {
-  readonly [N in Name]: { readonly input: Schema.Codec<Input<N>>; readonly output: Schema.Codec<Output<N>> };
+  readonly [N in Name]: {
+    readonly input: Schema.Codec<Input<N>>;
+    readonly output: Schema.Codec<Output<N>>;
+    readonly seconds?: number;
+  };
 };
 const codecs: Codecs = requests;
 
 const makeHandlers = Effect.map(
-  Effect.all([Gateway, LocalBots, Database]),
-  ([gateway, bots, database]): Handlers => ({
+  Effect.all([
+    Gateway,
+    LocalBots,
+    Database,
+    Credentials,
+    HttpListener,
+    Effect.context<Storage | DataFolder>(),
+  ]),
+  ([gateway, bots, database, credentials, { url, publicUrl }, account]): Handlers => ({
     // A withdrawn permission must take hold even if the bots cannot be read.
     reload: () =>
       Effect.flatMap(Effect.exit(bots.reload), (botsExit) =>
@@ -46,6 +75,17 @@ const makeHandlers = Effect.map(
         ignored: gateway.ignored,
         storageFault: Effect.map(database.fault, (fault) => fault?.message ?? null),
       }),
+    login: () =>
+      Effect.map(credentials.issue("login"), ({ token }) => ({
+        code: token,
+        url,
+        publicUrl: publicUrl ?? null,
+      })),
+    doctor: () =>
+      Effect.promise(() => import("./operations/doctor.ts")).pipe(
+        Effect.flatMap(({ examine }) => examine),
+        Effect.provide(account),
+      ),
   }),
 );
 
@@ -67,7 +107,7 @@ export class RunningServer extends Context.Service<
     RunningServer,
     Effect.map(DataFolder, (folder) => ({
       ask: <N extends Name>(name: N, input: Input<N>) =>
-        askControl({ name, input }).pipe(
+        askControl({ name, input }, codecs[name].seconds ?? DEFAULT_SECONDS).pipe(
           Effect.provideService(DataFolder, folder),
           Effect.flatMap((reply) =>
             reply === undefined
@@ -79,26 +119,32 @@ export class RunningServer extends Context.Service<
   );
 
   /** For the server: answers itself directly, and commands through the control socket. */
-  static readonly local: Layer.Layer<RunningServer, HostError, DataFolder | Database | Gateway | LocalBots> =
-    Layer.effect(
-      RunningServer,
-      Effect.gen(function* () {
-        const handlers = yield* makeHandlers;
-        const ask = <N extends Name>(name: N, input: Input<N>): Effect.Effect<Output<N>, HostError> =>
-          Effect.mapError(handlers[name](input), ({ message }) => new HostError({ message }));
-        const decodeAndAsk = <N extends Name>(name: N, input: unknown): Effect.Effect<unknown, HostError> =>
-          Schema.decodeUnknownEffect(codecs[name].input)(input).pipe(
-            Effect.mapError(otherVersion),
-            Effect.flatMap((decoded) => ask(name, decoded)),
-          );
-        yield* serveControl(({ name, input }) =>
-          Object.hasOwn(requests, name) ? decodeAndAsk(name as Name, input) : Effect.fail(otherVersion()),
+  static readonly local: Layer.Layer<
+    RunningServer,
+    HostError,
+    DataFolder | Storage | Gateway | LocalBots | HttpListener
+  > = Layer.effect(
+    RunningServer,
+    Effect.gen(function* () {
+      const handlers = yield* makeHandlers;
+      const ask = <N extends Name>(name: N, input: Input<N>): Effect.Effect<Output<N>, HostError> =>
+        handlers[name](input).pipe(
+          Effect.mapError(({ message }) => new HostError({ message })),
+          Effect.provideService(RunningServer, { ask }),
         );
-        // A change made after the gateway started and before the socket opened has woken nobody.
-        yield* ask("reload", null);
-        return { ask };
-      }),
-    );
+      const decodeAndAsk = <N extends Name>(name: N, input: unknown): Effect.Effect<unknown, HostError> =>
+        Schema.decodeUnknownEffect(codecs[name].input)(input).pipe(
+          Effect.mapError(otherVersion),
+          Effect.flatMap((decoded) => ask(name, decoded)),
+        );
+      yield* serveControl(({ name, input }) =>
+        Object.hasOwn(requests, name) ? decodeAndAsk(name as Name, input) : Effect.fail(otherVersion()),
+      );
+      // A change made after the gateway started and before the socket opened has woken nobody.
+      yield* ask("reload", null);
+      return { ask };
+    }),
+  );
 }
 
 /** Makes a running server take up a change that has been committed. */

@@ -1,10 +1,13 @@
 /** Where the host keeps plugin settings and secrets. */
+import { BotStore } from "@crumble/bots/bot-store";
 import type { SettingValue } from "@crumble/gateway/adapter";
 import { AccountId, Database } from "@crumble/gateway/database";
 import { PluginSettings } from "@crumble/gateway/plugins";
 import { StoreError } from "@crumble/gateway/store-error";
 import { Config, Context, Effect, Layer, Redacted, Schema } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
+import { builtinSettings } from "./builtin-plugins.ts";
+import { secretAddresses } from "./config/secret-addresses.ts";
 import { DataFolder } from "./data-folder.ts";
 import { HostError } from "./host-error.ts";
 import { seal, unseal } from "./sealing.ts";
@@ -28,7 +31,7 @@ export class SettingsStore extends Context.Service<
   static readonly layer: Layer.Layer<
     SettingsStore | PluginSettings,
     never,
-    Database | SqlClient | DataFolder
+    Database | SqlClient | DataFolder | BotStore
   > = Layer.effectContext(
     Effect.map(
       Effect.suspend(() => make),
@@ -41,8 +44,9 @@ export const MAX_SECRET_LENGTH = 8192;
 
 /** A pasted token without the white space around it. Anything else would fail later, in a header. */
 export const cleanSecret = (
-  source: string,
+  key: string,
   pasted: Redacted.Redacted<string>,
+  source: string = key,
 ): Effect.Effect<Redacted.Redacted<string>, HostError> => {
   const value = Redacted.value(pasted).trim();
   const refuse = (problem: string): Effect.Effect<never, HostError> =>
@@ -54,6 +58,12 @@ export const cleanSecret = (
   if (/\s/.test(value)) return refuse("has white space inside it");
   if (/[^!-~]/.test(value)) return refuse("has characters other than printable ASCII");
   if (/^["']|["']$/.test(value)) return refuse("has quotation marks around it");
+  const setting = builtinSettings.get(key);
+  if (setting?.type === "secret" && setting.pattern?.test(value) === false) {
+    return refuse(
+      `does not have the form of a ${setting.label.toLowerCase()}${setting.link ? ` (see ${setting.link})` : ""}`,
+    );
+  }
   return Effect.succeed(Redacted.make(value));
 };
 
@@ -79,13 +89,27 @@ const make = Effect.gen(function* () {
   const { keyFile } = yield* DataFolder;
   const account = yield* AccountId;
 
-  return SettingsStore.of({
-    values: read(
-      sql`SELECT key, value FROM settings WHERE account_id = ${account} ORDER BY key`.pipe(
-        Effect.flatMap(decodeValues),
-        Effect.map((rows) => Object.fromEntries(rows.map(({ key, value }) => [key, value]))),
-      ),
+  const botStore = yield* BotStore;
+
+  const storedValues = read(
+    sql`SELECT key, value FROM settings WHERE account_id = ${account} ORDER BY key`.pipe(
+      Effect.flatMap(decodeValues),
+      Effect.map((rows) => Object.fromEntries(rows.map(({ key, value }) => [key, value]))),
     ),
+  );
+
+  /** A variable cannot be removed when its address changes, so it stays with the first that this process sees. */
+  const firstAddresses = new Map<string, string | undefined>();
+  const isAtFirstAddress = (key: string): Effect.Effect<boolean, StoreError> =>
+    Effect.map(Effect.all({ bots: botStore.configs, settings: storedValues }), (configuration) => {
+      const address = secretAddresses(configuration).get(key);
+      const first = firstAddresses.get(variableFor(key)) ?? address;
+      firstAddresses.set(variableFor(key), first);
+      return first === address;
+    });
+
+  return SettingsStore.of({
+    values: storedValues,
 
     saveValues: (values) =>
       write(
@@ -101,16 +125,21 @@ const make = Effect.gen(function* () {
 
     secret: Effect.fnUntraced(function* (key: string) {
       const override = yield* secretOverride(key);
-      if (override) {
+      if (override && (yield* isAtFirstAddress(key))) {
         return yield* Effect.mapError(
-          cleanSecret(variableFor(key), override),
+          cleanSecret(key, override, variableFor(key)),
           ({ message }) => new StoreError({ reason: "other", message }),
         );
       }
       const [row] = yield* read(
         sql<{ sealed: string }>`SELECT sealed FROM secrets WHERE account_id = ${account} AND key = ${key}`,
       );
-      return row && (yield* unseal(keyFile, key, row.sealed));
+      if (row) return yield* unseal(keyFile, key, row.sealed);
+      if (!override) return undefined;
+      return yield* new StoreError({
+        reason: "other",
+        message: `${variableFor(key)} was given for another address, and is not sent to this one. If it is meant for this one, restart the server, or run "crumble-gateway secret set ${key}".`,
+      });
     }),
 
     prepareSecret: (key, value) =>

@@ -16,6 +16,16 @@ export const hostTables: Tables = {
         sealed TEXT NOT NULL,
         PRIMARY KEY (account_id, key)
       ) STRICT`,
+      // A token that never expires has no `expires_at`.
+      `CREATE TABLE credentials (
+        id INTEGER PRIMARY KEY,
+        account_id TEXT NOT NULL,
+        kind TEXT NOT NULL,
+        name TEXT NOT NULL,
+        digest TEXT NOT NULL,
+        created_at INTEGER NOT NULL,
+        expires_at INTEGER
+      ) STRICT`,
     ],
   ],
 };

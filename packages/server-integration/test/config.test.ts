@@ -14,7 +14,7 @@ adapters:
     enabled: true
     ownerId: 1234567890123456789
     allowDirectMessages: true
-    allowedChannelIds: [1234567890123456791, -1001234567890123457]
+    allowedChannelIds: [1234567890123456791, 1001234567890123457]
     defaultBotId: ada
     aliases: { b: bob }
     catchUpHours: 0
@@ -44,7 +44,7 @@ const expected = {
       enabled: true,
       ownerId: "1234567890123456789",
       allowDirectMessages: true,
-      allowedChannelIds: ["1234567890123456791", "-1001234567890123457"],
+      allowedChannelIds: ["1234567890123456791", "1001234567890123457"],
       defaultBotId: "ada",
       aliases: { b: "bob" },
       catchUpHours: 0,
@@ -99,7 +99,7 @@ describe("a bad file changes nothing, and is told by its path", () => {
     "channel that is not allowed": [edit("791: {", "792: {"), /channels\.1234567890123456792: .*not allowed/],
     "user name": [edit("1234567890123456789", "ada#1234"), /ownerId: "ada#1234" is not an ID/],
     "rounded ID": [edit("1234567890123456789", "1.2345678901234568e+18"), /ownerId: .* is not an ID/],
-    "channel name": [edit("-1001234567890123457", "general"), /allowedChannelIds\[1\]: "general"/],
+    "channel name": [edit("1001234567890123457", "general"), /allowedChannelIds\[1\]: "general"/],
     "owner left blank": [edit("1234567890123456789", ""), /ownerId: Expected/],
     "wrong type": [edit("enabled: true", "enabled: maybe"), /discord\.enabled: Expected.*true/],
     "number out of range": [edit(": 70", ": -1"), /requestsPerSecond: Expected/],

@@ -42,6 +42,8 @@ export interface ModelServer {
   /** Ends in `/v1`. */
   readonly baseUrl: string;
   readonly calls: ReadonlyArray<ModelCall>;
+  /** The `Authorization` header of each request for the list of models. */
+  readonly listings: ReadonlyArray<string | undefined>;
   /** Used when nothing is scripted. The default answers `You said: PROMPT`. */
   reply: Responder;
   /** Queues one reply for each coming call. */
@@ -89,6 +91,7 @@ const sendStream = async (response: ServerResponse, reply: StreamedReply): Promi
 
 export const startModelServer = async (options: ModelServerOptions = {}): Promise<ModelServer> => {
   const calls: Array<ModelCall> = [];
+  const listings: Array<string | undefined> = [];
   const scripted: Array<ModelReply | Responder> = [];
   const arrivals = new EventTarget();
   let connections = 0;
@@ -97,6 +100,7 @@ export const startModelServer = async (options: ModelServerOptions = {}): Promis
     const url = request.url ?? "";
     const [path] = url.split("?");
     if (path === "/v1/models") {
+      listings.push(request.headers.authorization);
       return sendRaw(response, {
         status: 200,
         body: { object: "list", data: [{ id: "test", object: "model" }] },
@@ -136,6 +140,7 @@ export const startModelServer = async (options: ModelServerOptions = {}): Promis
   const modelServer: ModelServer = {
     baseUrl: `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`,
     calls,
+    listings,
     reply: options.reply ?? (({ prompt }) => `You said: ${prompt}`),
     script: (...replies) => void scripted.push(...replies),
     call,

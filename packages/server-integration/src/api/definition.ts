@@ -7,6 +7,7 @@ import {
   HttpApiEndpoint,
   HttpApiGroup,
   HttpApiMiddleware,
+  HttpApiSchema,
   HttpApiSecurity,
   OpenApi,
 } from "effect/http-api";
@@ -138,6 +139,15 @@ const messages = HttpApiGroup.make("messages").add(
   }),
 );
 
+const monitoring = HttpApiGroup.make("monitoring").add(
+  get("metrics", "/metrics", {
+    success: Schema.String.pipe(
+      HttpApiSchema.asText({ contentType: "text/plain; version=0.0.4; charset=utf-8" }),
+    ),
+    error,
+  }),
+);
+
 /** Trades the one-time code of a link from `crumble-gateway open` for a session's token. */
 const login = HttpApiGroup.make("login").add(
   post("exchange", "/login", {
@@ -151,6 +161,7 @@ const login = HttpApiGroup.make("login").add(
 export class Api extends HttpApi.make("crumble-gateway")
   .add(system, bots, chat, adapters, messages)
   .prefix("/api")
+  .add(monitoring)
   .middleware(Authentication)
   .add(login)
   .middleware(Validation)

@@ -2,15 +2,14 @@
 import { BotConfig, OpenAiConfig } from "@crumble/bots/bot-config";
 import { Turn } from "@crumble/bots/turn";
 import { AdapterConfig, CatchUpHours } from "@crumble/gateway/adapter-config";
-import { Inspection } from "@crumble/gateway/inspection";
 import { MAX_INPUT_LENGTH } from "@crumble/gateway/limits";
 import { ConnectionReport, Gap, IgnoredMessage, ReceiptReport } from "@crumble/gateway/reports";
 import { Schema, Struct } from "effect";
 
-const optional = Schema.optionalKey;
+export { WEB_ID } from "@crumble/bots/turn";
+export { DoctorReport, DoctorSection } from "./doctor-report.ts";
 
-/** The `adapterId` and `channelId` of turns that were typed into the page or posted to the API. */
-export const WEB_ID = "web";
+const optional = Schema.optionalKey;
 
 export const SettingValue = Schema.Union([Schema.String, Schema.Finite, Schema.Boolean]);
 
@@ -140,16 +139,6 @@ export const ChatInput = Schema.Struct({
   idempotencyKey: optional(Schema.String.check(Schema.isMaxLength(100))),
 });
 export type ChatInput = typeof ChatInput.Type;
-
-export const DoctorSection = Schema.Struct({
-  title: Schema.String,
-  ...Inspection.fields,
-});
-export type DoctorSection = typeof DoctorSection.Type;
-
-/** `ok` means that no check failed. */
-export const DoctorReport = Schema.Struct({ ok: Schema.Boolean, sections: Schema.Array(DoctorSection) });
-export type DoctorReport = typeof DoctorReport.Type;
 
 export const Status = Schema.Struct({
   running: Schema.Boolean,

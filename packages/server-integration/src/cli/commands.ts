@@ -1,8 +1,8 @@
 /** The command line. Each command reads its input, calls one operation and prints the result. */
 import { createReadStream } from "node:fs";
-import { Effect, Layer, Option, Redacted } from "effect";
+import { Effect, Option, Redacted } from "effect";
 import { Argument, Command, Flag, Prompt } from "effect/cli";
-import { folderRuntime, storage } from "../account-runtime.ts";
+import { storage } from "../account-runtime.ts";
 import { formatYaml, MAX_CONFIG_BYTES } from "../config/yaml-text.ts";
 import { HostError } from "../host-error.ts";
 import { applyConfig, exportConfig, parseConfig } from "../operations/config.ts";
@@ -10,10 +10,12 @@ import { checkSecretKey, setSecret, unsetSecret } from "../operations/secrets.ts
 import { readStored, statusFrom } from "../operations/status.ts";
 import { readTranscript } from "../operations/transcript.ts";
 import { MAX_SECRET_LENGTH } from "../settings-store.ts";
-import { account, DataDir, port } from "./flags.ts";
+import { open, token } from "./access-commands.ts";
+import { account, DataDir, folderOnly, json, serverFlags } from "./flags.ts";
 import { print, readText, tell } from "./io.ts";
 import { backup, retry, send } from "./recovery-commands.ts";
 import { serve, serveWithTerminal } from "./serve.ts";
+import { doctor, pair } from "./set-up-commands.ts";
 import { statusText, transcriptText } from "./report-text.ts";
 
 const configApply = Command.make(
@@ -53,8 +55,6 @@ const secretUnset = Command.make("unset", { key }, (input) =>
   ),
 ).pipe(Command.provide(account), Command.withDescription("Remove a secret"));
 
-const json = Flag.Boolean("json").pipe(Flag.withDescription("Print JSON"), Flag.withDefault(false));
-
 const showStatus = Command.make(
   "status",
   { json },
@@ -66,7 +66,7 @@ const showStatus = Command.make(
     }
   }),
 ).pipe(
-  Command.provide(Layer.unwrap(Effect.map(DataDir, folderRuntime))),
+  Command.provide(folderOnly),
   Command.withDescription("Show connections, pending and failed messages, and why any were ignored"),
 );
 
@@ -93,12 +93,12 @@ const transcript = Command.make(
     ),
 ).pipe(Command.provide(account), Command.withDescription("Print what was asked and answered"));
 
-export const crumbleGateway = Command.make("crumble-gateway", { port }, (input) =>
+export const crumbleGateway = Command.make("crumble-gateway", serverFlags, (input) =>
   Effect.flatMap(DataDir, (dataFolder) => serveWithTerminal({ ...input, dataFolder })),
 ).pipe(
   Command.withDescription("Serve, and chat with your bots in this terminal"),
   Command.withSubcommands([
-    Command.make("serve", { port }, (input) =>
+    Command.make("serve", serverFlags, (input) =>
       Effect.flatMap(DataDir, (dataFolder) => serve({ ...input, dataFolder })),
     ).pipe(Command.withDescription("Serve without the terminal")),
     Command.make("config").pipe(
@@ -109,11 +109,15 @@ export const crumbleGateway = Command.make("crumble-gateway", { port }, (input) 
       Command.withDescription("Set or remove a token or an API key"),
       Command.withSubcommands([secretSet, secretUnset]),
     ),
+    open,
+    pair,
+    doctor,
     showStatus,
     transcript,
     send,
     retry,
     backup,
+    token,
   ]),
   Command.withGlobalFlags([DataDir]),
 );

@@ -1,8 +1,8 @@
-import { Effect, Layer } from "effect";
-import { Flag, GlobalFlag } from "effect/cli";
-import { commandRuntime } from "../account-runtime.ts";
+import { Effect, Layer, Option } from "effect";
+import { Argument, Flag, GlobalFlag } from "effect/cli";
+import { commandRuntime, folderRuntime } from "../account-runtime.ts";
 import { defaultDataFolder } from "../data-folder.ts";
-import { DEFAULT_PORT } from "../http-server.ts";
+import { DEFAULT_HOST, DEFAULT_PORT } from "../http-server.ts";
 
 /** Global, so that it counts wherever it stands on the line. */
 export const DataDir = GlobalFlag.Setting("data-dir")({
@@ -21,12 +21,56 @@ export const DataDir = GlobalFlag.Setting("data-dir")({
 /** The account in the folder that `--data-dir` names. */
 export const account = Layer.unwrap(Effect.map(DataDir, commandRuntime));
 
-export const port: Flag.Flag<number> = Flag.Int("port").pipe(
+/** For a command that must work even when the database cannot be opened. */
+export const folderOnly = Layer.unwrap(Effect.map(DataDir, folderRuntime));
+
+export const json: Flag.Flag<boolean> = Flag.Boolean("json").pipe(
+  Flag.withDescription("Print JSON"),
+  Flag.withDefault(false),
+);
+
+export const adapterArgument: Argument.Argument<string> = Argument.String("ADAPTER").pipe(
+  Argument.withDescription("Such as discord"),
+);
+
+const port: Flag.Flag<number> = Flag.Int("port").pipe(
   Flag.withMetavar("N"),
-  Flag.withDescription("The port on 127.0.0.1; 0 picks a free one"),
+  Flag.withDescription("The port to listen on; 0 picks a free one"),
   Flag.filter(
     (value) => value >= 0 && value <= 65_535,
     () => "a port from 0 to 65535",
   ),
   Flag.withDefault(DEFAULT_PORT),
 );
+
+const host: Flag.Flag<string> = Flag.String("host").pipe(
+  Flag.withMetavar("ADDRESS"),
+  Flag.withDescription(`The address to listen on; default: ${DEFAULT_HOST}`),
+  // An unset shell variable must not open the port to the network.
+  Flag.filter(
+    (address) => address.trim() !== "",
+    () => "an address, such as 0.0.0.0",
+  ),
+  Flag.withDefault(DEFAULT_HOST),
+);
+
+const isOrigin = (text: string): boolean => {
+  const url = URL.parse(text);
+  return url !== null && /^https?:$/.test(url.protocol) && url.href === `${url.origin}/`;
+};
+
+const publicUrl: Flag.Flag<string | undefined> = Flag.String("public-url").pipe(
+  Flag.withMetavar("URL"),
+  Flag.withDescription("Where a reverse proxy serves the settings page"),
+  Flag.filter(isOrigin, () => "an address without a path, such as https://gateway.example.com"),
+  Flag.map((text) => new URL(text).origin),
+  Flag.optional,
+  Flag.map(Option.getOrUndefined),
+);
+
+const logFormat: Flag.Flag<"text" | "json"> = Flag.Literals("log-format", ["text", "json"]).pipe(
+  Flag.withDescription("json writes each log line as one JSON object"),
+  Flag.withDefault("text"),
+);
+
+export const serverFlags = { port, host, publicUrl, logFormat };

@@ -22,6 +22,11 @@ export const stderrLogger: Logger.Logger<unknown, void> = Logger.make(
   },
 );
 
+export const jsonLogger: Logger.Logger<unknown, void> = Logger.map(
+  Logger.formatJson,
+  (line) => void process.stderr.write(`${line}\n`),
+);
+
 /** All of a stream as UTF-8 text, without a byte order mark. */
 export const readText = (
   name: string,

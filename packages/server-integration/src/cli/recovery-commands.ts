@@ -3,11 +3,13 @@ import { existsSync } from "node:fs";
 import { MAX_ANSWER_LENGTH } from "@crumble/gateway/limits";
 import { Effect, Option } from "effect";
 import { Argument, Command, Flag } from "effect/cli";
+import type { Queued } from "../api/schemas.ts";
 import { databaseIn } from "../data-folder.ts";
 import { HostError } from "../host-error.ts";
 import { backUp } from "../operations/backup.ts";
-import { findAdapter, type Queued, queueFailed, queueText } from "../operations/outbox.ts";
-import { account, DataDir } from "./flags.ts";
+import { findAdapter } from "../operations/adapters.ts";
+import { queueFailed, queueText } from "../operations/outbox.ts";
+import { account, adapterArgument, DataDir } from "./flags.ts";
 import { readText, tell } from "./io.ts";
 
 /** UTF-8 takes up to three bytes for one unit of a string's length. */
@@ -21,7 +23,7 @@ const tellQueued = ({ receiptIds, outlook }: Queued): Effect.Effect<void> =>
 export const send = Command.make(
   "send",
   {
-    adapterId: Argument.String("ADAPTER").pipe(Argument.withDescription("Such as discord")),
+    adapterId: adapterArgument,
     channel: Flag.String("channel").pipe(
       Flag.withMetavar("ID"),
       Flag.withDescription("An allowed channel; default: the owner's DM"),
@@ -29,7 +31,7 @@ export const send = Command.make(
     ),
   },
   Effect.fnUntraced(function* ({ adapterId, channel }) {
-    const adapter = yield* findAdapter(adapterId);
+    const { adapter } = yield* findAdapter(adapterId);
     if (process.stdin.isTTY) yield* tell("Type the message, then Ctrl-D on a line of its own.");
     const text = yield* readText("standard input", () => process.stdin, MAX_TEXT_BYTES);
     const channelId = Option.getOrUndefined(channel)?.trim();

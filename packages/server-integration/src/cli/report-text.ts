@@ -4,9 +4,9 @@ import type { Destination } from "@crumble/gateway/bots";
 import { OWNER_DM } from "@crumble/gateway/receipt";
 import type { ConnectionReport, IgnoredMessage, ReceiptReport } from "@crumble/gateway/reports";
 import { DateTime } from "effect";
-import type { Status } from "../operations/status.ts";
+import type { DoctorReport, DoctorSection, Status } from "../api/schemas.ts";
 
-const timeText = (millis: number): string =>
+export const timeText = (millis: number): string =>
   DateTime.formatIso(DateTime.makeUnsafe(millis)).replace(/\.\d+Z$/, "Z");
 
 type Field = string | false | null | undefined;
@@ -77,3 +77,19 @@ export const transcriptText = (turns: ReadonlyArray<Turn>): string =>
       ].join("\n"),
     )
     .join("\n\n");
+
+const MARKS = { ok: "ok     ", warning: "warning", failed: "FAILED " };
+
+const doctorSection = ({ title, account, checks, inviteUrl, chatUrl, channels }: DoctorSection): string =>
+  [
+    account ? `${title} (${account})` : title,
+    ...checks.map(({ name, result, detail, link }) => row(MARKS[result], `${name}: ${detail}`, link)),
+    ...(inviteUrl ? [row("Invite link:", inviteUrl)] : []),
+    ...(chatUrl ? [row("Direct messages:", chatUrl)] : []),
+    ...section(
+      row("Channels, for allowedChannelIds:"),
+      channels.map(({ id, name, group }) => `  ${row(id, name, group && `(${group})`)}`),
+    ),
+  ].join("\n");
+
+export const doctorText = ({ sections }: DoctorReport): string => sections.map(doctorSection).join("\n\n");

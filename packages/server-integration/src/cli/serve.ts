@@ -2,30 +2,45 @@
 import { Gateway } from "@crumble/gateway/gateway";
 import type { PluginError } from "@crumble/gateway/plugins";
 import type { StoreError } from "@crumble/gateway/store-error";
-import { Effect } from "effect";
+import { Effect, Logger } from "effect";
 import { accountRuntime, type ServerOptions } from "../account-runtime.ts";
 import { DataFolder } from "../data-folder.ts";
 import type { HostError } from "../host-error.ts";
 import { HttpListener } from "../http-server.ts";
 import { openTerminal, TERMINAL_ID } from "../terminal.ts";
+import { jsonLogger, stderrLogger } from "./io.ts";
 
 type Serving = Effect.Effect<void, HostError | StoreError | PluginError>;
+
+interface ServeOptions extends ServerOptions {
+  readonly logFormat: "text" | "json";
+}
+
+const logging = ({ logFormat }: ServeOptions): ((serving: Serving) => Serving) =>
+  Effect.provide(Logger.layer([logFormat === "json" ? jsonLogger : stderrLogger]));
 
 const announce = Effect.gen(function* () {
   const { url } = yield* HttpListener;
   const { path } = yield* DataFolder;
-  yield* Effect.logInfo(`Listening on ${url}, with data in ${path}`);
+  yield* Effect.logInfo(
+    `Listening on ${url}, with data in ${path}. For the settings page, run "crumble-gateway open".`,
+  );
 });
 
 /** A signal is the ordinary way to stop a server, so it is no failure. */
 const stopCleanly = (serving: Serving): Serving =>
   Effect.onInterrupt(serving, () => Effect.sync(() => (process.exitCode = 0)));
 
-export const serve = (options: ServerOptions): Serving =>
-  announce.pipe(Effect.andThen(Effect.never), Effect.provide(accountRuntime(options)), stopCleanly);
+export const serve = (options: ServeOptions): Serving =>
+  announce.pipe(
+    Effect.andThen(Effect.never),
+    Effect.provide(accountRuntime(options)),
+    logging(options),
+    stopCleanly,
+  );
 
 /** Once the input has ended and been answered, only an enabled platform is a reason to stay. */
-export const serveWithTerminal = (options: ServerOptions): Serving =>
+export const serveWithTerminal = (options: ServeOptions): Serving =>
   Effect.gen(function* () {
     const terminal = yield* openTerminal({ input: process.stdin, output: process.stdout });
     yield* Effect.gen(function* () {
@@ -39,4 +54,4 @@ export const serveWithTerminal = (options: ServerOptions): Serving =>
       yield* Effect.logInfo("The terminal's input has ended. The other adapters carry on until Ctrl-C.");
       return yield* Effect.never;
     }).pipe(Effect.provide(accountRuntime({ ...options, terminal: terminal.plugin })));
-  }).pipe(Effect.scoped, stopCleanly);
+  }).pipe(Effect.scoped, logging(options), stopCleanly);

@@ -2,9 +2,9 @@
 import { type BotConfig, BotConfigs } from "@crumble/bots/bot-config";
 import type { SettingValue } from "@crumble/gateway/adapter";
 import { type AdapterConfig, CatchUpHours, ChannelOptions } from "@crumble/gateway/adapter-config";
-import { type PluginSetting, settingsOf } from "@crumble/gateway/plugins";
+import type { PluginSetting } from "@crumble/gateway/plugins";
 import { Schema } from "effect";
-import { adaptersWithNumericIds, builtinAdapters, builtinPlugins } from "../builtin-plugins.ts";
+import { builtinAdapters, builtinSettings } from "../builtin-plugins.ts";
 import { TERMINAL_ID } from "../terminal.ts";
 import { type Problem, quote } from "./problems.ts";
 
@@ -53,9 +53,9 @@ const keyed = <A>(
 
 const adapterEntries = builtinAdapters.map(({ id }) => [id, PlatformEntry] as const);
 
-const settingEntries = builtinPlugins
-  .flatMap((plugin) => [...settingsOf(plugin)])
-  .flatMap(([key, setting]) => (setting.type === "secret" ? [] : [[key, settingSchema(setting)] as const]));
+const settingEntries = [...builtinSettings].flatMap(([key, setting]) =>
+  setting.type === "secret" ? [] : [[key, settingSchema(setting)] as const],
+);
 
 export const Configuration = Schema.Struct({
   bots: optional(BotConfigs),
@@ -74,6 +74,7 @@ function* adapterProblems(
   entry: Partial<AdapterConfig>,
   botIds: ReadonlySet<string>,
 ): Generator<Problem> {
+  const idPattern = builtinAdapters.find(({ id }) => id === adapterId)?.idPattern;
   const problem = (message: string, ...path: Problem["path"]): Problem => ({
     path: ["adapters", adapterId, ...path],
     message,
@@ -86,9 +87,9 @@ function* adapterProblems(
     );
   }
   function* checkId(id: string, ...path: Problem["path"]): Generator<Problem> {
-    if (!adaptersWithNumericIds.has(adapterId) || /^-?\d+$/.test(id)) return;
+    if (idPattern?.test(id) ?? true) return;
     yield problem(
-      `${quote(id)} is not an ID. Give the number that the app copies as the ID, not a name`,
+      `${quote(id)} is not an ID. Give the ID and not a name: "crumble-gateway doctor" lists the channels, and "crumble-gateway pair ${adapterId}" sets the owner`,
       ...path,
     );
   }

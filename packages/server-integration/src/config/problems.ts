@@ -12,19 +12,28 @@ const MAX_SHOWN = 20;
 /** Anything longer than a name may be a token that was pasted in the wrong place. */
 export const quote = (value: string): string => (value.length <= 40 ? JSON.stringify(value) : "(not shown)");
 
+const keyText = (key: PropertyKey): string => (String(key).length <= 40 ? String(key) : "(not shown)");
+
 const pathText = (path: Problem["path"]): string =>
   path
-    .map((key, index) => (typeof key === "number" ? `[${key}]` : `${index > 0 ? "." : ""}${String(key)}`))
-    .join("") || "the file";
+    .map((key, index) => (typeof key === "number" ? `[${key}]` : `${index > 0 ? "." : ""}${keyText(key)}`))
+    .join("");
 
-export const refusal = (problems: ReadonlyArray<Problem>): HostError =>
-  new HostError({
-    message: [
-      "The configuration was refused, and nothing has changed.",
-      ...problems.slice(0, MAX_SHOWN).map(({ path, message }) => `  ${pathText(path)}: ${message}.`),
-      ...(problems.length > MAX_SHOWN ? [`  and ${problems.length - MAX_SHOWN} more.`] : []),
-    ].join("\n"),
-  });
+/** `whole` names what an empty path stands for. */
+export const refusal = (
+  all: ReadonlyArray<Problem>,
+  { heading = "The configuration was refused, and nothing has changed.", whole = "the file" } = {},
+): HostError => {
+  const problems = all
+    .slice(0, MAX_SHOWN)
+    .map(({ path, message }) => ({ field: pathText(path), message: `${message}.` }));
+  const lines = [
+    heading,
+    ...problems.map(({ field, message }) => `  ${field || whole}: ${message}`),
+    ...(all.length > MAX_SHOWN ? [`  and ${all.length - MAX_SHOWN} more.`] : []),
+  ];
+  return new HostError({ message: lines.join("\n"), problems });
+};
 
 const UNKNOWN_KEY = "Unknown key";
 const SECRET_NAME = /(token|api_?key|secret|password)$/i;
@@ -54,7 +63,7 @@ export const schemaProblems = (issue: SchemaIssue.Issue): ReadonlyArray<Problem>
     const path = (found.path ?? []) as Problem["path"];
     const isSecret = found.message.startsWith(UNKNOWN_KEY) && SECRET_NAME.test(String(path.at(-1)));
     const message = isSecret
-      ? 'A secret does not belong in this file. Remove it, and store it with "crumble-gateway secret set KEY"'
+      ? 'A secret does not belong here. Remove it, and store it with "crumble-gateway secret set KEY"'
       : inOwnersWords(found.message);
     return { path, message };
   });

@@ -1,10 +1,10 @@
 /** A stored secret belongs to the address that it was entered for, so a configuration cannot send it elsewhere. */
 import { apiKeyName, type BotConfig } from "@crumble/bots/bot-config";
 import type { SettingValue } from "@crumble/gateway/adapter";
-import { type CrumblePlugin, settingsOf } from "@crumble/gateway/plugins";
+import { type CrumblePlugin, resolveSettings, settingsOf } from "@crumble/gateway/plugins";
 import { builtinPlugins } from "../builtin-plugins.ts";
 
-interface Addresses {
+export interface Addresses {
   readonly bots: ReadonlyArray<BotConfig>;
   readonly settings: Readonly<Record<string, SettingValue>>;
 }
@@ -15,11 +15,29 @@ export interface StrandedSecret {
   readonly note: string;
 }
 
-const comparable = (address: SettingValue): string => String(address).replace(/\/+$/, "");
+export const comparable = (address: SettingValue): string => String(address).replace(/\/+$/, "");
 
 /** Where a bot's API key is sent. */
 export const addressOf = (bot: BotConfig): string | undefined =>
   "baseUrl" in bot ? comparable(bot.baseUrl) : undefined;
+
+/** Every secret's key, with all the addresses that it is sent to as one text. */
+export const secretAddresses = ({ bots, settings }: Addresses): ReadonlyMap<string, string> =>
+  new Map([
+    ...builtinPlugins.flatMap((plugin) => {
+      const declared = settingsOf(plugin);
+      const addresses = Object.entries(resolveSettings(plugin, settings))
+        .filter(([key]) => declared.get(key)?.type === "url")
+        .map(([, address]) => comparable(address));
+      return [...declared]
+        .filter(([, { type }]) => type === "secret")
+        .map(([key]) => [key, addresses.join(" ")] as const);
+    }),
+    ...bots.flatMap((bot) => {
+      const address = addressOf(bot);
+      return address === undefined ? [] : [[apiKeyName(bot.id), address] as const];
+    }),
+  ]);
 
 const moved = (key: string, setting: string): StrandedSecret => ({
   key,

@@ -21,6 +21,9 @@ const loadYaml = Effect.promise(() => import("yaml"));
  * keeps each digit of a bare ID that no JavaScript number can hold.
  */
 export const parseYaml = Effect.fnUntraced(function* (source: string): Effect.fn.Return<unknown, HostError> {
+  if (Buffer.byteLength(source) > MAX_CONFIG_BYTES) {
+    return yield* new HostError({ message: `The file is larger than ${MAX_CONFIG_BYTES / 1024} KiB.` });
+  }
   const { isScalar, LineCounter, parseDocument, visit } = yield* loadYaml;
   const lineCounter = new LineCounter();
   const at = (offset: number | undefined, problem: string): Error =>

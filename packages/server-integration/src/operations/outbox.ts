@@ -1,29 +1,12 @@
 /** Deliveries that the owner asks for. They are stored first, so they need no running server. */
 import * as Outbox from "@crumble/gateway/outbox";
-import type { ChatAdapter } from "@crumble/gateway/adapter";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Effect } from "effect";
 import type { Account } from "../account-runtime.ts";
-import { builtinAdapters } from "../builtin-plugins.ts";
-import { HostError } from "../host-error.ts";
+import type { Queued } from "../api/schemas.ts";
 import { RunningServer } from "../running-server.ts";
 
-export interface Queued {
-  readonly receiptIds: ReadonlyArray<number>;
-  /** What will come of them, in a sentence. */
-  readonly outlook: string;
-}
-
 type Queueing = Effect.Effect<Queued, Outbox.OutboxError | StoreError, Account>;
-
-export const findAdapter = (id: string): Effect.Effect<ChatAdapter, HostError> => {
-  const adapter = builtinAdapters.find((known) => known.id === id);
-  if (adapter) return Effect.succeed(adapter);
-  const known = builtinAdapters.map((each) => each.id).join(", ");
-  return Effect.fail(
-    new HostError({ message: `Nothing was sent: no adapter has that ID. Use one of: ${known}.` }),
-  );
-};
 
 /** Never fails: the rows are committed, and a script that saw a failure would queue its text a second time. */
 const handOver = (adapterId?: string): Effect.Effect<string, never, RunningServer> =>

@@ -1,41 +1,31 @@
 /** Secrets can be set and removed, and never read back. */
-import { apiKeyName } from "@crumble/bots/bot-config";
 import { BotStore } from "@crumble/bots/bot-store";
 import { Database } from "@crumble/gateway/database";
-import { settingsOf } from "@crumble/gateway/plugins";
 import type { StoreError } from "@crumble/gateway/store-error";
-import { Effect, type Redacted, Schema } from "effect";
+import { Effect, type Redacted } from "effect";
 import type { Account } from "../account-runtime.ts";
-import { builtinPlugins } from "../builtin-plugins.ts";
-import { addressOf } from "../config/secret-addresses.ts";
+import type { SecretReport } from "../api/schemas.ts";
+import { secretAddresses } from "../config/secret-addresses.ts";
 import { HostError } from "../host-error.ts";
 import { wakeServer } from "../running-server.ts";
 import { cleanSecret, secretOverride, SettingsStore, variableFor } from "../settings-store.ts";
 
 /** Those of the plugins, and one for each bot that calls an endpoint. */
 const secretKeys = (botStore: BotStore["Service"]): Effect.Effect<ReadonlyArray<string>, StoreError> =>
-  Effect.map(botStore.configs, (bots) => [
-    ...builtinPlugins
-      .flatMap((plugin) => [...settingsOf(plugin)])
-      .flatMap(([key, setting]) => (setting.type === "secret" ? [key] : [])),
-    ...bots.filter((bot) => addressOf(bot) !== undefined).map((bot) => apiKeyName(bot.id)),
-  ]);
+  Effect.map(botStore.configs, (bots) => [...secretAddresses({ bots, settings: {} }).keys()]);
 
-export const SecretReport = Schema.Struct({
-  key: Schema.String,
-  state: Schema.Literals(["set", "unset", "unreadable"]),
-  error: Schema.optional(Schema.String),
-});
-export type SecretReport = typeof SecretReport.Type;
-
-const reportSecret = (key: string): Effect.Effect<SecretReport, never, SettingsStore> =>
-  Effect.match(
+export const reportSecret = Effect.fnUntraced(function* (
+  key: string,
+): Effect.fn.Return<SecretReport, never, SettingsStore> {
+  const source = (yield* secretOverride(key)) && { variable: variableFor(key) };
+  return yield* Effect.match(
     SettingsStore.use((settings) => settings.secret(key)),
     {
-      onSuccess: (value): SecretReport => ({ key, state: value ? "set" : "unset" }),
-      onFailure: ({ message }): SecretReport => ({ key, state: "unreadable", error: message }),
+      onSuccess: (value): SecretReport => ({ key, state: value ? "set" : "unset", ...source }),
+      onFailure: ({ message }): SecretReport => ({ key, state: "unreadable", error: message, ...source }),
     },
   );
+});
 
 export const secretReports: Effect.Effect<
   ReadonlyArray<SecretReport>,

@@ -1,29 +1,13 @@
 /** What the gateway is doing, and what needs the owner's attention. */
-import { ConnectionReport, Gap, IgnoredMessage, ReceiptReport } from "@crumble/gateway/reports";
 import { Store } from "@crumble/gateway/store";
 import type { StoreError } from "@crumble/gateway/store-error";
-import { Effect, Result, Schema } from "effect";
+import { Effect, Result } from "effect";
 import type { Account } from "../account-runtime.ts";
+import type { Status } from "../api/schemas.ts";
 import { builtinAdapters } from "../builtin-plugins.ts";
 import type { HostError } from "../host-error.ts";
 import { RunningServer } from "../running-server.ts";
-import { SecretReport, secretReports } from "./secrets.ts";
-
-export const Status = Schema.Struct({
-  running: Schema.Boolean,
-  /** Why the server cannot write, or why the database cannot be read. */
-  storageFault: Schema.NullOr(Schema.String),
-  connections: Schema.Array(ConnectionReport),
-  secrets: Schema.Array(SecretReport),
-  /** The counts are null when the database cannot be read. */
-  pendingCount: Schema.NullOr(Schema.Finite),
-  failedCount: Schema.NullOr(Schema.Finite),
-  pending: Schema.Array(ReceiptReport),
-  failed: Schema.Array(ReceiptReport),
-  gaps: Schema.Array(Schema.Struct({ adapterId: Schema.String, ...Gap.fields })),
-  ignored: Schema.Array(IgnoredMessage),
-});
-export type Status = typeof Status.Type;
+import { secretReports } from "./secrets.ts";
 
 type Stored = Omit<Status, "running" | "storageFault" | "ignored">;
 

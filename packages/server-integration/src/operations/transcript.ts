@@ -8,14 +8,16 @@ import { HostError } from "../host-error.ts";
 export const readTranscript = Effect.fnUntraced(function* ({
   botId,
   limit,
+  before,
 }: {
   readonly botId?: string | undefined;
   readonly limit: number;
+  readonly before?: number | undefined;
 }): Effect.fn.Return<ReadonlyArray<Turn>, HostError | StoreError, BotStore> {
   const store = yield* BotStore;
   const known = (yield* store.configs).map((bot) => bot.id);
   const pages = yield* Effect.forEach(botId === undefined ? known : [botId], (id) =>
-    store.transcript(id, { limit }),
+    store.transcript(id, { limit, before }),
   );
   const turns = pages.flat().toSorted((a, b) => a.id - b.id);
   if (turns.length > 0 || botId === undefined || known.includes(botId)) return turns;

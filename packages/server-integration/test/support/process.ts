@@ -6,7 +6,7 @@ import { tmpdir } from "node:os";
 import { join, resolve as resolvePath } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, onTestFinished } from "vitest";
-import type { Status } from "../../src/operations/status.ts";
+import type { Status } from "../../src/api/schemas.ts";
 
 const BIN = fileURLToPath(new URL("../../../../bin/crumble-gateway.js", import.meta.url));
 
@@ -47,7 +47,7 @@ export const tempFolder = (): string => {
 
 /** The developer's own tokens must not reach a test. */
 const inherited = Object.fromEntries(
-  Object.entries(process.env).filter(([name]) => !name.startsWith("CRUMBLE_")),
+  Object.entries(process.env).filter(([name]) => !/^(CRUMBLE|SSH)_/.test(name)),
 );
 
 export const launch = (
@@ -114,8 +114,8 @@ export const installation = (folder = "data") => {
     apply: (config: object) => succeed(["config", "apply", file(JSON.stringify(config))]),
     setSecret: (key: string, value: string) => succeed(["secret", "set", key], { input: value }),
     status: async (): Promise<Status> => JSON.parse((await succeed(["status", "--json"])).stdout),
-    serve: async (options?: RunOptions) => {
-      const server = start(["serve", "--port", "0"], options);
+    serve: async (options?: RunOptions, flags: ReadonlyArray<string> = []) => {
+      const server = start(["serve", "--port", "0", ...flags], options);
       const [, url = ""] = await server.waitFor("stderr", /Listening on (\S+),/);
       return { ...server, url };
     },

@@ -1,0 +1,161 @@
+/** Each endpoint calls one operation, as a command does. */
+import type { BotsError } from "@crumble/gateway/bots";
+import type { OutboxError } from "@crumble/gateway/outbox";
+import type { StoreError } from "@crumble/gateway/store-error";
+import { Effect, Layer, Redacted } from "effect";
+import { HttpApi, HttpApiBuilder, HttpApiMiddleware, HttpApiSecurity } from "effect/http-api";
+import { refusal, schemaProblems } from "../config/problems.ts";
+import { formatYaml } from "../config/yaml-text.ts";
+import { Credentials } from "../credentials.ts";
+import type { HostError } from "../host-error.ts";
+import { changeAdapter, findAdapter, inspectAdapter } from "../operations/adapters.ts";
+import { addBot, changeBot, listModels, removeBot, tryDraft } from "../operations/bots.ts";
+import * as Chat from "../operations/chat.ts";
+import { applyConfig, exportConfig, parseConfig } from "../operations/config.ts";
+import { examine } from "../operations/doctor.ts";
+import { queueFailed, queueText } from "../operations/outbox.ts";
+import { overview, recentMessages } from "../operations/overview.ts";
+import { issueCode, readPairing } from "../operations/pairing.ts";
+import { setSecret, unsetSecret } from "../operations/secrets.ts";
+import { status } from "../operations/status.ts";
+import { Api, Authentication, Refused, Unauthorized, Unavailable, Validation } from "./definition.ts";
+import { metrics } from "./metrics.ts";
+
+type Failure = HostError | OutboxError | BotsError | StoreError;
+
+/** A mistyped key would otherwise be dropped, and the caller told that all is well. */
+const StrictApi = Api.annotate(HttpApi.PayloadParseOptions, { onExcessProperty: "error", errors: "all" });
+
+const unavailable = ({ message }: Failure): Unavailable => new Unavailable({ message });
+
+const toApiError = (error: Failure): Refused | Unavailable => {
+  if (error._tag === "StoreError" || (error._tag === "BotsError" && error.reason === "unavailable")) {
+    return unavailable(error);
+  }
+  return new Refused({
+    message: error.message,
+    problems: (error._tag === "HostError" && error.problems) || [],
+  });
+};
+
+const reading = <A, R>(operation: Effect.Effect<A, Failure, R>): Effect.Effect<A, Refused | Unavailable, R> =>
+  Effect.mapError(operation, toApiError);
+
+/** A caller who hangs up must not leave a change committed and the gateway unaware of it. */
+const writing = <A, R>(operation: Effect.Effect<A, Failure, R>): Effect.Effect<A, Refused | Unavailable, R> =>
+  Effect.uninterruptible(reading(operation));
+
+const saving = <R>(
+  operation: Effect.Effect<ReadonlyArray<string>, Failure, R>,
+): Effect.Effect<{ readonly notes: ReadonlyArray<string> }, Refused | Unavailable, R> =>
+  writing(Effect.map(operation, (notes) => ({ notes })));
+
+const system = HttpApiBuilder.group(StrictApi, "system", (handlers) =>
+  handlers.handleAll({
+    overview: () => reading(overview),
+    status: () => reading(status),
+    doctor: () => reading(examine),
+    exportConfig: () =>
+      exportConfig.pipe(
+        Effect.flatMap(formatYaml),
+        Effect.map((text) => ({ text })),
+        reading,
+      ),
+    applyConfig: ({ payload }) =>
+      saving(Effect.flatMap(parseConfig(payload.text), (parsed) => applyConfig(parsed, { isRemote: true }))),
+    setSecret: ({ params, payload }) => saving(setSecret(params.key, Redacted.make(payload.value))),
+    unsetSecret: ({ params }) => saving(unsetSecret(params.key)),
+    logout: () =>
+      Effect.flatMap(HttpApiBuilder.securityDecode(HttpApiSecurity.bearer), (token) =>
+        writing(Credentials.use((credentials) => credentials.revokeToken(Redacted.value(token)))),
+      ),
+  }),
+);
+
+const bots = HttpApiBuilder.group(StrictApi, "bots", (handlers) =>
+  handlers.handleAll({
+    add: ({ payload }) => saving(addBot(payload)),
+    change: ({ params, payload }) => saving(changeBot(params.id, payload)),
+    remove: ({ params }) => saving(removeBot(params.id)),
+    models: ({ payload }) => reading(Effect.map(listModels(payload), (models) => ({ models }))),
+    tryIt: ({ payload }) => reading(Effect.map(tryDraft(payload, payload.text), (answer) => ({ answer }))),
+  }),
+);
+
+const chat = HttpApiBuilder.group(StrictApi, "chat", (handlers) =>
+  handlers.handleAll({
+    transcript: ({ params, query }) => reading(Chat.transcriptPage(params.id, query)),
+    ask: ({ params, payload }) => reading(Chat.ask(params.id, payload)),
+    outcome: ({ params }) => reading(Chat.outcome(params.requestId)),
+    cancel: ({ params }) => reading(Chat.cancel(params.requestId)),
+  }),
+);
+
+const adapters = HttpApiBuilder.group(StrictApi, "adapters", (handlers) =>
+  handlers.handleAll({
+    change: ({ params, payload }) => saving(changeAdapter(params.id, payload)),
+    inspect: ({ params }) => reading(Effect.flatMap(findAdapter(params.id), inspectAdapter)),
+    pair: ({ params }) => writing(issueCode(params.id)),
+    pairing: ({ params }) => reading(Effect.andThen(findAdapter(params.id), readPairing(params.id))),
+    send: ({ params, payload }) =>
+      writing(
+        Effect.flatMap(findAdapter(params.id), ({ adapter }) =>
+          queueText({ adapter, text: payload.text, channelId: payload.channelId?.trim() }),
+        ),
+      ),
+  }),
+);
+
+const messages = HttpApiBuilder.group(StrictApi, "messages", (handlers) =>
+  handlers.handleAll({
+    recent: ({ query }) => reading(recentMessages(query.limit ?? 50)),
+    retry: ({ payload }) => writing(queueFailed(payload.id)),
+  }),
+);
+
+const monitoring = HttpApiBuilder.group(StrictApi, "monitoring", (handlers) =>
+  handlers.handle("metrics", () => reading(metrics)),
+);
+
+const login = HttpApiBuilder.group(StrictApi, "login", (handlers) =>
+  handlers.handle(
+    "exchange",
+    Effect.fnUntraced(function* ({ payload }) {
+      const credentials = yield* Credentials;
+      const session = yield* Effect.mapError(credentials.exchange(payload.code), unavailable);
+      if (session) return session;
+      return yield* new Unauthorized({
+        message: 'This link has been used or has expired. Run "crumble-gateway open" for a new one.',
+      });
+    }),
+  ),
+);
+
+const authentication = Layer.effect(
+  Authentication,
+  Effect.map(Credentials, (credentials) =>
+    Authentication.of({
+      bearer: Effect.fnUntraced(function* (endpoint, { credential }) {
+        if (yield* Effect.mapError(credentials.admits(Redacted.value(credential)), unavailable))
+          return yield* endpoint;
+        return yield* new Unauthorized({
+          message:
+            'The bearer token is missing, revoked or expired. Run "crumble-gateway open" to log in, or "crumble-gateway token create NAME" for a script.',
+        });
+      }),
+    }),
+  ),
+);
+
+const validation = HttpApiMiddleware.layerSchemaErrorTransform(Validation, (error) => {
+  // That is the response's body, and so a fault of this server.
+  if (error.kind === "Body") return Effect.fail(error);
+  const wording = { heading: "The request was refused.", whole: "the body" };
+  const { message, problems = [] } = refusal(schemaProblems(error.cause.issue), wording);
+  return Effect.fail(new Refused({ message, problems }));
+});
+
+export const apiRoutes = HttpApiBuilder.layer(StrictApi, { openapiPath: "/openapi.json" }).pipe(
+  Layer.provide([system, bots, chat, adapters, messages, monitoring, login]),
+  Layer.provide([authentication, validation]),
+);

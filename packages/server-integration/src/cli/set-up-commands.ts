@@ -1,0 +1,61 @@
+/** The commands that get an adapter working, and find out why one is not. */
+import { PAIRING_LIFETIME } from "@crumble/gateway/limits";
+import { Effect, Layer, Logger } from "effect";
+import { Command, Flag } from "effect/cli";
+import { storage } from "../account-runtime.ts";
+import { HostError } from "../host-error.ts";
+import { awaitPairing, issueCode } from "../operations/pairing.ts";
+import { RunningServer } from "../running-server.ts";
+import { account, adapterArgument, folderOnly, json } from "./flags.ts";
+import { print, tell } from "./io.ts";
+import { doctorText } from "./report-text.ts";
+
+export const pair = Command.make(
+  "pair",
+  {
+    adapterId: adapterArgument,
+    wait: Flag.Boolean("wait").pipe(
+      Flag.withDescription("Wait until the code is used"),
+      Flag.withDefault(false),
+    ),
+  },
+  Effect.fnUntraced(function* ({ adapterId, wait }) {
+    const issued = yield* issueCode(adapterId);
+    yield* print(`code: ${issued.code}`);
+    yield* tell(
+      `Send it to your bot in a direct message within ${PAIRING_LIFETIME / 60_000} minutes. If you cannot find the bot, "crumble-gateway doctor" has its links.`,
+      ...issued.notes,
+    );
+    if (!wait) return;
+    const { state, ownerId } = yield* awaitPairing(adapterId, issued);
+    if (state === "used") return yield* tell(`Paired. The owner is ${ownerId}.`);
+    return yield* new HostError({
+      message: "The code has expired or was cancelled. Run this again for a new one.",
+    });
+  }),
+).pipe(
+  Command.provide(account),
+  Command.withDescription("Print a one-time code; whoever sends it by DM becomes the owner"),
+);
+
+const examineHere = Effect.flatMap(
+  Effect.promise(() => import("../operations/doctor.ts")),
+  ({ examine, storageFailure }) =>
+    examine.pipe(
+      Effect.provide(Layer.provide(storage, Logger.layer([]))),
+      Effect.catchTag("StoreError", (error) => Effect.succeed(storageFailure(error))),
+    ),
+);
+
+export const doctor = Command.make(
+  "doctor",
+  { json },
+  Effect.fnUntraced(function* (input) {
+    const report = (yield* RunningServer.use((server) => server.ask("doctor", null))) ?? (yield* examineHere);
+    yield* print(input.json ? JSON.stringify(report, null, 2) : doctorText(report));
+    if (!report.ok) return yield* new HostError({ message: "Some checks failed." });
+  }),
+).pipe(
+  Command.provide(folderOnly),
+  Command.withDescription("Check the set-up, and say how to cure each fault"),
+);

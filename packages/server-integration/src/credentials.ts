@@ -1,0 +1,124 @@
+/** Who may use the HTTP API. Each credential is 256 random bits, and only its digest is kept. */
+import { hash, randomBytes, timingSafeEqual } from "node:crypto";
+import { AccountId, Database } from "@crumble/gateway/database";
+import type { StoreError } from "@crumble/gateway/store-error";
+import { Clock, Context, Effect, Layer, Schema } from "effect";
+import { SqlClient } from "effect/sql/SqlClient";
+
+/** A `login` code works once, and buys a browser its `session`. */
+const Kind = Schema.Literals(["login", "session", "script"]);
+type Kind = typeof Kind.Type;
+
+export const LOGIN_MINUTES = 10;
+const LIFETIMES: Record<Kind, number | undefined> = {
+  login: LOGIN_MINUTES * 60_000,
+  session: 30 * 24 * 3_600_000,
+  script: undefined,
+};
+
+/** The name that all login codes and sessions share. */
+export const BROWSER = "browser";
+
+const Credential = Schema.Struct({
+  id: Schema.Finite,
+  kind: Kind,
+  name: Schema.String,
+  digest: Schema.String,
+  createdAt: Schema.Finite,
+  expiresAt: Schema.NullOr(Schema.Finite),
+});
+export type Credential = typeof Credential.Type;
+
+export interface Issued {
+  readonly token: string;
+  /** Infinite for a script's token. */
+  readonly expiresAt: number;
+}
+
+export class Credentials extends Context.Service<
+  Credentials,
+  {
+    readonly issue: (kind: Kind, name?: string) => Effect.Effect<Issued, StoreError>;
+    /** Trades a login code for a session. Gives `undefined` for one that is wrong, used or expired. */
+    readonly exchange: (code: string) => Effect.Effect<Issued | undefined, StoreError>;
+    /** Whether it is the token of a session or a script. */
+    readonly admits: (token: string) => Effect.Effect<boolean, StoreError>;
+    /** Those that have not expired, oldest first. */
+    readonly list: Effect.Effect<ReadonlyArray<Credential>, StoreError>;
+    readonly revokeToken: (token: string) => Effect.Effect<void, StoreError>;
+    /** Tells whether there was any. */
+    readonly revokeNamed: (name: string) => Effect.Effect<boolean, StoreError>;
+  }
+>()("crumble/Credentials") {
+  static readonly layer: Layer.Layer<Credentials, never, Database | SqlClient> = Layer.effect(
+    Credentials,
+    Effect.suspend(() => make),
+  );
+}
+
+const decodeCredentials = Schema.decodeUnknownEffect(Schema.Array(Credential));
+const digestOf = (token: string): string => hash("sha256", token);
+
+const make = Effect.gen(function* () {
+  const sql = yield* SqlClient;
+  const { read, write } = yield* Database;
+  const account = yield* AccountId;
+  const clock = yield* Clock.Clock;
+
+  const list = Effect.suspend(() =>
+    read(
+      Effect.flatMap(
+        sql`SELECT id, kind, name, digest, created_at AS createdAt, expires_at AS expiresAt FROM credentials
+          WHERE account_id = ${account} AND (expires_at IS NULL OR expires_at > ${clock.currentTimeMillisUnsafe()})
+          ORDER BY id`,
+        decodeCredentials,
+      ),
+    ),
+  );
+
+  const find = (token: string): Effect.Effect<Credential | undefined, StoreError> => {
+    const given = Buffer.from(digestOf(token));
+    return Effect.map(list, (all) => all.find(({ digest }) => timingSafeEqual(Buffer.from(digest), given)));
+  };
+
+  const issue = (kind: Kind, name: string = BROWSER): Effect.Effect<Issued, StoreError> =>
+    Effect.suspend(() => {
+      const token = randomBytes(32).toString("hex");
+      const now = clock.currentTimeMillisUnsafe();
+      const lifetime = LIFETIMES[kind];
+      const expiresAt = lifetime === undefined ? null : now + lifetime;
+      const saving = Effect.andThen(
+        sql`DELETE FROM credentials WHERE account_id = ${account} AND expires_at <= ${now}`,
+        sql`INSERT INTO credentials (account_id, kind, name, digest, created_at, expires_at)
+          VALUES (${account}, ${kind}, ${name}, ${digestOf(token)}, ${now}, ${expiresAt})`,
+      );
+      return Effect.as(write(saving), { token, expiresAt: expiresAt ?? Infinity });
+    });
+
+  const remove = (column: "digest" | "name", value: string): Effect.Effect<boolean, StoreError> =>
+    write(
+      Effect.map(
+        sql`DELETE FROM credentials WHERE account_id = ${account} AND ${sql(column)} = ${value} RETURNING id`,
+        (rows) => rows.length > 0,
+      ),
+    );
+
+  return Credentials.of({
+    issue,
+    list,
+    // A wrong code is turned away by a read, so that strangers cause no commits.
+    exchange: (code) =>
+      Effect.flatMap(find(code), (found) =>
+        found?.kind === "login"
+          ? write(
+              Effect.flatMap(remove("digest", found.digest), (wasThere) =>
+                wasThere ? issue("session") : Effect.undefined,
+              ),
+            )
+          : Effect.undefined,
+      ),
+    admits: (token) => Effect.map(find(token), (found) => found !== undefined && found.kind !== "login"),
+    revokeToken: (token) => Effect.asVoid(remove("digest", digestOf(token))),
+    revokeNamed: (name) => remove("name", name),
+  });
+});

@@ -1,0 +1,62 @@
+/** What a request must be before anything reads it. */
+import type { IncomingMessage } from "node:http";
+import { isIPv6 } from "node:net";
+
+export const MAX_BODY_BYTES = 4 * 2 ** 20;
+/** Outside `/api/`, a body comes from someone who has shown no credential. */
+const MAX_OPEN_BODY_BYTES = 1024;
+
+export const bodyLimit = (url: string): number =>
+  url.startsWith("/api/") ? MAX_BODY_BYTES : MAX_OPEN_BODY_BYTES;
+
+export const SECURITY_HEADERS: ReadonlyMap<string, string> = new Map(
+  Object.entries({
+    "content-security-policy":
+      "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "x-content-type-options": "nosniff",
+    "referrer-policy": "no-referrer",
+    "cross-origin-opener-policy": "same-origin",
+    "cross-origin-resource-policy": "same-origin",
+    "cache-control": "no-store",
+  }),
+);
+
+/** An address as it is written in a URL. */
+export const asHostname = (address: string): string => {
+  const plain = address.replace(/^::ffff:(?=\d+\.)/, "").toLowerCase();
+  return isIPv6(plain) ? `[${plain}]` : plain;
+};
+
+export interface Rejection {
+  readonly status: number;
+  readonly message: string;
+}
+
+/**
+ * A page from elsewhere can reach this port through a name of its own, so only known names pass. The port in
+ * `Host` is free, since a tunnel changes it.
+ */
+export const makeGuard = (
+  host: string,
+  publicUrl: string | undefined,
+): ((request: IncomingMessage) => Rejection | undefined) => {
+  const names = new Set(["localhost", "127.0.0.1", "[::1]", asHostname(host)]);
+  if (publicUrl) names.add(new URL(publicUrl).hostname);
+  const cure = "To use another address, start the server with --public-url.";
+
+  return ({ headers, socket, url = "" }) => {
+    const authority = headers.host?.toLowerCase() ?? "";
+    const name = authority.replace(/:\d+$/, "");
+    if (!names.has(name) && name !== asHostname(socket.localAddress ?? host)) {
+      return { status: 403, message: `The Host header does not name this server. ${cure}` };
+    }
+    const { origin } = headers;
+    if (origin !== undefined && origin !== publicUrl && origin !== `http://${authority}`) {
+      return { status: 403, message: `The Origin header is not this server's. ${cure}` };
+    }
+    if (Number(headers["content-length"]) > bodyLimit(url)) {
+      return { status: 413, message: `The body is larger than ${bodyLimit(url) / 1024} KiB.` };
+    }
+    return undefined;
+  };
+};

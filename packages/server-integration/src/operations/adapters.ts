@@ -1,0 +1,120 @@
+/** Changing and inspecting one adapter. */
+import { type AdapterConfig, defaultAdapterConfig } from "@crumble/gateway/adapter-config";
+import { type Check, inspect, type Inspection } from "@crumble/gateway/inspection";
+import { type Contribution, resolveSettings, settingsOf } from "@crumble/gateway/plugins";
+import { Store } from "@crumble/gateway/store";
+import type { StoreError } from "@crumble/gateway/store-error";
+import { Effect, Predicate, Record, Redacted, Result, Schema } from "effect";
+import type { Account } from "../account-runtime.ts";
+import type { AdapterPatch } from "../api/schemas.ts";
+import { builtinPlugins } from "../builtin-plugins.ts";
+import { Configuration } from "../config/configuration.ts";
+import { refusal, schemaProblems } from "../config/problems.ts";
+import { HostError } from "../host-error.ts";
+import { RunningServer } from "../running-server.ts";
+import { SettingsStore } from "../settings-store.ts";
+import { changeConfiguration } from "./change.ts";
+
+export const platforms: ReadonlyArray<Contribution> = builtinPlugins.flatMap((plugin) =>
+  (plugin.chatAdapters ?? []).map((adapter) => ({ plugin, adapter })),
+);
+
+export const findAdapter = (id: string): Effect.Effect<Contribution, HostError> => {
+  const found = platforms.find(({ adapter }) => adapter.id === id);
+  if (found) return Effect.succeed(found);
+  const known = platforms.map(({ adapter }) => adapter.id).join(", ");
+  return Effect.fail(new HostError({ message: `No adapter has that ID. Use one of: ${known}.` }));
+};
+
+export const configOf = (adapterId: string): Effect.Effect<AdapterConfig, StoreError, Store> =>
+  Store.use((store) => Effect.map(store.configs, (configs) => configs[adapterId] ?? defaultAdapterConfig));
+
+const trim = (text: string): string => text.trim();
+
+const patched = (config: AdapterConfig, patch: NonNullable<AdapterPatch["config"]>): AdapterConfig => {
+  const { defaultBotId, catchUpHours, ...next } = { ...config, ...patch };
+  const allowedChannelIds = [...new Set(next.allowedChannelIds.map(trim))];
+  return {
+    ...next,
+    ownerId: next.ownerId.trim(),
+    allowedChannelIds,
+    aliases: Record.mapKeys(next.aliases, trim),
+    // A channel that is no longer allowed takes its options with it.
+    channels: patch.channels
+      ? Record.mapKeys(patch.channels, trim)
+      : Record.filter(config.channels, (_, id) => allowedChannelIds.includes(id)),
+    ...(Predicate.isNotNullish(defaultBotId) && { defaultBotId }),
+    ...(Predicate.isNotNullish(catchUpHours) && { catchUpHours }),
+  };
+};
+
+export const changeAdapter = Effect.fnUntraced(function* (
+  id: string,
+  { config = {}, settings = {} }: AdapterPatch,
+): Effect.fn.Return<ReadonlyArray<string>, HostError | StoreError, Account> {
+  const declared = settingsOf((yield* findAdapter(id)).plugin);
+  const foreign = Object.keys(settings).filter((key) => !declared.has(key));
+  if (foreign.length > 0) {
+    const message = `Unknown key. Use one of: ${[...declared.keys()].join(", ")}`;
+    return yield* refusal(foreign.map((key) => ({ path: ["settings", key], message })));
+  }
+  const given = Record.map(Record.filter(settings, Predicate.isNotNull), (value) =>
+    Predicate.isString(value) ? value.trim() : value,
+  );
+  yield* Schema.decodeEffect(Configuration)(
+    { settings: given },
+    { errors: "all", onExcessProperty: "error" },
+  ).pipe(Effect.mapError(({ issue }) => refusal(schemaProblems(issue))));
+  return yield* changeConfiguration(
+    (stored) => ({
+      ...stored,
+      adapters: { ...stored.adapters, [id]: patched(stored.adapters[id] ?? defaultAdapterConfig, config) },
+      settings: { ...Record.filter(stored.settings, (_, key) => !Object.hasOwn(settings, key)), ...given },
+    }),
+    { isRemote: true },
+  );
+});
+
+/** The adapter's token, or the check that says why there is none. */
+export const readToken = Effect.fnUntraced(function* ({
+  plugin,
+  adapter: { secretKey },
+}: Contribution): Effect.fn.Return<Redacted.Redacted<string>, Check, SettingsStore> {
+  if (secretKey === undefined) return Redacted.make("");
+  const { description = "", link } = settingsOf(plugin).get(secretKey) ?? {};
+  const failed = (detail: string): Check => ({
+    name: "Token",
+    result: "failed",
+    detail,
+    ...(link && { link }),
+  });
+  const token = yield* Effect.mapError(
+    SettingsStore.use((settings) => settings.secret(secretKey)),
+    ({ message }) => failed(message),
+  );
+  const missing = `No token is set. Store one with "crumble-gateway secret set ${secretKey}". ${description}`;
+  return token ?? (yield* Effect.fail(failed(missing.trim())));
+});
+
+export const inspectAdapter = Effect.fnUntraced(function* (
+  platform: Contribution,
+): Effect.fn.Return<Inspection, HostError | StoreError, Account> {
+  const { plugin, adapter } = platform;
+  const { enabled, ownerId, allowedChannelIds } = yield* configOf(adapter.id);
+  // The address is read first: a change in between removes the token, and so cannot redirect it.
+  const settings = resolveSettings(plugin, yield* SettingsStore.use((store) => store.values));
+  const token = yield* Effect.result(readToken(platform));
+  if (Result.isFailure(token)) return { checks: [token.failure], channels: [] };
+  const live = yield* RunningServer.use((server) => server.ask("liveStatus", null));
+  const seen = (live?.ignored ?? [])
+    .filter(({ adapterId, senderId }) => adapterId === adapter.id && senderId === ownerId)
+    .map(({ channelId }) => channelId);
+  return yield* inspect(adapter, {
+    token: token.success,
+    settings,
+    ownerId,
+    channelIds: allowedChannelIds,
+    seenChannelIds: [...new Set(seen)].filter((id) => !allowedChannelIds.includes(id)),
+    isInUse: enabled && live !== undefined,
+  });
+});

@@ -1,0 +1,168 @@
+/** Checks everything that a message depends on, and says how to cure each fault. */
+import { apiKeyName, type BotConfig, botInfo } from "@crumble/bots/bot-config";
+import { BotStore } from "@crumble/bots/bot-store";
+import { checkBot } from "@crumble/bots/probe";
+import type { AdapterConfig } from "@crumble/gateway/adapter-config";
+import { Database } from "@crumble/gateway/database";
+import type { Check } from "@crumble/gateway/inspection";
+import type { Contribution } from "@crumble/gateway/plugins";
+import type { ConnectionReport } from "@crumble/gateway/reports";
+import { route } from "@crumble/gateway/routing";
+import { Store } from "@crumble/gateway/store";
+import type { StoreError } from "@crumble/gateway/store-error";
+import { Effect } from "effect";
+import type { Account } from "../account-runtime.ts";
+import type { DoctorReport, DoctorSection } from "../api/doctor-report.ts";
+import { addressOf } from "../config/secret-addresses.ts";
+import { DataFolder } from "../data-folder.ts";
+import type { HostError } from "../host-error.ts";
+import { checkDatabase, isQuickToCheck } from "../integrity.ts";
+import { RunningServer } from "../running-server.ts";
+import { SettingsStore } from "../settings-store.ts";
+import { configOf, inspectAdapter, platforms } from "./adapters.ts";
+import { reportSecret } from "./secrets.ts";
+
+const checkOf =
+  (result: Check["result"]) =>
+  (name: string, detail: string): Check => ({ name, result, detail });
+const [ok, warning, failed] = [checkOf("ok"), checkOf("warning"), checkOf("failed")];
+
+const section = (title: string, checks: ReadonlyArray<Check>): DoctorSection => ({
+  title,
+  checks,
+  channels: [],
+});
+
+const reportOf = (sections: ReadonlyArray<DoctorSection>): DoctorReport => ({
+  ok: sections.every(({ checks }) => checks.every(({ result }) => result !== "failed")),
+  sections,
+});
+
+/** Without the database, nothing else can be checked. */
+export const storageFailure = ({ message }: StoreError): DoctorReport =>
+  reportOf([section("Gateway", [failed("Database", message)])]);
+
+const gatewaySection = Effect.fnUntraced(function* (
+  isRunning: boolean,
+): Effect.fn.Return<DoctorSection, StoreError, Account> {
+  const { database } = yield* DataFolder;
+  // The check blocks this process, and a server has messages to answer.
+  if (!isRunning || isQuickToCheck(database)) yield* checkDatabase(database);
+  const fault = yield* Database.use((open) => open.fault);
+  const { failedCount } = yield* Store.use((store) => store.report({ limit: 0 }));
+  return section("Gateway", [
+    fault ? failed("Database", fault.message) : ok("Database", database),
+    isRunning
+      ? ok("Server", "It is running.")
+      : warning("Server", 'It is not running. Start it with "crumble-gateway serve".'),
+    ...(failedCount > 0
+      ? [warning("Deliveries", `${failedCount} failed. "crumble-gateway status" says why.`)]
+      : []),
+  ]);
+});
+
+function* accessChecks(id: string, config: AdapterConfig, ownerName: string | undefined): Generator<Check> {
+  if (!config.enabled) {
+    yield warning(
+      "Enabled",
+      `It is off, so nothing is answered. Pairing turns it on, as does adapters.${id}.enabled.`,
+    );
+  }
+  if (config.ownerId === "") {
+    return yield failed(
+      "Owner",
+      `There is none, so every message is ignored. Run "crumble-gateway pair ${id}".`,
+    );
+  }
+  yield ok("Owner", ownerName ? `${ownerName} (${config.ownerId})` : config.ownerId);
+  if (!config.allowDirectMessages && config.allowedChannelIds.length === 0) {
+    yield failed(
+      "Places",
+      `Neither direct messages nor any channel is allowed. Set allowDirectMessages or allowedChannelIds under adapters.${id}.`,
+    );
+  }
+}
+
+function* routingChecks(id: string, config: AdapterConfig, bots: ReadonlyArray<BotConfig>): Generator<Check> {
+  const check = (name: string, path: string, defaultBotId: string | undefined): Check => {
+    const found = route({ text: "", bots: bots.map(botInfo), aliases: {}, defaultBotId });
+    if ("bot" in found) return ok(name, found.bot.id);
+    const cause = defaultBotId === undefined ? "There is none" : `${defaultBotId} is ${found.problem}`;
+    return failed(
+      name,
+      `${cause}, so a message without an @handle finds no bot. Set adapters.${id}.${path} to an enabled bot.`,
+    );
+  };
+  yield check("Default bot", "defaultBotId", config.defaultBotId);
+  for (const [channelId, { defaultBotId }] of Object.entries(config.channels)) {
+    if (defaultBotId)
+      yield check(`Default bot of ${channelId}`, `channels.${channelId}.defaultBotId`, defaultBotId);
+  }
+}
+
+function* connectionChecks(connection: ConnectionReport | undefined): Generator<Check> {
+  if (!connection || connection.status === "disabled") return;
+  const { status, error } = connection;
+  if (status === "connected")
+    yield error ? warning("Connection", error) : ok("Connection", "It is connected.");
+  else
+    yield error
+      ? failed("Connection", error)
+      : warning("Connection", `It is ${status}. Check again shortly.`);
+}
+
+const adapterSection = Effect.fnUntraced(function* (
+  platform: Contribution,
+  bots: ReadonlyArray<BotConfig>,
+  connections: ReadonlyArray<ConnectionReport>,
+): Effect.fn.Return<DoctorSection, HostError | StoreError, Account> {
+  const { id, label } = platform.adapter;
+  const config = yield* configOf(id);
+  const found = yield* inspectAdapter(platform);
+  const own = [
+    ...accessChecks(id, config, found.ownerName),
+    ...routingChecks(id, config, bots),
+    ...connectionChecks(connections.find(({ adapterId }) => adapterId === id)),
+  ];
+  // Where the platform has been asked the same thing, its word stands.
+  const isNews = ({ name, result }: Check): boolean =>
+    result !== "ok" || !found.checks.some((check) => check.name === name);
+  return { title: label, ...found, checks: [...found.checks, ...own.filter(isNews)] };
+});
+
+const isSetUp = Effect.fnUntraced(function* ({
+  adapter,
+}: Contribution): Effect.fn.Return<boolean, StoreError, Account> {
+  if ((yield* configOf(adapter.id)).enabled) return true;
+  return adapter.secretKey !== undefined && (yield* reportSecret(adapter.secretKey)).state !== "unset";
+});
+
+const botChecks = (bot: BotConfig): Effect.Effect<ReadonlyArray<Check>, never, SettingsStore> => {
+  if (!botInfo(bot).enabled) return Effect.succeed([ok("Enabled", "It is off, and was not checked.")]);
+  if (addressOf(bot) === undefined) return checkBot(bot, undefined);
+  return Effect.matchEffect(
+    SettingsStore.use((settings) => settings.secret(apiKeyName(bot.id))),
+    {
+      onSuccess: (key) => checkBot(bot, key),
+      onFailure: ({ message }) => Effect.succeed([failed("API key", message)]),
+    },
+  );
+};
+
+/** Checks from this process. An adapter that nobody has touched is left out, unless that goes for all of them. */
+export const examine: Effect.Effect<DoctorReport, HostError, Account> = Effect.gen(function* () {
+  const live = yield* RunningServer.use((server) => server.ask("liveStatus", null));
+  const gateway = yield* gatewaySection(live !== undefined);
+  const bots = yield* BotStore.use((store) => store.configs);
+  const inUse = yield* Effect.filter(platforms, isSetUp);
+  const sections = yield* Effect.all(
+    [
+      ...(inUse.length > 0 ? inUse : platforms).map((platform) =>
+        adapterSection(platform, bots, live?.connections ?? []),
+      ),
+      ...bots.map((bot) => Effect.map(botChecks(bot), (checks) => section(`Bot ${bot.id}`, checks))),
+    ],
+    { concurrency: "unbounded" },
+  );
+  return reportOf([gateway, ...sections]);
+}).pipe(Effect.catchTag("StoreError", (error) => Effect.succeed(storageFailure(error))));

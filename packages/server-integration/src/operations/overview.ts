@@ -1,0 +1,79 @@
+/** What the settings page shows at a glance. It asks no platform, so it is cheap. */
+import { apiKeyName } from "@crumble/bots/bot-config";
+import { BotStore } from "@crumble/bots/bot-store";
+import type { SettingValue } from "@crumble/gateway/adapter";
+import * as Codes from "@crumble/gateway/pairing";
+import { type Contribution, type PluginSetting, settingsOf } from "@crumble/gateway/plugins";
+import type { ConnectionReport } from "@crumble/gateway/reports";
+import { Store } from "@crumble/gateway/store";
+import type { StoreError } from "@crumble/gateway/store-error";
+import { Effect } from "effect";
+import manifest from "../../../../package.json" with { type: "json" };
+import type { Account } from "../account-runtime.ts";
+import type { AdapterView, BotView, Messages, Overview, SettingView } from "../api/schemas.ts";
+import { addressOf } from "../config/secret-addresses.ts";
+import type { HostError } from "../host-error.ts";
+import { RunningServer } from "../running-server.ts";
+import { SettingsStore } from "../settings-store.ts";
+import { configOf, platforms } from "./adapters.ts";
+import { isOnlyDefault } from "./bots.ts";
+import { reportSecret } from "./secrets.ts";
+
+const liveStatus = RunningServer.use((server) => server.ask("liveStatus", null));
+
+const settingView = (
+  key: string,
+  setting: PluginSetting,
+  stored: SettingValue | undefined,
+): Effect.Effect<SettingView, never, SettingsStore> =>
+  setting.type === "secret"
+    ? Effect.map(reportSecret(key), (secret) => ({ ...setting, key, secret }))
+    : Effect.succeed({ ...setting, key, value: stored ?? setting.default });
+
+const adapterView = Effect.fnUntraced(function* (
+  { plugin, adapter: { id, label, secretKey } }: Contribution,
+  connections: ReadonlyArray<ConnectionReport>,
+): Effect.fn.Return<AdapterView, StoreError, Account> {
+  const values = yield* SettingsStore.use((store) => store.values);
+  return {
+    id,
+    label,
+    ...(secretKey && { secretKey }),
+    settings: yield* Effect.forEach(settingsOf(plugin), ([key, setting]) =>
+      settingView(key, setting, values[key]),
+    ),
+    config: yield* configOf(id),
+    connection: connections.find(({ adapterId }) => adapterId === id) ?? {
+      adapterId: id,
+      label,
+      status: "disconnected",
+    },
+    pairing: yield* Codes.state(id),
+  };
+});
+
+const botView = (config: BotView["config"]): Effect.Effect<BotView, never, SettingsStore> =>
+  addressOf(config) === undefined
+    ? Effect.succeed({ config })
+    : Effect.map(reportSecret(apiKeyName(config.id)), (apiKey) => ({ config, apiKey }));
+
+export const overview: Effect.Effect<Overview, HostError | StoreError, Account> = Effect.gen(function* () {
+  const live = yield* liveStatus;
+  const bots = yield* BotStore.use((store) => store.configs);
+  const { pendingCount, failedCount } = yield* Store.use((store) => store.report({ limit: 0 }));
+  return {
+    version: manifest.version,
+    storageFault: live?.storageFault ?? null,
+    adapters: yield* Effect.forEach(platforms, (platform) => adapterView(platform, live?.connections ?? [])),
+    bots: yield* Effect.forEach(bots, botView),
+    onlyDefaultBot: isOnlyDefault(bots),
+    pendingCount,
+    failedCount,
+  };
+});
+
+export const recentMessages = (limit: number): Effect.Effect<Messages, HostError | StoreError, Account> =>
+  Effect.all({
+    receipts: Store.use((store) => store.recent({ limit })),
+    ignored: Effect.map(liveStatus, (live) => live?.ignored ?? []),
+  });
