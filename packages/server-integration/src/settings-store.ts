@@ -49,10 +49,11 @@ export const cleanSecret = (
   source: string = key,
 ): Effect.Effect<Redacted.Redacted<string>, HostError> => {
   const value = Redacted.value(pasted).trim();
-  const refuse = (problem: string): Effect.Effect<never, HostError> =>
-    Effect.fail(
-      new HostError({ message: `The value of ${source} ${problem}. Copy the token again, by itself.` }),
-    );
+  const refuse = (
+    problem: string,
+    cure: string = "Copy the token again, by itself.",
+  ): Effect.Effect<never, HostError> =>
+    Effect.fail(new HostError({ message: `The value of ${source} ${problem}. ${cure}` }));
   if (value === "") return refuse("is empty");
   if (value.length > MAX_SECRET_LENGTH) return refuse(`is longer than ${MAX_SECRET_LENGTH} characters`);
   if (/\s/.test(value)) return refuse("has white space inside it");
@@ -60,9 +61,7 @@ export const cleanSecret = (
   if (/^["']|["']$/.test(value)) return refuse("has quotation marks around it");
   const setting = builtinSettings.get(key);
   if (setting?.type === "secret" && setting.pattern?.test(value) === false) {
-    return refuse(
-      `does not have the form of a ${setting.label.toLowerCase()}${setting.link ? ` (see ${setting.link})` : ""}`,
-    );
+    return refuse(`does not have the form of a ${setting.label.toLowerCase()}`, setting.description);
   }
   return Effect.succeed(Redacted.make(value));
 };

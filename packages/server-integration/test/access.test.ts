@@ -155,3 +155,11 @@ it("writes each log line as JSON on request", async () => {
     { level: "INFO", message: expect.stringContaining(server.url), timestamp: expect.any(String) },
   ]);
 });
+
+it.runIf(process.platform === "linux")("listens where --host says, and links there", async () => {
+  const gateway = installation();
+  const { url } = await gateway.serve({}, ["--host", "127.0.0.2"]);
+  expect(url).toMatch(/^http:\/\/127\.0\.0\.2:/);
+  expect((await gateway.succeed(["open"])).stdout).toContain(`${url}/#login=`);
+  expect((await http(url, "GET /healthz")).status).toBe(200);
+});

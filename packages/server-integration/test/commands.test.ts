@@ -41,7 +41,7 @@ describe("the server", { timeout: 60_000 }, () => {
     const { serve, run, status } = installation("a-folder-too-long-for-a-socket-address-".repeat(4));
     const first = await serve();
     expect((await fetch(`${first.url}/healthz`)).status).toBe(200);
-    expect((await fetch(`${first.url}/`)).status).toBe(404);
+    expect((await fetch(`${first.url}/nothing`)).status).toBe(404);
     expectRefusal(await run(["serve", "--port", "0"]), /already running/);
     expect((await status()).running).toBe(true);
 
