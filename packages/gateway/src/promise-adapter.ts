@@ -24,15 +24,20 @@ export interface PromiseConnection {
   readonly close: () => Promise<void> | void;
 }
 
-export interface PromiseAdapter extends Omit<ChatAdapter, "connect"> {
+export interface PromiseAdapter extends Pick<
+  ChatAdapter,
+  "id" | "label" | "secretKey" | "maxMessageLength" | "idPattern"
+> {
   readonly connect: (host: PromiseHost, signal: AbortSignal) => Promise<PromiseConnection>;
 }
 
 export const fromPromises = (adapter: PromiseAdapter): ChatAdapter => ({
+  // Named one by one, since they may be getters of a class.
   id: adapter.id,
   label: adapter.label,
   secretKey: adapter.secretKey,
   maxMessageLength: adapter.maxMessageLength,
+  idPattern: adapter.idPattern,
   connect: Effect.fnUntraced(function* (host) {
     const context = yield* Effect.context<never>();
     const toError = (thrown: unknown): GatewayTransportError => sanitize(thrown, host.token);
