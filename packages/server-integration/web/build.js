@@ -19,7 +19,6 @@ export default [
   {
     input: { page: join(import.meta.dirname, "main.tsx") },
     platform: "browser",
-    transform: { jsx: { runtime: "automatic", importSource: "preact" } },
     plugins: [staticFiles, licenceNotices],
     // Such as a Node module that came in through the API's definition.
     onLog: (level, log, report) => report(log.code === "UNRESOLVED_IMPORT" ? "error" : level, log),

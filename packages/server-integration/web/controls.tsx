@@ -101,8 +101,8 @@ const Field = ({
 };
 
 type InputAttributes = Pick<
-  LooseInputHTMLAttributes,
-  "required" | "placeholder" | "min" | "max" | "step" | "maxLength"
+  LooseInputHTMLAttributes<HTMLInputElement>,
+  "required" | "placeholder" | "min" | "max" | "step" | "maxLength" | "onKeyDown"
 >;
 
 export const TextField = ({

@@ -104,8 +104,10 @@ export const Checks = ({ checks }: { readonly checks: ReadonlyArray<Check> }): V
           {MARKS[result].sign}
         </span>
         <p>
-          <strong>{name}</strong> <span class={result === "ok" ? "muted" : undefined}>{detail}</span>{" "}
-          {result !== "ok" && <OutsideLink to={link}>Fix it</OutsideLink>}
+          <strong>{name}:</strong>{" "}
+          <span class={result === "ok" ? "muted" : "cure"}>
+            {detail} {result !== "ok" && <OutsideLink to={link}>Fix it</OutsideLink>}
+          </span>
         </p>
       </li>
     ))}

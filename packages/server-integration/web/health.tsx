@@ -9,9 +9,7 @@ export const HealthView = (): VNode => {
   return (
     <>
       <div class="row">
-        <Heading title="Health">
-          The checks of <code>crumble-gateway doctor</code>.
-        </Heading>
+        <Heading title="Health">Checks of the whole set-up.</Heading>
         <Button busy={report.busy} onClick={report.reload}>
           Check again
         </Button>

@@ -134,7 +134,7 @@ export const MessagesView = (): VNode => {
       at={message.at}
       place={nameOf(message)}
     >
-      {sentence(message.reason)}
+      {sentence(message.reason)} <span class="hint">Channel ID {message.channelId}</span>
     </Row>
   );
   const rows = [

@@ -29,5 +29,10 @@ export const inspect = (adapter: AdapterView): Call<Inspection | undefined> =>
 /** It asks the platform, so it follows changes and not a timer. */
 export const useInspection = (adapter: AdapterView): Loaded<Inspection | undefined> =>
   useLoad(inspect(adapter), {
-    key: JSON.stringify([hasToken(adapter), adapter.config.ownerId, adapter.config.allowedChannelIds]),
+    key: JSON.stringify([
+      hasToken(adapter),
+      adapter.config.ownerId,
+      adapter.config.allowedChannelIds,
+      adapter.connection.error,
+    ]),
   });

@@ -116,7 +116,13 @@ export const ChannelsForm = ({ adapter, inspection, onFinish, children }: Props)
   return (
     <Form onSubmit={typedId.trim() ? addTyped : save}>
       {channels.length >= SEARCH_FROM && (
-        <TextField label="Find a channel" value={search} onChange={setSearch} />
+        <TextField
+          label="Find a channel"
+          value={search}
+          onChange={setSearch}
+          // Enter would send the form.
+          onKeyDown={(event) => event.key === "Enter" && event.preventDefault()}
+        />
       )}
       {shown.length > 0 && (
         <ul class={channels.length >= SEARCH_FROM ? "list scrolls" : "list"}>

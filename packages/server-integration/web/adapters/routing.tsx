@@ -21,7 +21,7 @@ export const BotSelect = ({ none, ...field }: BotSelectProps): VNode => {
 };
 
 export const DefaultBot = ({ adapter }: AdapterProps): VNode => {
-  const [first, ...others] = useBots();
+  const [first, ...others] = useBots().filter(({ enabled }) => enabled);
   const [chosen, setChosen] = useState<string>();
   const saving = useSaving();
   const stored = adapter.config.defaultBotId ?? "";

@@ -51,12 +51,31 @@ export const ConnectionProblem = ({ adapter }: AdapterProps): VNode | null => {
   );
 };
 
+interface FindingsProps extends InspectedProps, Parent {
+  /** Leaves out what the invite link will cure. */
+  readonly beforeInvite?: boolean;
+  /** Folds away the checks that passed. */
+  readonly brief?: boolean;
+}
+
 /** `children` are further buttons. */
-export const Findings = ({ adapter, inspection, children }: InspectedProps & Parent): VNode => {
+export const Findings = ({ adapter, inspection, beforeInvite, brief, children }: FindingsProps): VNode => {
+  const { checks = [], inviteUrl } = inspection.value ?? {};
+  const shown = beforeInvite && inviteUrl ? checks.filter(({ link }) => link !== inviteUrl) : checks;
+  const folded = brief ? shown.filter(({ result }) => result === "ok") : [];
+  const open = shown.filter((check) => !folded.includes(check));
   if (!inspection.value && !inspection.problem) return <Waiting>Asking {adapter.label}…</Waiting>;
   return (
     <>
-      {inspection.value && <Checks checks={inspection.value.checks} />}
+      {open.length > 0 && <Checks checks={open} />}
+      {folded.length > 0 && (
+        <details>
+          <summary>
+            {folded.length} of {shown.length} passed
+          </summary>
+          <Checks checks={folded} />
+        </details>
+      )}
       <Problem of={inspection} />
       <div class="row">
         <Button busy={inspection.busy} onClick={inspection.reload}>

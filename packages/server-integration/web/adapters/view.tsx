@@ -46,7 +46,7 @@ const Owner = ({ adapter, inspection }: InspectedProps): VNode => {
     <>
       <div class="row">
         <p class="grow">
-          <strong>{inspection.value?.ownerName}</strong> <span class="muted">ID {ownerId}</span>
+          <strong>{inspection.value?.ownerName}</strong> <span class="hint">ID&nbsp;{ownerId}</span>
         </p>
         <RemoveButton
           what="the owner"
@@ -86,7 +86,7 @@ const AdapterCard = ({ adapter }: AdapterProps): VNode => {
         <>
           {hasToken(adapter) && (
             <Section title="Checks" hint={`What ${label} says of the set-up.`}>
-              <Findings {...inspected}>
+              <Findings {...inspected} brief>
                 <OutsideLink look="button" to={inspection.value?.inviteUrl}>
                   Invite link
                 </OutsideLink>

@@ -26,5 +26,5 @@ export const presets: readonly [Preset, ...Array<Preset>] = [
     bot: endpoint("https://openrouter.ai/api/v1"),
     keyLink: "https://openrouter.ai/keys",
   },
-  { label: "Other", hint: "OpenAI-compatible", bot: endpoint("") },
+  { label: "Other", hint: "OpenAI-style", bot: endpoint("") },
 ];

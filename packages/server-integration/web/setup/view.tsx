@@ -41,6 +41,7 @@ const PlatformSteps = ({ adapter, step }: AdapterProps & { readonly step: Exclud
   const inspected = { adapter, inspection };
   const { label } = adapter;
   const { account, inviteUrl, chatUrl, ownerName, checks = [] } = inspection.value ?? {};
+  const allPass = inspection.value !== undefined && checks.every(({ result }) => result !== "failed");
   const link = (to: Step, text: string, look: string): VNode => (
     <a class={`button ${look}`} href={hrefOf(routeTo(to, adapter))}>
       {text}
@@ -49,7 +50,7 @@ const PlatformSteps = ({ adapter, step }: AdapterProps & { readonly step: Exclud
 
   switch (step) {
     case "token": {
-      const isAccepted = inspection.value && (account || checks.every(({ result }) => result !== "failed"));
+      const isAccepted = inspection.value && (account || allPass);
       return (
         <Page
           key={step}
@@ -58,7 +59,7 @@ const PlatformSteps = ({ adapter, step }: AdapterProps & { readonly step: Exclud
         >
           <SettingsForm {...inspected} />
           {hasToken(adapter) && (
-            <Findings {...inspected}>
+            <Findings {...inspected} beforeInvite>
               {isAccepted && link(inviteUrl ? "invite" : "pair", "Continue", "primary")}
             </Findings>
           )}
@@ -73,14 +74,11 @@ const PlatformSteps = ({ adapter, step }: AdapterProps & { readonly step: Exclud
           lead="Add it to a server or group of yours. The link asks only for the permissions that it needs."
         >
           <div class="row">
-            <OutsideLink look="button primary" to={inviteUrl}>
+            <OutsideLink look={allPass ? "button" : "button primary"} to={inviteUrl}>
               Open the invite link
             </OutsideLink>
           </div>
-          <Findings {...inspected}>
-            {link("pair", "Continue", "")}
-            {link("token", "Back", "quiet")}
-          </Findings>
+          <Findings {...inspected}>{link("pair", "Continue", allPass ? "primary" : "")}</Findings>
         </Page>
       );
     case "pair":
@@ -147,7 +145,7 @@ export const SetupView = (route: Route): VNode => {
       return (
         <Page
           key={step}
-          title="Add your first bot"
+          title={gateway.onlyDefaultBot ? "Add your first bot" : "Add another bot"}
           lead="A bot is the model that answers you. You can add more later."
         >
           <BotForm onSaved={() => go(next)}>
