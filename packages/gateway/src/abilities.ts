@@ -1,5 +1,5 @@
 /** What a connection can offer beyond sending. Each is optional, and when to use it is the gateway's decision. */
-import type { Effect } from "effect";
+import { type Effect, Schema } from "effect";
 import type { GatewayMessage, GatewayTransportError } from "./adapter.ts";
 
 export type Request<A> = Effect.Effect<A, GatewayTransportError>;
@@ -51,7 +51,41 @@ export interface History {
   readonly read: (place: Place, cursor: Cursor) => Request<HistoryPage>;
 }
 
+/** A file that came with a message. It is stored with the receipt, so `ref` must hold no secret. */
+export const InboundFile = Schema.Struct({
+  name: Schema.String,
+  mediaType: Schema.optional(Schema.String),
+  size: Schema.optional(Schema.Finite),
+  /** Whatever the adapter needs to download it. */
+  ref: Schema.String,
+});
+export type InboundFile = typeof InboundFile.Type;
+
+export interface MessageRef {
+  readonly channelId: string;
+  readonly messageId: string;
+}
+
+export interface Download extends MessageRef {
+  readonly file: InboundFile;
+  /** Stop reading past this, and fail as `permanent`. */
+  readonly maxBytes: number;
+}
+
+export interface Typing {
+  /** How many milliseconds one call shows for. */
+  readonly lasts: number;
+  readonly show: (channelId: string) => Request<void>;
+}
+
 export interface Abilities {
+  readonly typing?: Typing | undefined;
+  /** Replaces the text of one of our messages and takes its buttons away, without pinging anyone. */
+  readonly edit?: ((message: MessageRef & { readonly text: string }) => Request<void>) | undefined;
+  /** Deletes one of our messages. One that is gone already is no error. */
+  readonly remove?: ((message: MessageRef) => Request<void>) | undefined;
+  /** Fetches only what the platform gave as an attachment, from a fresh address if the first has expired. */
+  readonly download?: ((download: Download) => Request<Uint8Array>) | undefined;
   readonly history?: History | undefined;
   /** The ID of the DM channel with a user, opened if need be. */
   readonly directChannel?: ((userId: string) => Request<string>) | undefined;

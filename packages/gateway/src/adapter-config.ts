@@ -24,6 +24,8 @@ export const AdapterConfig = Schema.Struct({
   defaultBotId: Schema.optionalKey(Schema.String),
   aliases: Schema.Record(Schema.String, Schema.String),
   channels: Schema.Record(Schema.String, ChannelOptions),
+  /** Typing and previews while a turn runs. Default: on. */
+  liveAnswers: Schema.optionalKey(Schema.Boolean),
   /** How far back to read after a gap. 0 turns catching up off. */
   catchUpHours: Schema.optionalKey(CatchUpHours),
 });

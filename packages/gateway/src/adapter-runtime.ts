@@ -7,16 +7,22 @@ import * as Attempts from "./attempts.ts";
 import type { Bots } from "./bots.ts";
 import * as CatchUp from "./catch-up.ts";
 import * as Connection from "./connection.ts";
+import * as Approvals from "./control/approvals.ts";
+import * as Commands from "./control/commands.ts";
 import * as PairingDesk from "./control/pairing-desk.ts";
 import * as Cooldowns from "./cooldowns.ts";
 import * as Delivery from "./delivery.ts";
+import * as Files from "./files.ts";
 import { Ignored } from "./ignored.ts";
 import * as Intake from "./intake.ts";
 import type { Lanes } from "./lanes.ts";
+import * as Live from "./live.ts";
+import * as Previews from "./live/previews.ts";
 import * as Pending from "./pending.ts";
 import * as Pipeline from "./pipeline.ts";
 import { type CrumblePlugin, PluginSettings, resolveSettings } from "./plugins.ts";
 import type { ConnectionReport, IgnoredMessage } from "./reports.ts";
+import * as Sending from "./sending.ts";
 import type { StoreError } from "./store-error.ts";
 import type { Store } from "./store.ts";
 import * as Turns from "./turns.ts";
@@ -38,25 +44,46 @@ export const make = Effect.fnUntraced(function* (
   const settings = yield* PluginSettings;
   const access = new Access();
   const ignored = new Ignored();
-  const connection = yield* Connection.make(() => ({ onMessage: catchUp.onMessage, onGap: catchUp.onGap }));
+  const connection = yield* Connection.make;
   const cooldowns = yield* Cooldowns.make;
+
+  // The way out.
   const attempts = yield* Attempts.make(access, connection, cooldowns);
-  const turns = yield* Turns.make(access, suspects);
-  const pipeline = yield* Pipeline.make(
-    (receipt) => catchUp.admit(receipt),
-    turns,
-    yield* Delivery.make(attempts),
-  );
+  const sending = yield* Sending.make(attempts);
+  const delivery = yield* Delivery.make(attempts, sending);
+
+  // The turn.
+  const approvals = yield* Approvals.make(access, attempts, delivery);
+  const showPreview = yield* Previews.make(attempts, sending);
+  const during = yield* Live.make({ access, connection, attempts, delivery, approvals, showPreview });
+  const files = yield* Files.make(access, connection);
+  const turns = yield* Turns.make({ access, approvals, files, during, suspects });
+  const pipeline = yield* Pipeline.make((receipt) => catchUp.admit(receipt), files, turns, delivery);
   const pending = yield* Pending.make(access, pipeline, turns);
+
+  // The way in.
   const pairing = yield* PairingDesk.make(access, reloadGateway);
-  const accept = yield* Intake.make({ access, pending, ignored, recognise: pairing.recognise });
+  const command = yield* Commands.make(access, pending);
+  const intake = yield* Intake.make({
+    access,
+    pending,
+    ignored,
+    fromAnyone: pairing.recognise,
+    fromOwner: (message) => command(message) ?? approvals.recognise(message),
+  });
   const catchUp: CatchUp.CatchUp = yield* CatchUp.make({
     access,
     connection,
     cooldowns,
     quiet: attempts.quiet,
-    accept,
+    accept: intake.onMessage,
   });
+  const listener = {
+    ...intake,
+    onMessage: catchUp.onMessage,
+    onGap: catchUp.onGap,
+    commands: Commands.commands,
+  };
   yield* Effect.addFinalizer(() => attempts.drain);
 
   const credentials: Effect.Effect<Credentials | Connection.Off, StoreError> = Effect.gen(function* () {
@@ -80,7 +107,7 @@ export const make = Effect.fnUntraced(function* (
       // Permission changes first, so that they hold even if the rest cannot be read.
       access.config = config;
       yield* pending.review;
-      if (!config.enabled) yield* connection.configure({ status: "disabled" });
+      if (!config.enabled) yield* connection.configure({ status: "disabled" }, listener);
       yield* pairing.reload;
       yield* catchUp.reload;
       yield* pending.resume;
@@ -88,7 +115,7 @@ export const make = Effect.fnUntraced(function* (
         const wanted = yield* Effect.catch(credentials, (error) =>
           Effect.succeed<Connection.Off>({ status: "error", error: error.message }),
         );
-        yield* connection.configure(wanted);
+        yield* connection.configure(wanted, listener);
       }
     }),
   };

@@ -1,6 +1,6 @@
 /** The contract between the gateway and one chat platform. An adapter translates; it decides nothing. */
 import { Context, Data, type Effect, type Redacted, type Scope } from "effect";
-import type { Abilities } from "./abilities.ts";
+import type { Abilities, InboundFile, MessageRef } from "./abilities.ts";
 import type { Inspection, InspectionRequest } from "./inspection.ts";
 import type { StoreError } from "./store-error.ts";
 
@@ -17,8 +17,10 @@ export interface GatewayMessage {
   readonly routingText?: string | undefined;
   readonly isDirectMessage: boolean;
   readonly replyTo?: string | undefined;
-  /** The message carries something that cannot be passed to a bot. */
+  /** It carries something that is neither text nor in `files`, such as a sticker or a poll. */
   readonly hasAttachments: boolean;
+  /** For a connection with `download`. The gateway decides which of them a bot can take. */
+  readonly files?: ReadonlyArray<InboundFile> | undefined;
   /** The channel that holds this thread. */
   readonly parentChannelId?: string | undefined;
   /** It opens with a mention of the application or replies to it. Default: `routingText` differs from `text`. */
@@ -33,6 +35,25 @@ export interface OutboundMessage {
   readonly text: string;
   /** At most 25 characters, and the same on every attempt at this message. */
   readonly nonce: string;
+  /** It should not notify. */
+  readonly silent?: boolean | undefined;
+  /** May be left out: the text also says what to type. */
+  readonly buttons?: ReadonlyArray<Button> | undefined;
+  /** Only for an adapter with `maxFileBytes`. */
+  readonly file?: { readonly name: string; readonly text: string } | undefined;
+}
+
+export interface Button {
+  readonly label: string;
+  /** At most 64 ASCII characters. A press comes back through `onInteraction`, with this as its text. */
+  readonly value: string;
+  readonly style: "positive" | "negative";
+}
+
+export interface ChatCommand {
+  /** Without the slash. */
+  readonly name: string;
+  readonly description: string;
 }
 
 /** The platform refused something, or could not be reached. `message` tells the owner what to do. */
@@ -80,6 +101,14 @@ export interface GatewayHost extends Credentials {
    * later message. A new connection needs no call.
    */
   readonly onGap: Effect.Effect<void>;
+  /** For a platform that has a menu of commands. */
+  readonly commands: ReadonlyArray<ChatCommand>;
+  /**
+   * Someone pressed a button, or picked a command (as the text `/name`). Gives the response to show to them, or
+   * nothing when they are to be ignored. `id` must differ from that of every message.
+   */
+  readonly onInteraction: (interaction: GatewayMessage) => Effect.Effect<string | undefined, StoreError>;
+  readonly onDeleted: (message: MessageRef) => Effect.Effect<void, StoreError>;
 }
 
 export interface GatewayConnection extends Abilities {
@@ -96,6 +125,10 @@ export interface ChatAdapter {
   readonly secretKey?: string | undefined;
   /** The longest text of one message, in UTF-16 code units. */
   readonly maxMessageLength: number;
+  /** The largest file that `send` can attach. Left out when it attaches none. */
+  readonly maxFileBytes?: number | undefined;
+  /** Without it, Markdown tables are redrawn before they are sent. */
+  readonly rendersTables?: boolean | undefined;
   /** What its user and channel IDs look like, so that a name typed in their place can be refused. */
   readonly idPattern?: RegExp | undefined;
   /** Checks the set-up, for `doctor` and the settings page. A fault that it can name is a check, not an error. */

@@ -5,7 +5,7 @@ import type { Access } from "./access.ts";
 import type { GatewayTransportError } from "./adapter.ts";
 import type { Connection, Session } from "./connection.ts";
 import type { Cooldowns } from "./cooldowns.ts";
-import { DRAIN_DEADLINE, MAX_FAILURES, RECEIPT_LIFETIME } from "./limits.ts";
+import { DRAIN_DEADLINE, MAX_FAILURES, MAX_LIVE_REQUESTS, RECEIPT_LIFETIME } from "./limits.ts";
 import { countFailedAttempt } from "./metrics.ts";
 import { type Receipt, Stopped } from "./receipt.ts";
 import { delayAfter, deliveryRetry } from "./schedules.ts";
@@ -16,7 +16,11 @@ import { Store } from "./store.ts";
 export interface Backoff {
   failures: number;
   retryAt: number;
+  /** These requests are not part of the answer, so their failures are not stored with the receipt. */
+  readonly isAside?: boolean;
 }
+
+export const asideBackoff = (): Backoff => ({ failures: 0, retryAt: 0, isAside: true });
 
 export interface Attempts {
   /** Repeats a request until it succeeds, or the receipt has to stop. */
@@ -25,6 +29,11 @@ export interface Attempts {
     backoff: Backoff,
     request: (session: Session) => Request<A>,
   ) => Effect.Effect<A, Stopped>;
+  /** A session for one request that can be done without, if there is room for it beside the answers. */
+  readonly spare: (receipt: Receipt) => Session | undefined;
+  /** Takes note of such a request's error. A limit on a channel may be the request's own, so it holds up no answer. */
+  readonly heed: (error: GatewayTransportError) => Effect.Effect<void>;
+  readonly afterCooldown: (channelId: string) => Effect.Effect<Session>;
   /** Waits until no request is under way. */
   readonly quiet: Effect.Effect<void>;
   /** Starts no more requests, and gives those under way a moment to end, so that they are not left in doubt. */
@@ -41,6 +50,9 @@ export const make = Effect.fnUntraced(function* (
   const quiet = Latch.makeUnsafe(true);
   let underWay = 0;
   let draining = false;
+  /** How many requests each channel has waiting or under way. */
+  const demand = new Map<string, number>();
+  const spent = { second: 0, requests: 0 };
 
   /** Any wait can outdate the checks before it, so they are all made again until none has to wait. */
   const clearance = Effect.fnUntraced(function* (
@@ -64,36 +76,69 @@ export const make = Effect.fnUntraced(function* (
     { message, permanent, rateLimit, retryAfterMs = 0 }: GatewayTransportError,
   ): Effect.fn.Return<void, Stopped> {
     yield* countFailedAttempt(receipt.adapterId, rateLimit ? "rate_limit" : "error");
-    if (permanent) return yield* new Stopped({ state: "failed", reason: message });
+    if (permanent) return yield* new Stopped({ state: "failed", reason: message, byPlatform: true });
     const delay = Math.max(yield* delayAfter(deliveryRetry, ++backoff.failures), retryAfterMs);
     backoff.retryAt = clock.currentTimeMillisUnsafe() + delay;
-    yield* insist(store.saveRetry(receipt.id, { ...backoff, lastError: message }));
+    if (!backoff.isAside) yield* insist(store.saveRetry(receipt.id, { ...backoff, lastError: message }));
     if (backoff.failures >= MAX_FAILURES) return yield* exhausted(message);
     yield* Effect.logWarning(`Receipt ${receipt.id} will be tried again in ${delay / 1000} s: ${message}`);
   });
+
+  const addDemand = (channelId: string, change: number): Effect.Effect<void> =>
+    Effect.sync(() => {
+      const count = (demand.get(channelId) ?? 0) + change;
+      if (count > 0) demand.set(channelId, count);
+      else demand.delete(channelId);
+    });
 
   const ended = Effect.suspend(() => (--underWay === 0 ? quiet.open : Effect.void));
 
   return {
     quiet: quiet.await,
+    spare: (receipt) => {
+      const now = clock.currentTimeMillisUnsafe();
+      const isNeeded =
+        underWay >= MAX_LIVE_REQUESTS ||
+        demand.has(receipt.channelId) ||
+        cooldowns.remaining(receipt.channelId, now) > 0;
+      if (isNeeded || draining || !access.config.enabled || access.objection(receipt, now)) return undefined;
+      if (now - spent.second >= 1000) Object.assign(spent, { second: now, requests: 0 });
+      return ++spent.requests <= MAX_LIVE_REQUESTS ? connection.current() : undefined;
+    },
+    heed: (error) =>
+      error.rateLimit?.scope === "adapter"
+        ? cooldowns.observe(error, "", clock.currentTimeMillisUnsafe())
+        : Effect.void,
+    afterCooldown: (channelId) =>
+      Effect.suspend(() =>
+        Effect.delay(connection.session, cooldowns.remaining(channelId, clock.currentTimeMillisUnsafe())),
+      ),
     drain: Effect.suspend(() => {
       draining = true;
       return Effect.ignore(Effect.timeout(Effect.interruptible(quiet.await), DRAIN_DEADLINE));
     }),
-    persevere: Effect.fnUntraced(function* (receipt, backoff, request) {
-      if (backoff.failures >= MAX_FAILURES) return yield* exhausted("the platform kept failing");
-      for (;;) {
-        const session = yield* clearance(receipt, backoff.retryAt);
-        underWay++;
-        quiet.closeUnsafe();
-        const result = yield* Effect.ensuring(Effect.result(request(session)), ended);
-        if (Result.isSuccess(result)) return result.success;
-        const error = result.failure;
-        yield* cooldowns.observe(error, receipt.channelId, clock.currentTimeMillisUnsafe());
-        // A dead token or a replaced connection is not this message's fault.
-        if (!session.hasEnded() && !error.rateLimit?.foreseen) yield* countFailure(receipt, backoff, error);
-      }
-    }),
+    persevere: Effect.fnUntraced(
+      function* (receipt, backoff, request) {
+        if (backoff.failures >= MAX_FAILURES) return yield* exhausted("the platform kept failing");
+        for (;;) {
+          const session = yield* clearance(receipt, backoff.retryAt);
+          underWay++;
+          quiet.closeUnsafe();
+          const result = yield* Effect.ensuring(Effect.result(request(session)), ended);
+          if (Result.isSuccess(result)) return result.success;
+          const error = result.failure;
+          yield* cooldowns.observe(error, receipt.channelId, clock.currentTimeMillisUnsafe());
+          // A dead token or a replaced connection is not this message's fault.
+          if (!session.hasEnded() && !error.rateLimit?.foreseen) yield* countFailure(receipt, backoff, error);
+        }
+      },
+      (attempting, { channelId }) =>
+        Effect.acquireUseRelease(
+          addDemand(channelId, 1),
+          () => attempting,
+          () => addDemand(channelId, -1),
+        ),
+    ),
   };
 });
 

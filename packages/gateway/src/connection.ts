@@ -26,19 +26,18 @@ export interface Session {
   readonly hasEnded: () => boolean;
 }
 
+export type Listener = Omit<GatewayHost, keyof Credentials | "onStatus" | "onInvalidated">;
+
 export interface Connection {
   /** Closes the old connection completely, then opens the new. The same credentials again change nothing. */
-  readonly configure: (wanted: Credentials | Off) => Effect.Effect<void>;
+  readonly configure: (wanted: Credentials | Off, listener: Listener) => Effect.Effect<void>;
   /** Waits until the adapter is connected. */
   readonly session: Effect.Effect<Session>;
+  readonly current: () => Session | undefined;
   readonly report: () => ConnectionReport;
 }
 
-export type Listener = Pick<GatewayHost, "onMessage" | "onGap">;
-
-export const make = Effect.fnUntraced(function* (
-  listener: () => Listener,
-): Effect.fn.Return<Connection, never, ChatAdapter | Scope.Scope> {
+export const make: Effect.Effect<Connection, never, ChatAdapter | Scope.Scope> = Effect.gen(function* () {
   const adapter = yield* ChatAdapter;
   const clock = yield* Clock.Clock;
   const supervisor = yield* FiberHandle.make();
@@ -65,6 +64,7 @@ export const make = Effect.fnUntraced(function* (
   /** Connects, and gives the reason once that connection is over and closed. */
   const live = Effect.fnUntraced(function* (
     { token, settings }: Credentials,
+    listener: Listener,
     onStable: () => void,
   ): Effect.fn.Return<GatewayTransportError> {
     const ended = Deferred.makeUnsafe<never, GatewayTransportError>();
@@ -94,7 +94,7 @@ export const make = Effect.fnUntraced(function* (
       });
 
     const open = Effect.gen(function* () {
-      const host = { ...listener(), token, settings, onStatus, onInvalidated: invalidate };
+      const host = { ...listener, token, settings, onStatus, onInvalidated: invalidate };
       yield* host.onGap;
       const connection = yield* guard(() => adapter.connect(host), token, CONNECT_DEADLINE);
       yield* Effect.addFinalizer(() =>
@@ -126,13 +126,16 @@ export const make = Effect.fnUntraced(function* (
     );
   });
 
-  const supervise = Effect.fnUntraced(function* (credentials: Credentials): Effect.fn.Return<never> {
+  const supervise = Effect.fnUntraced(function* (
+    credentials: Credentials,
+    listener: Listener,
+  ): Effect.fn.Return<never> {
     let failures = 0;
     const forgive = (): void => {
       failures = 0;
     };
     for (;;) {
-      const error = yield* live(credentials, forgive);
+      const error = yield* live(credentials, listener, forgive);
       const wait = Math.max(yield* delayAfter(reconnect, ++failures), error.retryAfterMs ?? 0);
       yield* show({ status: "error", error: error.message, retryAt: clock.currentTimeMillisUnsafe() + wait });
       yield* Effect.sleep(wait);
@@ -146,13 +149,14 @@ export const make = Effect.fnUntraced(function* (
 
   return {
     session,
+    current: () => usable,
     report: () => ({ adapterId: adapter.id, label: adapter.label, ...state }),
-    configure: Effect.fnUntraced(function* (wanted) {
+    configure: Effect.fnUntraced(function* (wanted: Credentials | Off, listener: Listener) {
       if (Equal.equals(wanted, configured)) return;
       configured = wanted;
       yield* FiberHandle.clear(supervisor);
       if ("token" in wanted)
-        yield* FiberHandle.run(supervisor, Effect.setContext(supervise(wanted), context));
+        yield* FiberHandle.run(supervisor, Effect.setContext(supervise(wanted, listener), context));
       else yield* show(wanted);
     }, Effect.uninterruptible),
   };

@@ -1,37 +1,45 @@
 /** Turns a message into a receipt, or into the reason why it gets none. */
 import { Clock, Effect, Fiber, FiberSet, type Scope } from "effect";
 import type { Access } from "./access.ts";
-import { ChatAdapter, type GatewayMessage } from "./adapter.ts";
+import { ChatAdapter, type GatewayHost, type GatewayMessage } from "./adapter.ts";
 import { optionsFor, refusal } from "./authorization.ts";
 import { type BotInfo, Bots } from "./bots.ts";
 import type { Control } from "./control/control.ts";
+import { objectionTo } from "./files.ts";
 import type { Ignored } from "./ignored.ts";
 import { Lanes } from "./lanes.ts";
 import { MAX_INPUT_LENGTH, MAX_OVERLOAD_NOTICES, MAX_PENDING, RETENTION } from "./limits.ts";
 import { countMessage } from "./metrics.ts";
 import * as Notices from "./notices.ts";
 import type { Pending } from "./pending.ts";
-import type { Receipt } from "./receipt.ts";
+import { type Receipt, Stopped } from "./receipt.ts";
 import { type Route, route } from "./routing.ts";
 import { split } from "./split.ts";
 import { StoreError } from "./store-error.ts";
 import { Store } from "./store.ts";
 import type { NewReceipt } from "./store/receipts.ts";
 
-export type Accept = (message: GatewayMessage) => Effect.Effect<void, StoreError>;
+export type Intake = Pick<GatewayHost, "onMessage" | "onInteraction" | "onDeleted">;
+export type Accept = Intake["onMessage"];
 
 export interface Parts {
   readonly access: Access;
   readonly pending: Pending;
   readonly ignored: Ignored;
   /** Sees every message first, and authorizes what it takes. */
-  readonly recognise: (message: GatewayMessage) => Control | undefined;
+  readonly fromAnyone: (message: GatewayMessage) => Control | undefined;
+  readonly fromOwner: (message: GatewayMessage) => Control | undefined;
 }
+
+/** For an interaction, the text to show. */
+type Response = string | void;
 
 /** What is left to do once a commit is on disk. */
 interface Sequel {
-  readonly next: Effect.Effect<void, StoreError>;
+  readonly next: Effect.Effect<Response, StoreError>;
 }
+
+const DELETED = new Stopped({ state: "refused", reason: "the message was deleted" });
 
 const noticeFor = (
   message: GatewayMessage,
@@ -41,6 +49,7 @@ const noticeFor = (
   if ("problem" in found) return Notices.noRecipient(found.problem, bots);
   if (message.hasAttachments) return Notices.unsupportedAttachment;
   if (message.text.length > MAX_INPUT_LENGTH) return Notices.inputTooLong;
+  if (message.files?.length) return objectionTo(message.files, found.bot);
   return message.text.trim() === "" ? Notices.emptyInput : undefined;
 };
 
@@ -48,8 +57,9 @@ export const make = Effect.fnUntraced(function* ({
   access,
   pending,
   ignored,
-  recognise,
-}: Parts): Effect.fn.Return<Accept, never, ChatAdapter | Store | Bots | Scope.Scope> {
+  fromAnyone,
+  fromOwner,
+}: Parts): Effect.fn.Return<Intake, never, ChatAdapter | Store | Bots | Scope.Scope> {
   const adapter = yield* ChatAdapter;
   const store = yield* Store;
   const bots = yield* Bots;
@@ -75,12 +85,7 @@ export const make = Effect.fnUntraced(function* ({
 
   const insert = (
     message: GatewayMessage,
-    {
-      kind,
-      botId,
-      input,
-      notice,
-    }: Pick<NewReceipt, "kind" | "botId" | "input"> & { notice?: Notices.Notice | undefined },
+    { kind, botId, notice }: Pick<NewReceipt, "kind" | "botId"> & { notice?: Notices.Notice | undefined },
   ): Effect.Effect<Receipt | undefined, StoreError> =>
     store.insert({
       adapterId: adapter.id,
@@ -92,7 +97,9 @@ export const make = Effect.fnUntraced(function* ({
       isDirectMessage: message.isDirectMessage,
       ownerId: message.senderId,
       botId,
-      input,
+      input: notice ? null : message.text,
+      files: !notice && message.files?.length ? message.files : null,
+      file: null,
       parts: notice ? split(notice.text, adapter.maxMessageLength) : null,
       reason: notice?.reason ?? null,
       createdAt: clock.currentTimeMillisUnsafe(),
@@ -127,22 +134,30 @@ export const make = Effect.fnUntraced(function* ({
       return { next: ignore(message, Notices.overloaded.reason) };
     const notice = waiting >= MAX_PENDING ? Notices.overloaded : noticeFor(message, found, known);
     const botId = "bot" in found ? found.bot.id : null;
-    const input = notice ? null : message.text;
-    return { next: begin(yield* insert(message, { kind: "message", botId, input, notice })) };
+    return { next: begin(yield* insert(message, { kind: "message", botId, notice })) };
   });
 
   const recordControl = Effect.fnUntraced(function* (
     message: GatewayMessage,
     control: Control,
+    known: ReadonlyArray<BotInfo>,
+    responding: "in the chat" | "directly",
   ): Effect.fn.Return<Sequel, StoreError> {
     const key = { adapterId: adapter.id, channelId: message.channelId, messageId: message.id };
     if (yield* store.association(key, 0)) return { next: duplicate };
-    const response = yield* control.commit;
+    const response = yield* control.commit(known);
     if (!response) return { next: ignore(message, `it came too late for ${control.name}`) };
-    const { config, after = Effect.void } = response;
-    if (control.isSilent) return { next: Effect.andThen(ignore(message, response.text), after) };
-    const notice = { text: response.text, reason: control.name };
-    const receipt = yield* insert(message, { kind: "control", botId: null, input: null, notice });
+    const { text, config, after = Effect.void } = response;
+    if (control.isSilent) return { next: Effect.andThen(ignore(message, text), after) };
+    const receipt = yield* insert(message, {
+      kind: "control",
+      botId: null,
+      notice: { text, reason: control.name },
+    });
+    if (receipt && responding === "directly") {
+      yield* store.finish(receipt.id, { state: "delivered", reason: null, at: receipt.createdAt });
+      return { next: Effect.as(Effect.andThen(accepted, after), receipt.parts?.[0]) };
+    }
     const respond = Effect.suspend(() => {
       if (config) access.config = config;
       return begin(receipt);
@@ -158,19 +173,54 @@ export const make = Effect.fnUntraced(function* ({
   /** Forked, so that a receipt which is committed gets worked on even if its connection closes meanwhile. */
   const enqueue = (
     record: (known: ReadonlyArray<BotInfo>) => Effect.Effect<Sequel, StoreError>,
-  ): Effect.Effect<void, StoreError> => {
+  ): Effect.Effect<Response, StoreError> => {
     const forked = Effect.map(listBots, (known) =>
       fork(Effect.flatMap(store.atomically(record(known)), ({ next }) => next)),
     );
     return Effect.flatMap(arrivals.run("", forked), Fiber.join);
   };
 
-  return (message) =>
-    Effect.suspend(() => {
+  const take = (
+    message: GatewayMessage,
+    asControl: (control: Control, known: ReadonlyArray<BotInfo>) => Effect.Effect<Sequel, StoreError>,
+    asInput: (known: ReadonlyArray<BotInfo>) => Effect.Effect<Sequel, StoreError>,
+  ): Effect.Effect<Response, StoreError> =>
+    Effect.suspend((): Effect.Effect<Response, StoreError> => {
       if (!access.config.enabled) return ignore(message, "the adapter is disabled");
-      const control = recognise(message);
-      if (control) return enqueue(() => recordControl(message, control));
       const refused = refusal(access.config, message.senderId, message);
-      return refused ? ignore(message, refused) : enqueue((known) => recordInput(message, known));
+      const control = fromAnyone(message) ?? (refused ? undefined : fromOwner(message));
+      if (!control) return refused ? ignore(message, refused) : enqueue(asInput);
+      return Effect.tapError(
+        enqueue((known) => asControl(control, known)),
+        () => control.unrecorded ?? Effect.void,
+      );
     });
+
+  return {
+    onMessage: (message) =>
+      take(
+        message,
+        (control, known) => recordControl(message, control, known, "in the chat"),
+        (known) => recordInput(message, known),
+      ),
+    onInteraction: (interaction) =>
+      take(
+        interaction,
+        (control, known) => recordControl(interaction, control, known, "directly"),
+        () => Effect.succeed({ next: Effect.succeed("That is no longer available.") }),
+      ).pipe(Effect.map((text) => text ?? undefined)),
+    onDeleted: ({ channelId, messageId }) =>
+      enqueue(() =>
+        Effect.map(
+          store.withdraw(
+            { adapterId: adapter.id, channelId, messageId },
+            DELETED.reason,
+            clock.currentTimeMillisUnsafe(),
+          ),
+          (ids) => ({
+            next: ids.size > 0 ? pending.stop((receipt) => ids.has(receipt.id), DELETED) : Effect.void,
+          }),
+        ),
+      ),
+  };
 });

@@ -2,6 +2,7 @@
 const SECOND = 1000;
 const MINUTE = 60 * SECOND;
 const HOUR = 60 * MINUTE;
+export const MEBIBYTE = 2 ** 20;
 
 export const MAX_INPUT_LENGTH = 32_000;
 export const MAX_ANSWER_LENGTH = 1_000_000;
@@ -11,6 +12,19 @@ export const MAX_PENDING = 10_000;
 export const MAX_OVERLOAD_NOTICES = 100;
 /** Alerts that wait at one time. A long outage would otherwise end in a flood of them. */
 export const MAX_ALERTS = 20;
+export const MAX_PARTS_WITHOUT_FILE = 8;
+export const MAX_FILES = 10;
+export const MAX_TEXT_FILE_BYTES = 1 * MEBIBYTE;
+export const MAX_IMAGE_BYTES = 10 * MEBIBYTE;
+export const MAX_MESSAGE_FILE_BYTES = 25 * MEBIBYTE;
+export const TYPING_AFTER = 500;
+export const PREVIEW_AFTER = 2 * SECOND;
+export const PREVIEW_INTERVAL = SECOND;
+/** Typing and preview requests of one adapter in a second, so that most of a rate limit is left for answers. */
+export const MAX_LIVE_REQUESTS = 10;
+export const APPROVAL_LIFETIME = 30 * MINUTE;
+/** Input that reaches an agent later than this is confirmed first. */
+export const LATE_INPUT = 10 * MINUTE;
 export const MAX_RESTARTS = 10;
 export const MAX_FAILURES = 10;
 export const RECEIPT_LIFETIME = 24 * HOUR;

@@ -4,9 +4,9 @@ import { Clock, Data, Effect } from "effect";
 import { defaultAdapterConfig } from "./adapter-config.ts";
 import type { ChatAdapter } from "./adapter.ts";
 import { refusal } from "./authorization.ts";
+import { compose } from "./compose.ts";
 import { MAX_ANSWER_LENGTH, MAX_PENDING } from "./limits.ts";
 import { OWNER_DM } from "./receipt.ts";
-import { split } from "./split.ts";
 import type { StoreError } from "./store-error.ts";
 import { Store } from "./store.ts";
 import type { NewReceipt } from "./store/receipts.ts";
@@ -35,7 +35,8 @@ export const unprompted = (
   ownerId,
   botId: null,
   input: null,
-  parts: split(text, adapter.maxMessageLength),
+  files: null,
+  ...compose(adapter, text),
   reason: null,
   createdAt,
 });
@@ -66,7 +67,7 @@ export const retry = Effect.fnUntraced(function* (
   receiptId?: number,
 ): Effect.fn.Return<ReadonlyArray<number>, OutboxError | StoreError, Store> {
   const store = yield* Store;
-  const reopened = yield* store.reopen(yield* Clock.currentTimeMillis, receiptId);
+  const reopened = yield* store.reopen(yield* Clock.currentTimeMillis, { id: receiptId });
   if (reopened.length > 0 || receiptId === undefined) return reopened;
   return yield* new OutboxError({
     message: `Receipt ${receiptId} cannot be retried: it has not failed, or it failed before there was an answer. "crumble-gateway status" lists those that can.`,

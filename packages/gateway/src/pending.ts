@@ -18,6 +18,9 @@ export interface Pending {
   readonly resume: Effect.Effect<void, StoreError>;
   /** Ends every receipt that has lost its permission or run out of time. */
   readonly review: Effect.Effect<void>;
+  readonly stop: (which: (receipt: Receipt) => boolean, stopped: Stopped) => Effect.Effect<void>;
+  /** Those whose bot has not answered yet. */
+  readonly turns: () => ReadonlyArray<Receipt>;
   readonly count: () => number;
   readonly idle: Effect.Effect<void>;
 }
@@ -25,6 +28,7 @@ export interface Pending {
 interface Work {
   readonly receipt: Receipt;
   fiber?: Fiber.Fiber<void>;
+  isAnswered: boolean;
   ending?: boolean;
 }
 
@@ -40,7 +44,6 @@ export const make = Effect.fnUntraced(function* (
   const active = new Map<number, Work>();
   const empty = Latch.makeUnsafe(true);
   const busy = Latch.makeUnsafe();
-
   let alerts = 0;
 
   const forget = (work: Work): void => {
@@ -70,7 +73,7 @@ export const make = Effect.fnUntraced(function* (
     const { receipt } = work;
     work.ending = true;
     // In this order, a crash in between cannot leave a turn running for a receipt that is gone.
-    if (receipt.input !== null) yield* turns.cancel(receipt);
+    if (!work.isAnswered) yield* turns.cancel(receipt);
     const alerting =
       stopped.state === "failed" &&
       receipt.kind !== "alert" &&
@@ -88,21 +91,25 @@ export const make = Effect.fnUntraced(function* (
 
   const start = (receipt: Receipt): void => {
     if (active.has(receipt.id)) return;
-    const work: Work = { receipt };
+    const work: Work = { receipt, isAnswered: receipt.input === null };
     active.set(receipt.id, work);
     if (receipt.kind === "alert") alerts++;
     empty.closeUnsafe();
     busy.openUnsafe();
     work.fiber = fork(
-      pipeline.run(receipt).pipe(
-        Effect.catchDefect((defect) =>
-          Effect.fail(new Stopped({ state: "failed", reason: `the gateway broke down: ${String(defect)}` })),
+      pipeline
+        .run(receipt, () => (work.isAnswered = true))
+        .pipe(
+          Effect.catchDefect((defect) =>
+            Effect.fail(
+              new Stopped({ state: "failed", reason: `the gateway broke down: ${String(defect)}` }),
+            ),
+          ),
+          Effect.matchEffect({
+            onFailure: (stopped) => conclude(work, stopped),
+            onSuccess: () => Effect.map(countReceipt(adapter.id, "delivered"), () => forget(work)),
+          }),
         ),
-        Effect.matchEffect({
-          onFailure: (stopped) => conclude(work, stopped),
-          onSuccess: () => Effect.map(countReceipt(adapter.id, "delivered"), () => forget(work)),
-        }),
-      ),
     );
   };
 
@@ -133,6 +140,14 @@ export const make = Effect.fnUntraced(function* (
   return {
     start,
     review,
+    stop: (which, stopped) =>
+      Effect.sync(() => {
+        for (const work of active.values()) if (which(work.receipt)) stop(work, stopped);
+      }),
+    turns: () =>
+      [...active.values()].flatMap(({ receipt, isAnswered, ending }) =>
+        isAnswered || ending ? [] : [receipt],
+      ),
     count: () => active.size,
     idle: empty.await,
     resume: Effect.gen(function* () {

@@ -1,6 +1,7 @@
 /** The way of one receipt from its question to its last part, and the two queues that keep things in order. */
 import { Effect } from "effect";
 import type { Delivery } from "./delivery.ts";
+import type { Files } from "./files.ts";
 import { Lanes, type Ticket } from "./lanes.ts";
 import { OWNER_DM, type Receipt, type Stopped } from "./receipt.ts";
 import { insist } from "./store-error.ts";
@@ -9,7 +10,7 @@ import type { Turns } from "./turns.ts";
 
 export interface Pipeline {
   /** Takes the receipt's place in its queue as soon as it starts, so start receipts in order. */
-  readonly run: (receipt: Receipt) => Effect.Effect<void, Stopped>;
+  readonly run: (receipt: Receipt, onAnswered: () => void) => Effect.Effect<void, Stopped>;
 }
 
 type Join = (lanes: Lanes, key: string) => Ticket;
@@ -17,6 +18,7 @@ type Join = (lanes: Lanes, key: string) => Ticket;
 /** `admit` lets a question wait for older ones that are still being read from history. */
 export const make = Effect.fnUntraced(function* (
   admit: (receipt: Receipt) => Effect.Effect<void>,
+  files: Files,
   turns: Turns,
   delivery: Delivery,
 ): Effect.fn.Return<Pipeline, never, Store> {
@@ -28,23 +30,30 @@ export const make = Effect.fnUntraced(function* (
   /** Stored on joining `answers` and before any send, so that a restart puts the same answer first. */
   let position = 0;
 
-  const answer = Effect.fnUntraced(function* (receipt: Receipt, join: Join): Effect.fn.Return<void, Stopped> {
+  const answer = Effect.fnUntraced(function* (
+    receipt: Receipt,
+    join: Join,
+    onAnswered: () => void,
+  ): Effect.fn.Return<void, Stopped> {
     const backoff = { failures: receipt.failures, retryAt: receipt.retryAt };
     yield* admit(receipt);
     const asking = join(questions, `${receipt.channelId} ${receipt.botId}`);
+    const objection = receipt.files ? yield* files.fetch(receipt) : undefined;
     yield* asking.wait;
     if (receipt.restored) yield* delivery.checkRestored(receipt, backoff);
-    const outcome = yield* turns.run(receipt);
+    const outcome = objection ? turns.refuse(objection) : yield* turns.run(receipt);
+    onAnswered();
     const sending = join(answers, receipt.channelId);
     yield* insist(store.saveAnswer(receipt.id, { ...outcome, queuePosition: ++position }));
     asking.leave();
     yield* sending.wait;
-    yield* delivery.deliver(receipt, backoff, outcome.parts);
+    yield* delivery.deliver(receipt, backoff, outcome);
   });
 
   const send = Effect.fnUntraced(function* (stored: Receipt, join: Join): Effect.fn.Return<void, Stopped> {
     const backoff = { failures: stored.failures, retryAt: stored.retryAt };
-    if (stored.kind === "control") return yield* delivery.deliver(stored, backoff, stored.parts ?? []);
+    if (stored.kind === "control")
+      return yield* delivery.deliver(stored, backoff, { parts: stored.parts ?? [], file: null });
     const addressing = stored.channelId === OWNER_DM ? join(answers, OWNER_DM) : undefined;
     const receipt = addressing
       ? yield* Effect.andThen(addressing.wait, delivery.address(stored, backoff))
@@ -55,12 +64,16 @@ export const make = Effect.fnUntraced(function* (
     addressing?.leave();
     yield* sending.wait;
     if (receipt.restored) yield* delivery.checkRestored(receipt, backoff);
-    const parts = receipt.parts ?? (yield* turns.recall(receipt, receipt.submissionId ?? ""));
-    yield* delivery.deliver(receipt, backoff, parts);
+    const { parts, file, submissionId } = receipt;
+    yield* delivery.deliver(
+      receipt,
+      backoff,
+      parts ? { parts, file } : yield* turns.recall(receipt, submissionId ?? ""),
+    );
   });
 
   return {
-    run: (receipt) =>
+    run: (receipt, onAnswered) =>
       Effect.suspend(() => {
         const held: Array<Ticket> = [];
         const join: Join = (lanes, key) => {
@@ -69,7 +82,7 @@ export const make = Effect.fnUntraced(function* (
           return ticket;
         };
         return Effect.ensuring(
-          receipt.input === null ? send(receipt, join) : answer(receipt, join),
+          receipt.input === null ? send(receipt, join) : answer(receipt, join, onAnswered),
           Effect.sync(() => held.forEach((ticket) => ticket.leave())),
         );
       }),

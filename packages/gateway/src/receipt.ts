@@ -1,6 +1,7 @@
 /** A receipt is the durable promise to deal with one message. */
 import { hash } from "node:crypto";
 import { Data, Schema } from "effect";
+import { InboundFile } from "./abilities.ts";
 import { ReceiptKind } from "./reports.ts";
 
 /** Stands for the owner's DM until its ID is known. */
@@ -24,6 +25,12 @@ export const Receipt = Schema.Struct({
   botId: Schema.NullOr(Schema.String),
   input: Schema.NullOr(Schema.String),
   parts: Schema.NullOr(Schema.fromJsonString(Schema.Array(Schema.String))),
+  files: Schema.NullOr(Schema.fromJsonString(Schema.Array(InboundFile))),
+  /** The whole answer, while it is to go out as a file. */
+  file: Schema.NullOr(Schema.String),
+  conversation: Schema.NullOr(Schema.String),
+  /** A bot with side effects has been given it. */
+  submitted: Schema.BooleanFromBit,
   /** Why a notice goes out in place of an answer. */
   reason: Schema.NullOr(Schema.String),
   /** Its place in its destination's queue of answers, once it has taken one. */
@@ -50,6 +57,8 @@ export type Receipt = typeof Receipt.Type;
 export class Stopped extends Data.TaggedError("Stopped")<{
   readonly state: "refused" | "failed";
   readonly reason: string;
+  /** The platform refused the last request for good. */
+  readonly byPlatform?: boolean;
 }> {}
 
 /** Whether it began with a message in the chat. */
@@ -62,5 +71,5 @@ type Identity = Pick<Receipt, "accountId" | "adapterId" | "channelId" | "message
 export const requestIdOf = ({ accountId, adapterId, channelId, messageId }: Identity): string =>
   [accountId, adapterId, channelId, messageId].map(encodeURIComponent).join("/");
 
-export const nonceOf = (receipt: Identity, part: number): string =>
+export const nonceOf = (receipt: Identity, part: number | string): string =>
   hash("sha256", `${requestIdOf(receipt)}#${part}`, "base64url").slice(0, 24);

@@ -5,12 +5,14 @@ import type { Database } from "./database.ts";
 import { type AdapterRows, adapterRows } from "./store/adapters.ts";
 import { type GapRows, gapRows } from "./store/gaps.ts";
 import { type PairingRows, pairingRows } from "./store/pairing.ts";
+import { type PreviewRows, previewRows } from "./store/previews.ts";
+import { type TurnRows, turnRows } from "./store/turns.ts";
 import { type ReceiptRows, receiptRows } from "./store/receipts.ts";
 import { type ReportRows, reportRows } from "./store/reports.ts";
 
 export class Store extends Context.Service<
   Store,
-  AdapterRows & GapRows & PairingRows & ReceiptRows & ReportRows
+  AdapterRows & GapRows & PairingRows & ReceiptRows & ReportRows & PreviewRows & TurnRows
 >()("crumble/Store") {
   static readonly layer: Layer.Layer<Store, never, Database | SqlClient> = Layer.effect(
     Store,
@@ -19,6 +21,8 @@ export class Store extends Context.Service<
         ...(yield* adapterRows),
         ...(yield* gapRows),
         ...(yield* pairingRows),
+        ...(yield* previewRows),
+        ...(yield* turnRows),
         ...(yield* receiptRows),
         ...(yield* reportRows),
       };

@@ -31,6 +31,8 @@ export const gatewayTables: Tables = {
         submission_id TEXT,
         heading TEXT NOT NULL DEFAULT '',
         restarts INTEGER NOT NULL DEFAULT 0,
+        conversation TEXT,
+        submitted INTEGER NOT NULL DEFAULT 0,
         restored INTEGER NOT NULL DEFAULT 0,
         part_count INTEGER NOT NULL,
         queue_position INTEGER,
@@ -40,7 +42,9 @@ export const gatewayTables: Tables = {
         expires_at INTEGER NOT NULL,
         finished_at INTEGER,
         input TEXT,
+        files TEXT,
         parts TEXT,
+        file TEXT,
         UNIQUE (account_id, adapter_id, channel_id, message_id)
       ) STRICT`,
       `CREATE INDEX receipts_by_end ON receipts (account_id, finished_at)`,
@@ -53,6 +57,34 @@ export const gatewayTables: Tables = {
         PRIMARY KEY (receipt_id, part)
       ) STRICT, WITHOUT ROWID`,
       `CREATE INDEX sent_parts_by_message ON sent_parts (message_id)`,
+      `CREATE TABLE files (
+        account_id TEXT NOT NULL,
+        receipt_id INTEGER NOT NULL REFERENCES receipts (id) ON DELETE CASCADE,
+        position INTEGER NOT NULL,
+        bytes BLOB NOT NULL,
+        PRIMARY KEY (receipt_id, position)
+      ) STRICT`,
+      `CREATE TRIGGER files_go_with_input AFTER UPDATE OF files ON receipts WHEN old.files IS NOT NULL
+        BEGIN DELETE FROM files WHERE receipt_id = old.id; END`,
+      `CREATE TABLE conversations (
+        account_id TEXT NOT NULL,
+        adapter_id TEXT NOT NULL,
+        channel_id TEXT NOT NULL,
+        conversation TEXT NOT NULL,
+        PRIMARY KEY (account_id, adapter_id, channel_id)
+      ) STRICT, WITHOUT ROWID`,
+      `CREATE TABLE previews (
+        account_id TEXT NOT NULL,
+        nonce TEXT NOT NULL,
+        adapter_id TEXT NOT NULL,
+        channel_id TEXT NOT NULL,
+        parent_channel_id TEXT,
+        is_direct INTEGER NOT NULL,
+        digest TEXT NOT NULL,
+        message_id TEXT,
+        created_at INTEGER NOT NULL,
+        PRIMARY KEY (account_id, nonce)
+      ) STRICT`,
       `CREATE TABLE pairing_codes (
         id INTEGER PRIMARY KEY,
         account_id TEXT NOT NULL,

@@ -46,6 +46,7 @@ describe("the simulation catches a gateway that", () => {
       replacing(Lanes.prototype, "join", () => ({ wait: Effect.void, leave() {} })),
       /between|later/,
     ],
+    ["does not record its previews", withStore(() => ({ savePreview: () => Effect.void })), /preview/],
     ["forgets its gaps", withStore(() => ({ saveGap: () => Effect.void })), /was lost/],
     ["does not look for a send after a crash", withStore(neverInDoubt), /repeated/],
   ])("%s", ([, sabotage, expected]) =>

@@ -1,6 +1,7 @@
 /** A message that is for the gateway itself. It reaches no bot, and its response waits in no queue. */
 import type { Effect } from "effect";
 import type { AdapterConfig } from "../adapter-config.ts";
+import type { BotInfo } from "../bots.ts";
 import type { StoreError } from "../store-error.ts";
 
 export interface Response {
@@ -15,10 +16,12 @@ export interface Control {
   /** For the owner's reports. */
   readonly name: string;
   /**
-   * Runs in the same commit as the message's receipt, and not at all for a replay. It may only use the Store.
+   * Runs in the same commit as the message's receipt, and not at all for a replay. It may run twice.
    * Without a response there is no receipt.
    */
-  readonly commit: Effect.Effect<Response | undefined, StoreError>;
+  readonly commit: (bots: ReadonlyArray<BotInfo>) => Effect.Effect<Response | undefined, StoreError>;
+  /** Runs when the commit has failed. */
+  readonly unrecorded?: Effect.Effect<void> | undefined;
   /** The sender is not to be answered. */
   readonly isSilent?: boolean;
 }

@@ -34,7 +34,7 @@ export const make = Effect.fnUntraced(function* (
 
   const pair = ({ senderId }: GatewayMessage, digest: string): Control => ({
     name: "pairing",
-    commit: Effect.gen(function* () {
+    commit: Effect.fnUntraced(function* () {
       const isGood = yield* store.usePairingCode(adapter.id, digest, clock.currentTimeMillisUnsafe());
       if (!isGood) return undefined;
       const config = yield* store.changeConfig(adapter.id, { ownerId: senderId, allowDirectMessages: true });
@@ -42,10 +42,11 @@ export const make = Effect.fnUntraced(function* (
     }),
   });
 
-  const cancel: Control["commit"] = Effect.as(store.expirePairingCodes(adapter.id), {
-    text: EXPOSED,
-    after: reloadGateway,
-  });
+  const cancel: Control["commit"] = () =>
+    Effect.as(store.expirePairingCodes(adapter.id), {
+      text: EXPOSED,
+      after: reloadGateway,
+    });
 
   return {
     reload: Effect.map(store.pairingCodes(adapter.id), (stored) => {
@@ -62,7 +63,7 @@ export const make = Effect.fnUntraced(function* (
       const isHeard = !refusal(access.config, message.senderId, message);
       // Whoever wrote it there, others may have read it.
       if (isGood) return { name: "pairing", commit: cancel, isSilent: !isHeard };
-      return isHeard ? { name: "pairing", commit: Effect.succeed({ text: SPENT }) } : undefined;
+      return isHeard ? { name: "pairing", commit: () => Effect.succeed({ text: SPENT }) } : undefined;
     },
   };
 });

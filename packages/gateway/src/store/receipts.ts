@@ -1,6 +1,7 @@
 /** The steps of a receipt, one commit each. */
 import { Effect, Schema } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
+import type { Composed } from "../compose.ts";
 import { AccountId, Database } from "../database.ts";
 import { RECEIPT_LIFETIME } from "../limits.ts";
 import { OWNER_DM, Receipt } from "../receipt.ts";
@@ -14,13 +15,17 @@ const untouched = {
   sentParts: 0,
   lastSentId: null,
   restarts: 0,
+  submitted: false,
   resumed: false,
   restored: false,
   failures: 0,
   retryAt: 0,
 };
 
-export type NewReceipt = Omit<Receipt, "id" | "accountId" | "expiresAt" | keyof typeof untouched>;
+export type NewReceipt = Omit<
+  Receipt,
+  "id" | "accountId" | "expiresAt" | "conversation" | keyof typeof untouched
+>;
 
 export const RETRYABLE = "(state = 'failed' AND (submission_id IS NOT NULL OR parts IS NOT NULL))";
 
@@ -33,8 +38,7 @@ export interface MessageKey {
 const Association = Schema.Struct({ botId: Schema.NullOr(Schema.String), isOurs: Schema.BooleanFromBit });
 export type Association = typeof Association.Type;
 
-export interface StoredAnswer {
-  readonly parts: ReadonlyArray<string>;
+export interface StoredAnswer extends Composed {
   readonly queuePosition: number;
   readonly submissionId: string | null;
   readonly heading: string;
@@ -59,16 +63,20 @@ export interface ReceiptRows {
   ) => Effect.Effect<Association | undefined, StoreError>;
   /** In the order in which they have to be taken up again: those that are queued, then the rest as stored. */
   readonly pending: (adapterId: string) => Effect.Effect<ReadonlyArray<Receipt>, StoreError>;
-  readonly countRestart: (id: number) => Effect.Effect<void, StoreError>;
   /** The DM in which the owner wrote last. */
   readonly lastDirectChannel: (
     adapterId: string,
     ownerId: string,
   ) => Effect.Effect<string | undefined, StoreError>;
   readonly saveQueued: (id: number, channelId: string, position: number) => Effect.Effect<void, StoreError>;
-  /** Makes one failed receipt, or all, pending again if the text can still be had, and gives their IDs. */
-  readonly reopen: (now: number, id?: number) => Effect.Effect<ReadonlyArray<number>, StoreError>;
+  /** Makes failed receipts pending again if the text can still be had, and gives their IDs. */
+  readonly reopen: (
+    now: number,
+    which: { readonly id?: number | undefined; readonly adapterId?: string },
+  ) => Effect.Effect<ReadonlyArray<number>, StoreError>;
   readonly saveAnswer: (id: number, answer: StoredAnswer) => Effect.Effect<void, StoreError>;
+  /** The answer goes out in parts after all. */
+  readonly dropFile: (id: number, parts: ReadonlyArray<string>) => Effect.Effect<void, StoreError>;
   readonly saveSent: (id: number, part: number, messageId: string) => Effect.Effect<void, StoreError>;
   readonly saveRetry: (
     id: number,
@@ -82,6 +90,9 @@ export interface ReceiptRows {
   /** Deletes up to `limit` receipts that ended at or before `expiry`, and gives their number. */
   readonly prune: (expiry: number, limit: number) => Effect.Effect<number, StoreError>;
 }
+
+const partCount = ({ parts, file }: Pick<Receipt, "parts" | "file">): number =>
+  file === null ? (parts?.length ?? 0) : 2;
 
 const decodeReceipts = Schema.decodeUnknownEffect(Schema.Array(Receipt));
 const decodeAssociations = Schema.decodeUnknownEffect(Schema.Array(Association));
@@ -97,22 +108,25 @@ export const receiptRows: Effect.Effect<ReceiptRows, never, Database | SqlClient
     insert: (receipt) =>
       write(
         Effect.map(
-          sql<{ id: number }>`INSERT INTO receipts (
+          sql<{ id: number; conversation: string | null }>`INSERT INTO receipts (
             account_id, adapter_id, channel_id, message_id, parent_channel_id, is_direct, owner_id, bot_id,
-            kind, sent_at, expires_at, state, reason, part_count, created_at, input, parts
+            kind, sent_at, expires_at, state, reason, part_count, created_at, input, parts, files, file, conversation
           ) VALUES (
             ${account}, ${receipt.adapterId}, ${receipt.channelId}, ${receipt.messageId},
             ${receipt.parentChannelId}, ${Number(receipt.isDirectMessage)}, ${receipt.ownerId}, ${receipt.botId},
             ${receipt.kind}, ${receipt.sentAt}, ${receipt.createdAt + RECEIPT_LIFETIME},
-            ${receipt.parts ? "delivering" : "received"}, ${receipt.reason}, ${receipt.parts?.length ?? 0},
+            ${receipt.parts ? "delivering" : "received"}, ${receipt.reason}, ${partCount(receipt)},
             ${receipt.createdAt}, ${receipt.input},
-            ${receipt.parts && JSON.stringify(receipt.parts)}
-          ) ON CONFLICT DO NOTHING RETURNING id`,
+            ${receipt.parts && JSON.stringify(receipt.parts)},
+            ${receipt.files && JSON.stringify(receipt.files)}, ${receipt.file},
+            (SELECT conversation FROM conversations WHERE account_id = ${account}
+              AND adapter_id = ${receipt.adapterId} AND channel_id = ${receipt.channelId})
+          ) ON CONFLICT DO NOTHING RETURNING id, conversation`,
           ([row]) =>
             row && {
               ...receipt,
               ...untouched,
-              id: row.id,
+              ...row,
               accountId: account,
               expiresAt: receipt.createdAt + RECEIPT_LIFETIME,
             },
@@ -143,6 +157,7 @@ export const receiptRows: Effect.Effect<ReceiptRows, never, Database | SqlClient
               owner_id AS ownerId, bot_id AS botId, input, parts, reason, queue_position AS queuePosition,
               (SELECT COUNT(*) FROM sent_parts WHERE receipt_id = receipts.id) AS sentParts,
               (SELECT message_id FROM sent_parts WHERE receipt_id = receipts.id ORDER BY part DESC) AS lastSentId,
+              files, file, conversation, submitted,
               kind, sent_at AS sentAt, submission_id AS submissionId, heading, restarts, 1 AS resumed, restored,
               failures, retry_at AS retryAt, created_at AS createdAt, expires_at AS expiresAt
             FROM receipts INDEXED BY receipts_by_end
@@ -151,8 +166,6 @@ export const receiptRows: Effect.Effect<ReceiptRows, never, Database | SqlClient
           decodeReceipts,
         ),
       ),
-
-    countRestart: (id) => write(sql`UPDATE receipts SET restarts = restarts + 1 WHERE id = ${id}`),
 
     lastDirectChannel: (adapterId, ownerId) =>
       read(
@@ -169,22 +182,28 @@ export const receiptRows: Effect.Effect<ReceiptRows, never, Database | SqlClient
         sql`UPDATE receipts SET channel_id = ${channelId}, queue_position = ${position} WHERE id = ${id}`,
       ),
 
-    reopen: (now, id) =>
+    reopen: (now, { id = null, adapterId = null }) =>
       write(
         Effect.map(
           sql<{ id: number }>`UPDATE receipts INDEXED BY failed_receipts
             SET state = 'delivering', reason = NULL, last_error = NULL, failures = 0, restored = 0,
               finished_at = NULL, expires_at = ${now + RECEIPT_LIFETIME}, queue_position = NULL
-            WHERE account_id = ${account} AND ${sql.literal(RETRYABLE)} AND id = COALESCE(${id ?? null}, id)
+            WHERE account_id = ${account} AND ${sql.literal(RETRYABLE)} 
+              AND COALESCE(id = ${id}, TRUE) AND COALESCE(adapter_id = ${adapterId}, TRUE)
             RETURNING id`,
           (rows) => rows.map((row) => row.id),
         ),
       ),
 
     saveAnswer: (id, answer) =>
-      write(sql`UPDATE receipts SET state = 'delivering', input = NULL, parts = ${JSON.stringify(answer.parts)},
-          part_count = ${answer.parts.length}, queue_position = ${answer.queuePosition},
+      write(sql`UPDATE receipts SET state = 'delivering', input = NULL, files = NULL,
+          parts = ${JSON.stringify(answer.parts)}, file = ${answer.file},
+          part_count = ${partCount(answer)}, queue_position = ${answer.queuePosition},
           submission_id = ${answer.submissionId}, heading = ${answer.heading}, reason = ${answer.reason}
+        WHERE id = ${id} AND finished_at IS NULL`),
+
+    dropFile: (id, parts) =>
+      write(sql`UPDATE receipts SET file = NULL, parts = ${JSON.stringify(parts)}, part_count = ${parts.length}
         WHERE id = ${id} AND finished_at IS NULL`),
 
     saveSent: (id, part, messageId) =>
@@ -201,7 +220,9 @@ export const receiptRows: Effect.Effect<ReceiptRows, never, Database | SqlClient
           sql<{
             retryable: number;
           }>`UPDATE receipts SET state = ${state}, reason = COALESCE(${reason}, reason), finished_at = ${at},
-              retry_at = 0, input = NULL, parts = CASE WHEN kind = 'send' AND ${state} = 'failed' THEN parts END
+              retry_at = 0, input = NULL, files = NULL,
+              file = CASE WHEN kind = 'send' AND ${state} = 'failed' THEN file END,
+              parts = CASE WHEN kind = 'send' AND ${state} = 'failed' THEN parts END
             WHERE id = ${id} AND finished_at IS NULL RETURNING ${sql.literal(RETRYABLE)} AS retryable`,
           ([row]) => row && { retryable: row.retryable === 1 },
         ),

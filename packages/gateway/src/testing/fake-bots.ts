@@ -1,6 +1,8 @@
 /** Bots in memory. Their submissions outlive any gateway, as a transcript would. */
 import { Effect } from "effect";
-import { type BotInfo, type BotInput, type Bots, BotsError } from "../bots.ts";
+import { type BotInfo, type BotInput, type Bots, BotsError, type Owner, type Progress } from "../bots.ts";
+
+const CUT_OFF = new BotsError({ reason: "failed", message: "Cut off.", advice: "Its work was cut off." });
 
 export class FakeBots {
   bots: ReadonlyArray<BotInfo>;
@@ -9,8 +11,14 @@ export class FakeBots {
   readonly cancelled: Array<string> = [];
   /** How many turns have begun, those cut off included. */
   turns = 0;
-  reply: (input: BotInput) => Effect.Effect<string, BotsError> = ({ botId, text }) =>
-    Effect.succeed(`${botId} heard: ${text}`);
+  /** What running turns report, by request ID. */
+  readonly progress = new Map<string, Progress>();
+  reply: (input: BotInput, owner: Owner | undefined) => Effect.Effect<string, BotsError> = ({
+    botId,
+    text,
+  }) => Effect.succeed(`${botId} heard: ${text}`);
+  readonly #begun = new Set<string>();
+  readonly #owners = new Map<string, Owner | undefined>();
   readonly #answers = new Map<string, string>();
 
   constructor(...ids: ReadonlyArray<string>) {
@@ -19,8 +27,9 @@ export class FakeBots {
 
   readonly service: Bots["Service"] = {
     list: Effect.sync(() => this.bots),
-    submit: (input) =>
+    submit: (input, owner) =>
       Effect.sync(() => {
+        this.#owners.set(input.requestId, owner);
         const known = this.submissions.findIndex((other) => other.requestId === input.requestId);
         return String(known >= 0 ? known : this.submissions.push(input) - 1);
       }),
@@ -30,11 +39,16 @@ export class FakeBots {
         if (!input) return Effect.fail(new BotsError({ reason: "failed", message: "No such submission." }));
         const answer = this.#answers.get(submissionId);
         if (answer !== undefined) return Effect.succeed(answer);
+        const isAgent = this.bots.find((bot) => bot.id === input.botId)?.hasSideEffects;
+        if (isAgent && this.#begun.has(submissionId)) return Effect.fail(CUT_OFF);
+        this.#begun.add(submissionId);
         this.turns++;
-        return Effect.tap(this.reply(input), (text) =>
+        return Effect.tap(this.reply(input, this.#owners.get(input.requestId)), (text) =>
           Effect.sync(() => this.#answers.set(submissionId, text)),
         );
       }),
+    progress: (submissionId) =>
+      Effect.sync(() => this.progress.get(this.submissions[Number(submissionId)]?.requestId ?? "")),
     cancel: (requestId) => Effect.sync(() => void this.cancelled.push(requestId)),
   };
 }

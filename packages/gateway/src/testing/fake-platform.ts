@@ -17,6 +17,12 @@ export interface SentMessage extends OutboundMessage {
   readonly at: number;
 }
 
+export interface Call {
+  readonly name: "typing" | "edit" | "remove" | "download";
+  readonly channelId: string;
+  readonly at: number;
+}
+
 export type Attempt = Omit<SentMessage, "id">;
 
 /** Stands between the gateway and the platform. `accept` makes the platform take the message. */
@@ -62,14 +68,23 @@ export class FakePlatform {
   readonly reads: Array<string> = [];
   /** Comes before each read of history, and before each listing of channels, where it gets no ID. */
   onRead: ((channelId?: string) => Request<void>) | undefined;
+  /** Whether connections offer typing, edits, deleting and downloads. */
+  isRich = false;
+  /** Each use of those. */
+  readonly calls: Array<Call> = [];
+  /** Comes before each of them. */
+  onCall: ((call: Call) => Request<void>) | undefined;
+  /** What downloads give, by `ref`. */
+  readonly files = new Map<string, Uint8Array>();
   #lastId = 0;
 
-  constructor(id = "fake", maxMessageLength = 100) {
+  constructor(id = "fake", maxMessageLength = 100, maxFileBytes?: number) {
     this.adapter = {
       id,
       label: id,
       secretKey: `${id}:token`,
       maxMessageLength,
+      maxFileBytes,
       connect: (host) => this.#connect(host),
     };
     this.plugin = {
@@ -130,14 +145,37 @@ export class FakePlatform {
       );
       yield* this.onConnect?.(host) ?? Effect.void;
       return {
-        ...(this.hasHistory && this.#abilities()),
+        ...(this.hasHistory && this.#history()),
+        ...(this.isRich && this.#riches()),
         send: (message) => this.#send(message),
         close: Effect.sync(() => void this.closes++),
       } satisfies GatewayConnection;
     });
   }
 
-  #abilities(): Abilities {
+  #riches(): Abilities {
+    const call = <A>(name: Call["name"], channelId: string, result: () => A | undefined): Request<A> =>
+      Effect.gen({ self: this }, function* () {
+        const made = { name, channelId, at: yield* Clock.currentTimeMillis };
+        this.calls.push(made);
+        yield* this.onCall?.(made) ?? Effect.void;
+        return result() ?? (yield* transportError({ status: 404, permanent: true }));
+      });
+    const replace = (id: string, next: (old: SentMessage) => ReadonlyArray<SentMessage>): unknown => {
+      const old = this.sent.find((sent) => sent.id === id);
+      return old && this.sent.splice(this.sent.indexOf(old), 1, ...next(old));
+    };
+    return {
+      typing: { lasts: 10_000, show: (channelId) => call("typing", channelId, () => true) },
+      edit: ({ channelId, messageId, text }) =>
+        call("edit", channelId, () => replace(messageId, (old) => [{ ...old, text, buttons: undefined }])),
+      remove: ({ channelId, messageId }) =>
+        call("remove", channelId, () => replace(messageId, () => []) ?? true),
+      download: ({ channelId, file }) => call("download", channelId, () => this.files.get(file.ref)),
+    };
+  }
+
+  #history(): Abilities {
     const after = <A>(channelId: string | undefined, result: () => A): Request<A> =>
       Effect.suspend(() => Effect.map(this.onRead?.(channelId) ?? Effect.void, result));
     return {

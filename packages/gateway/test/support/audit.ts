@@ -1,6 +1,14 @@
 /** What must hold at the end of any history, judged from the chat, the bots and the owner's report. */
 export function* audit({ world, questions, receipts, retried, isCalm }) {
-  const { sent } = world.platform;
+  const { sent: everything } = world.platform;
+  if (everything.some(({ silent }) => silent)) yield "a preview was left in the chat";
+  // Responses to commands and requests for approval wait in no queue.
+  const commands = new Set(
+    receipts.filter(({ kind }) => kind === "control").map(({ messageId }) => messageId),
+  );
+  const sent = everything.filter(
+    ({ text, replyTo }) => !commands.has(replyTo) && !/asks:|^Reply|^```/.test(text),
+  );
   for (const receipt of receipts) {
     if (receipt.finishedAt === null) yield `receipt ${receipt.id} never ended`;
     if (receipt.state === "failed" && !receipt.reason) yield `receipt ${receipt.id} failed without a reason`;
@@ -12,13 +20,16 @@ export function* audit({ world, questions, receipts, retried, isCalm }) {
     const shown = sent.filter(({ text }) => text.includes(tag));
     const texts = shown.map(({ text }) => text.split("\n").at(-1));
     if (!isAuthorized && (receipt || submissions.length > 0)) yield `${tag} was taken up without permission`;
+    if (receipt?.reason?.match(/stopped it|deleted/) && shown.length > 0)
+      yield `${tag} was answered after it was stopped`;
     if (isOwed && !receipt) yield `${tag} was lost`;
     if (submissions.length > 1) yield `${tag} was submitted twice`;
     if (texts.some((text, index) => text !== parts[index]))
       yield `${tag} has a part repeated or out of order`;
     if (shown.some(({ channelId }) => channelId !== message.channelId))
       yield `${tag} went to another channel`;
-    if (receipt?.state === "delivered" && texts.length !== parts.length) yield `${tag} is short of parts`;
+    if (receipt?.state === "delivered" && !receipt.reason && texts.length !== parts.length)
+      yield `${tag} is short of parts`;
 
     // A retry on request comes after whatever was said since the failure.
     if (retried.has(receipt?.id)) continue;

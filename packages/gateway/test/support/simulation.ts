@@ -8,6 +8,7 @@ import { audit } from "./audit.ts";
 import { HOUR, makeWorld, MINUTE, SECOND, seeded } from "./world.ts";
 
 const PLACES = [{ channelId: "dm" }, { channelId: "room" }, { channelId: "thread", parentChannelId: "hall" }];
+const BOTS = ["ada", "bob", "coder"];
 const ACTIONS = 60;
 
 export const simulate = Effect.fnUntraced(function* (seed, options) {
@@ -16,8 +17,16 @@ export const simulate = Effect.fnUntraced(function* (seed, options) {
   const pick = (items) => items[below(items.length)];
   // Questions keep their order only while history can be read in time, so some histories spare it.
   const isCalm = seed % 3 === 0;
-  const platform = Object.assign(new FakePlatform(), { nonceMemory: pick([0, 3 * MINUTE]) });
-  const world = yield* makeWorld({ history: true, platform, bots: ["ada", "bob"], ...options });
+  const platform = Object.assign(new FakePlatform("fake", 160), { nonceMemory: pick([0, 3 * MINUTE]) });
+  const traits = { coder: { hasSideEffects: true } };
+  const world = yield* makeWorld({
+    history: true,
+    rich: seed % 4 > 0,
+    platform,
+    bots: BOTS,
+    traits,
+    ...options,
+  });
   const questions = [];
   const violations = [];
   const retried = new Set();
@@ -26,15 +35,40 @@ export const simulate = Effect.fnUntraced(function* (seed, options) {
   world.onStep = () => --state.stepsLeft === 0 && world.die();
   const step = Effect.suspend(() => (world.onStep(), world.isDead() ? Effect.never : Effect.void));
   const fail = (fields) => Effect.fail(transportError(fields));
+  const checkPermission = (what, channelId, owner) => {
+    const place = {
+      ...PLACES.find((found) => found.channelId === channelId),
+      isDirectMessage: channelId === "dm",
+    };
+    if (!world.config().enabled || refusal(world.config(), owner, place))
+      violations.push(`without permission: ${what}`);
+  };
   const tokenWorks = () => platform.connects.at(-1).token === state.token;
 
-  world.bots.reply = ({ text }) => {
-    const { parts } = questions.find((question) => question.message.text === text);
-    return step.pipe(
-      Effect.andThen(Effect.sleep(pick([0, 0, 300, 20 * SECOND]))),
-      Effect.as(parts.join("\n\n")),
-    );
-  };
+  world.bots.reply = Effect.fnUntraced(function* ({ text, requestId, botId }, owner) {
+    const question = questions.find(({ message }) => message.text === text);
+    yield* step;
+    if (botId === "coder" && ++question.runs > 1) violations.push(`${question.tag} ran twice on an agent`);
+    for (const part of question.parts) {
+      world.bots.progress.set(requestId, { text: part });
+      yield* Effect.sleep(pick([0, 0, 0, 300, 3 * SECOND, 10 * SECOND]));
+    }
+    if (
+      botId === "coder" &&
+      random() < 0.4 &&
+      (yield* owner.approve({ title: `tool [${question.index}]` }))
+    ) {
+      if (!question.isAllowed) violations.push(`${question.tag} ran a tool without the owner's word`);
+    }
+    return question.parts.join("\n\n");
+  });
+  platform.onCall = ({ name, channelId }) =>
+    Effect.andThen(step, () => {
+      if (name !== "remove") checkPermission(name, channelId, world.config().ownerId);
+      return state.outage || (!state.healed && random() < 0.2)
+        ? pick([fail({ status: 500 }), Effect.never])
+        : step;
+    });
   platform.onConnect = () => (tokenWorks() ? Effect.void : fail({ status: 401 }));
   platform.onRead = () =>
     state.outage ? fail({ status: 500 }) : Effect.sleep(isCalm ? 0 : pick([0, 0, 6 * SECOND]));
@@ -42,13 +76,8 @@ export const simulate = Effect.fnUntraced(function* (seed, options) {
     Effect.andThen(step, () => {
       const owner =
         questions.find(({ tag }) => message.text.includes(tag))?.message.senderId ?? world.config().ownerId;
-      const place = { ...PLACES.find((found) => found.channelId === message.channelId) };
-      if (
-        !world.config().enabled ||
-        refusal(world.config(), owner, { ...place, isDirectMessage: place.channelId === "dm" })
-      ) {
-        violations.push(`sent without permission: ${message.text}`);
-      }
+      checkPermission(message.text, message.channelId, owner);
+
       if (!tokenWorks()) return fail({ status: 401 });
       if (state.outage) return fail({ status: 500 });
       const accepted = Effect.tap(accept, step);
@@ -80,15 +109,25 @@ export const simulate = Effect.fnUntraced(function* (seed, options) {
 
   const write = Effect.gen(function* () {
     const tag = `<${questions.length}>`;
-    const botId = pick(["ada", "bob"]);
+    const botId = pick(BOTS);
     const senderId = pick(["owner", "owner", "owner", world.config().ownerId, "stranger"]);
     const message = yield* platform.write(`@${botId} ${tag}`, { ...pick(PLACES), senderId });
     // Equal parts within an answer are what a look through history can confuse.
     const parts = Array.from({ length: 1 + below(3) }, (_, n) =>
-      `${tag} ${random() < 0.3 ? "" : n}`.padEnd(70, "x"),
+      `${tag} ${random() < 0.3 ? "" : n}`.padEnd(110, "x"),
     );
     const isAuthorized = world.config().enabled && !refusal(world.config(), senderId, message);
-    const question = { tag, botId, message, parts, isAuthorized, isOwed: isAuthorized, isStored: false };
+    const question = {
+      tag,
+      botId,
+      message,
+      parts,
+      isAuthorized,
+      isOwed: isAuthorized,
+      isStored: false,
+      runs: 0,
+      index: questions.length,
+    };
     questions.push(question);
     yield* hear(message, () => (question.isStored = isAuthorized));
   });
@@ -116,7 +155,27 @@ export const simulate = Effect.fnUntraced(function* (seed, options) {
     return question ? hear(question.message) : Effect.void;
   };
 
+  const anyone = () => pick([world.config().ownerId, world.config().ownerId, "stranger"]);
+  const type = (text, fields) => Effect.flatMap(platform.write(text, fields), hear);
+  const decide = () => {
+    const request = platform.sent.findLast(({ buttons }) => buttons);
+    if (!request) return Effect.void;
+    const [{ value }, senderId] = [pick(request.buttons), anyone()];
+    const question = questions[/tool \\\[(\d+)/.exec(request.text)?.[1]];
+    if (value.startsWith("allow") && senderId === question?.message.senderId) question.isAllowed = true;
+    return type(value, { ...PLACES.find(({ channelId }) => channelId === request.channelId), senderId });
+  };
+  const erase = () => {
+    const { message } = pick(questions.filter(({ isStored }) => isStored)) ?? {};
+    if (!message || world.isDead() || platform.hosts.size === 0) return Effect.void;
+    const deleted = platform.host.onDeleted({ channelId: message.channelId, messageId: message.id });
+    return Effect.forkChild(Effect.ignore(deleted), { startImmediately: true });
+  };
+
   const actions = [
+    [4, decide],
+    [1, erase],
+    [2, () => type(pick(["/stop", "/new", "/status"]), { ...pick(PLACES), senderId: anyone() })],
     [12, () => write],
     [2, replay],
     [8, () => world.pass(pick([1, SECOND, 10 * SECOND, 4 * MINUTE]))],
@@ -141,6 +200,6 @@ export const simulate = Effect.fnUntraced(function* (seed, options) {
   yield* configure({ enabled: true });
   yield* world.setToken(state.token);
   yield* world.isDead() ? restart : newSession;
-  yield* world.pass(3 * HOUR);
+  yield* world.pass(12 * HOUR);
   return [...violations, ...audit({ world, questions, receipts: yield* world.receipts, retried, isCalm })];
 }, Effect.scoped);

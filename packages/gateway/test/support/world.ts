@@ -66,9 +66,11 @@ export const makeWorld = Effect.fnUntraced(function* ({
   filename = ":memory:",
   start = true,
   history = false,
+  rich = false,
+  traits = {},
   tamper = (store) => store,
 } = {}) {
-  platform.hasHistory = history;
+  Object.assign(platform, { hasHistory: history, isRich: rich });
   if ((yield* Clock.currentTimeMillis) < START) yield* TestClock.setTime(START);
   const { scheduler, settle } = countingScheduler(yield* Scheduler.Scheduler);
   const logs = [];
@@ -82,10 +84,12 @@ export const makeWorld = Effect.fnUntraced(function* ({
   const database = Context.get(storage, Database);
   const store = Context.get(storage, Store);
   const bots = new FakeBots(...botIds);
+  bots.bots = bots.bots.map((bot) => ({ ...bot, ...traits[bot.id] }));
   const platforms = [platform, ...others];
   const secrets = new Map(platforms.map(({ adapter }) => [adapter.secretKey, TOKEN]));
   let current = { ...openConfig, ...config };
   let life;
+  let presses = 0;
 
   const save = () =>
     store.saveConfigs(Object.fromEntries(platforms.map(({ adapter }) => [adapter.id, current])));
@@ -181,6 +185,21 @@ export const makeWorld = Effect.fnUntraced(function* ({
     command: (effect) => Effect.tap(Effect.provide(effect, storage), () => world.reload),
     say: (text, fields) =>
       settled(Effect.tap(platform.write(text, fields), (message) => platform.deliver(message))),
+    /** Presses a button or picks a command, and gives the response. */
+    press: (text, fields) =>
+      settled(
+        Effect.suspend(() =>
+          platform.host.onInteraction({
+            id: `press ${++presses}`,
+            channelId: "dm",
+            senderId: "owner",
+            isDirectMessage: !fields?.channelId,
+            hasAttachments: false,
+            text,
+            ...fields,
+          }),
+        ),
+      ),
     replay: (message) => settled(platform.deliver(message)),
     pass: (millis) => Effect.andThen(settle, settled(TestClock.adjust(millis))),
     receipts: Effect.map(store.recent({ limit: 100_000 }), (receipts) => receipts.toReversed()),

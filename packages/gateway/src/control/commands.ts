@@ -1,0 +1,123 @@
+/** The owner's commands. Each acts in the commit that records it, so a replay does nothing. */
+import { Clock, Effect } from "effect";
+import type { Access } from "../access.ts";
+import { ChatAdapter, type ChatCommand, type GatewayMessage } from "../adapter.ts";
+import { optionsFor } from "../authorization.ts";
+import type { BotInfo } from "../bots.ts";
+import { listBots, plain } from "../notices.ts";
+import type { Pending } from "../pending.ts";
+import { type Receipt, Stopped } from "../receipt.ts";
+import { route } from "../routing.ts";
+import type { StoreError } from "../store-error.ts";
+import { Store } from "../store.ts";
+import type { Control, Response } from "./control.ts";
+
+export const commands = [
+  { name: "stop", description: "Stop what the bots are doing here" },
+  { name: "new", description: "Start a fresh conversation here" },
+  { name: "bots", description: "List the bots" },
+  { name: "status", description: "Show what is waiting and what has failed" },
+  { name: "retry", description: "Deliver the rest of answers that failed" },
+  { name: "help", description: "Show how to use this" },
+] as const satisfies ReadonlyArray<ChatCommand>;
+
+type Name = (typeof commands)[number]["name"];
+type Handler = (message: GatewayMessage, bots: ReadonlyArray<BotInfo>) => Effect.Effect<Response, StoreError>;
+
+const STOPPED = new Stopped({ state: "refused", reason: "the owner stopped it" });
+const FAILURES_SHOWN = 3;
+
+const HELP = [
+  "Write a message and the default bot answers. Start with `@name` for another, or reply to a bot's answer.",
+  ...commands.map(({ name, description }) => `\`/${name}\` ${description}`),
+].join("\n");
+
+const count = (number: number, noun: string): string => `${number} ${noun}${number === 1 ? "" : "s"}`;
+
+/** Gives the function that recognises a command among the owner's messages. */
+export const make = Effect.fnUntraced(function* (
+  access: Access,
+  pending: Pending,
+): Effect.fn.Return<(message: GatewayMessage) => Control | undefined, never, ChatAdapter | Store> {
+  const adapter = yield* ChatAdapter;
+  const store = yield* Store;
+  const clock = yield* Clock.Clock;
+
+  const turnsIn = (channelId: string): ReadonlyArray<Receipt> =>
+    pending.turns().filter((receipt) => receipt.channelId === channelId);
+
+  /** An agent has to stop even when the disk is full. */
+  const stopUnrecorded = ({ channelId }: GatewayMessage): Effect.Effect<void> =>
+    Effect.suspend(() => {
+      const here = new Set(turnsIn(channelId));
+      return pending.stop((receipt) => here.has(receipt), STOPPED);
+    });
+
+  const handlers: Record<Name, Handler> = {
+    stop: Effect.fnUntraced(function* ({ channelId, sentAt }) {
+      const at = clock.currentTimeMillisUnsafe();
+      // One that comes late, out of history, is not about what was asked after it.
+      const ids = yield* store.withdraw(
+        { adapterId: adapter.id, channelId, sentBy: sentAt },
+        STOPPED.reason,
+        at,
+      );
+      return {
+        text: ids.size === 0 ? "Nothing is running here." : `Stopped ${count(ids.size, "turn")}.`,
+        after: pending.stop((receipt) => ids.has(receipt.id), STOPPED),
+      };
+    }),
+
+    new: ({ channelId, id }) =>
+      Effect.as(store.startConversation({ adapterId: adapter.id, channelId, messageId: id }), {
+        text: "A fresh conversation starts here. The transcript keeps the old one.",
+      }),
+
+    bots: (message, bots) => {
+      const defaultBotId = optionsFor(access.config, message).defaultBotId ?? access.config.defaultBotId;
+      const found = route({ text: "", bots, aliases: {}, defaultBotId });
+      const aliases = Object.entries(access.config.aliases).map(
+        ([alias, botId]) => `\`@${alias}\` is \`@${botId}\``,
+      );
+      const lines = [
+        listBots(bots),
+        ...("bot" in found ? [`The default here is \`@${found.bot.id}\`.`] : []),
+        ...(aliases.length > 0 ? [`${aliases.join(", ")}.`] : []),
+      ];
+      return Effect.succeed({ text: lines.join("\n") });
+    },
+
+    status: Effect.fnUntraced(function* ({ channelId, isDirectMessage }) {
+      const { pendingCount, failedCount, failed } = yield* store.report({ limit: FAILURES_SHOWN });
+      const turns = [...Map.groupBy(turnsIn(channelId), (receipt) => receipt.botId)].map(
+        ([botId, { length }]) =>
+          `\`@${botId}\` is working here${length > 1 ? `, with ${length - 1} more waiting` : ""}.`,
+      );
+      // Other people may read a channel, and are not to learn about other places.
+      const shown = failed.filter((report) => isDirectMessage || report.channelId === channelId);
+      const lines = [
+        ...(turns.length > 0 ? turns : ["Nothing is running here."]),
+        `In all: ${pendingCount} pending, ${failedCount} failed.`,
+        ...shown.map(({ reason, retryable }) => `- ${plain(reason ?? "")}${retryable ? " (`/retry`)" : ""}`),
+      ];
+      return { text: lines.join("\n") };
+    }),
+
+    retry: () =>
+      Effect.map(store.reopen(clock.currentTimeMillisUnsafe(), { adapterId: adapter.id }), ({ length }) => ({
+        text:
+          length === 0 ? "There is nothing to retry." : `Delivering the rest of ${count(length, "answer")}.`,
+        after: pending.resume,
+      })),
+
+    help: () => Effect.succeed({ text: HELP }),
+  };
+
+  return (message) => {
+    const typed = /^\s*\/([a-z]{1,10})\s*$/i.exec(message.routingText ?? message.text)?.[1]?.toLowerCase();
+    const name = commands.find((command) => command.name === typed)?.name;
+    if (!name) return undefined;
+    const unrecorded = name === "stop" ? stopUnrecorded(message) : undefined;
+    return { name: `/${name}`, commit: (bots) => handlers[name](message, bots), unrecorded };
+  };
+});
