@@ -1,12 +1,22 @@
 /** What every kind of bot supplies. Order, durability and cancelling are not its concern. */
-import type { BotInput } from "@crumble/gateway/bots";
+import type { BotInput, Owner, Progress } from "@crumble/gateway/bots";
 import { Data, Effect } from "effect";
 import type { Exchange } from "./bot-store.ts";
+import { promptOf } from "./prompt.ts";
 
 export interface TurnContext {
   readonly input: BotInput;
-  /** This destination's earlier turns, oldest first, in at most `chars` characters. */
+  /** The earlier turns of this conversation, oldest first, in at most `chars` characters. */
   readonly history: (chars: number) => Effect.Effect<ReadonlyArray<Exchange>>;
+  /** Absent when nobody can be asked, as in the settings page's chat. */
+  readonly approve?: Owner["approve"] | undefined;
+  /** Says how to read the turn's progress. `read` is called about once a second, and only for a slow turn. */
+  readonly exposeProgress: (read: () => Progress | undefined) => void;
+  /**
+   * A back end with side effects runs this just before it hands the prompt over. It ends once the mark is on disk:
+   * from then on, a turn that is cut off fails and is never run again.
+   */
+  readonly begin: Effect.Effect<void>;
 }
 
 export class TurnError extends Data.TaggedError("TurnError")<{
@@ -21,4 +31,12 @@ export interface Backend {
   readonly run: (turn: TurnContext) => Effect.Effect<string, TurnError>;
 }
 
-export const echo: Backend = { run: ({ input }) => Effect.succeed(input.text) };
+/** The context of a turn that has no past, no watcher and no record. */
+export const loneTurn = (input: BotInput): TurnContext => ({
+  input,
+  history: () => Effect.succeed([]),
+  exposeProgress: () => {},
+  begin: Effect.void,
+});
+
+export const echo: Backend = { run: ({ input }) => Effect.succeed(promptOf(input)) };

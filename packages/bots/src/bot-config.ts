@@ -83,4 +83,15 @@ export const defaultBots: ReadonlyArray<BotConfig> = [{ id: "echo", kind: "echo"
 
 export const apiKeyName = (botId: string): string => `bots.${botId}:apiKey`;
 
-export const botInfo = ({ id, name = id, enabled = true }: BotConfig): BotInfo => ({ id, name, enabled });
+const ABILITIES = {
+  echo: { accepts: ["text"], hasSideEffects: false },
+  openai: { accepts: ["text", "image"], hasSideEffects: false },
+  acp: { accepts: ["text", "image"], hasSideEffects: true },
+} as const;
+
+export const botInfo = ({ id, name = id, enabled = true, kind }: BotConfig): BotInfo => ({
+  id,
+  name,
+  enabled,
+  ...ABILITIES[kind],
+});

@@ -5,12 +5,24 @@ import type { StoreError } from "@crumble/gateway/store-error";
 import { Clock, Context, Effect, Layer, Schema } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
 import { BotConfig, defaultBots } from "./bot-config.ts";
+import { attachedText } from "./prompt.ts";
 import { Turn } from "./turn.ts";
 
 export type Outcome = Pick<Turn, "state" | "answer" | "advice">;
 
 export const Exchange = Schema.Struct({ question: Schema.String, answer: Schema.String });
 export type Exchange = typeof Exchange.Type;
+
+const TurnRow = Schema.Struct({ ...Turn.fields, files: Schema.fromJsonString(Turn.fields.files) });
+
+/** A turn with what is needed to take it up again. */
+const StoredTurn = Schema.Struct({
+  ...TurnRow.fields,
+  conversation: Schema.String,
+  /** A back end with side effects has been given it. */
+  hasBegun: Schema.BooleanFromBit,
+});
+export type StoredTurn = typeof StoredTurn.Type;
 
 export interface Page {
   /** Default 50. */
@@ -28,14 +40,15 @@ export class BotStore extends Context.Service<
     readonly saveConfigs: (configs: ReadonlyArray<BotConfig>) => Effect.Effect<void, StoreError>;
     /** The newest turns of a page, oldest first. The first one's `id` is the next page's `before`. */
     readonly transcript: (botId: string, page?: Page) => Effect.Effect<ReadonlyArray<Turn>, StoreError>;
-    readonly find: (requestId: string) => Effect.Effect<Turn | undefined, StoreError>;
-    /** The request IDs of the open turns whose destination is `WEB_ID`. */
-    readonly openWebTurns: Effect.Effect<ReadonlyArray<string>, StoreError>;
+    readonly find: (requestId: string) => Effect.Effect<StoredTurn | undefined, StoreError>;
+    /** The open turns whose destination is `WEB_ID`. */
+    readonly openWebTurns: Effect.Effect<ReadonlyArray<StoredTurn>, StoreError>;
     /** Records a question. If its request ID is known, changes nothing and gives the earlier turn. */
-    readonly open: (input: BotInput) => Effect.Effect<Turn | undefined, StoreError>;
+    readonly open: (input: BotInput) => Effect.Effect<StoredTurn | undefined, StoreError>;
+    readonly markBegun: (requestId: string) => Effect.Effect<void, StoreError>;
     /** Ends a turn, unless it has ended or is unknown. */
     readonly finish: (requestId: string, outcome: Outcome) => Effect.Effect<void, StoreError>;
-    /** The answered turns that reach into the last `chars` characters of the input's destination, newest first. */
+    /** The answered turns that reach into the last `chars` characters of the input's conversation, newest first. */
     readonly history: (input: BotInput, chars: number) => Effect.Effect<ReadonlyArray<Exchange>, StoreError>;
   }
 >()("crumble/BotStore") {
@@ -48,7 +61,8 @@ export class BotStore extends Context.Service<
 /** A model pays for each message beyond its text, so very short turns are bounded by their number. */
 export const MAX_HISTORY_TURNS = 50;
 
-const decodeTurns = Schema.decodeUnknownEffect(Schema.Array(Turn));
+const decodeTurns = Schema.decodeUnknownEffect(Schema.Array(TurnRow));
+const decodeStoredTurns = Schema.decodeUnknownEffect(Schema.Array(StoredTurn));
 const decodeExchanges = Schema.decodeUnknownEffect(Schema.Array(Exchange));
 const decodeConfigs = Schema.decodeUnknownEffect(
   Schema.Array(Schema.Struct({ config: Schema.fromJsonString(BotConfig) })),
@@ -61,40 +75,51 @@ const make = Effect.gen(function* () {
   const clock = yield* Clock.Clock;
 
   const columns = sql.literal(`id, request_id AS "requestId", bot_id AS "botId", adapter_id AS "adapterId",
-    channel_id AS "channelId", author, state, question, answer, advice,
+    channel_id AS "channelId", author, state, question, files, answer, advice,
     asked_at AS "askedAt", finished_at AS "finishedAt"`);
+  const storedColumns = sql`${columns}, conversation, has_begun AS "hasBegun"`;
 
-  const find = (requestId: string): Query<Turn | undefined> =>
-    sql`SELECT ${columns} FROM turns WHERE account_id = ${account} AND request_id = ${requestId}`.pipe(
-      Effect.flatMap(decodeTurns),
+  const find = (requestId: string): Query<StoredTurn | undefined> =>
+    sql`SELECT ${storedColumns} FROM turns WHERE account_id = ${account} AND request_id = ${requestId}`.pipe(
+      Effect.flatMap(decodeStoredTurns),
       Effect.map((turns) => turns[0]),
     );
 
-  const open = ({ requestId, botId, destination, author, text }: BotInput): Query<Turn | undefined> =>
-    Effect.flatMap(
-      sql`INSERT INTO turns (account_id, request_id, bot_id, adapter_id, channel_id, author, state, asked_at, question)
-        VALUES (${account}, ${requestId}, ${botId}, ${destination.adapterId}, ${destination.channelId}, ${author},
-          'open', ${clock.currentTimeMillisUnsafe()}, ${text})
+  const open = (input: BotInput): Query<StoredTurn | undefined> => {
+    const { requestId, botId, destination, conversation = "", author, text, files } = input;
+    const names = files ? JSON.stringify(files.map((file) => file.name)) : "[]";
+    return Effect.flatMap(
+      sql`INSERT INTO turns (account_id, request_id, bot_id, adapter_id, channel_id, conversation, author,
+          state, asked_at, question, files, attached)
+        VALUES (${account}, ${requestId}, ${botId}, ${destination.adapterId}, ${destination.channelId},
+          ${conversation}, ${author}, 'open', ${clock.currentTimeMillisUnsafe()}, ${text}, ${names},
+          ${attachedText(input)})
         ON CONFLICT DO NOTHING RETURNING id`,
       (inserted) => (inserted.length > 0 ? Effect.undefined : find(requestId)),
     );
+  };
 
   // Without an answer the sum is NULL, which keeps the turn out of the history.
   const finish = (requestId: string, { state, answer, advice }: Outcome): Query<void> =>
     Effect.asVoid(sql`UPDATE turns
       SET state = ${state}, answer = ${answer}, advice = ${advice}, finished_at = ${clock.currentTimeMillisUnsafe()},
-        history_end = ${answer?.length ?? null} + LENGTH(question) + COALESCE((
+        history_end = ${answer?.length ?? null} + LENGTH(question) + LENGTH(attached) + COALESCE((
           SELECT MAX(history_end) FROM turns earlier
           WHERE earlier.account_id = turns.account_id AND earlier.bot_id = turns.bot_id
             AND earlier.adapter_id = turns.adapter_id AND earlier.channel_id = turns.channel_id
-            AND earlier.history_end IS NOT NULL), 0)
+            AND earlier.conversation = turns.conversation AND earlier.history_end IS NOT NULL), 0)
       WHERE account_id = ${account} AND request_id = ${requestId} AND state = 'open'`);
 
-  const history = ({ botId, destination }: BotInput, chars: number): Query<ReadonlyArray<Exchange>> => {
+  const history = (
+    { botId, destination, conversation = "" }: BotInput,
+    chars: number,
+  ): Query<ReadonlyArray<Exchange>> => {
     const here = sql`FROM turns WHERE account_id = ${account} AND bot_id = ${botId}
-      AND adapter_id = ${destination.adapterId} AND channel_id = ${destination.channelId} AND history_end IS NOT NULL`;
+      AND adapter_id = ${destination.adapterId} AND channel_id = ${destination.channelId}
+      AND conversation = ${conversation} AND history_end IS NOT NULL`;
     return Effect.flatMap(
-      sql`SELECT question, answer ${here} AND history_end > (SELECT MAX(history_end) ${here}) - ${chars}
+      sql`SELECT question || SUBSTR(attached, 1, ${chars}) AS question, answer
+        ${here} AND history_end > (SELECT MAX(history_end) ${here}) - ${chars}
         ORDER BY history_end DESC LIMIT ${sql.literal(String(MAX_HISTORY_TURNS))}`,
       decodeExchanges,
     );
@@ -129,13 +154,19 @@ const make = Effect.gen(function* () {
     transcript: (botId, page) => database.read(transcript(botId, page)),
     find: (requestId) => database.read(find(requestId)),
     openWebTurns: database.read(
-      Effect.map(
-        sql<{ id: string }>`SELECT request_id AS id FROM turns INDEXED BY open_web_turns
+      Effect.flatMap(
+        sql`SELECT ${storedColumns} FROM turns INDEXED BY open_web_turns
           WHERE account_id = ${account} AND state = 'open' AND adapter_id = 'web'`,
-        (rows) => rows.map(({ id }) => id),
+        decodeStoredTurns,
       ),
     ),
     open: (input) => database.write(Effect.suspend(() => open(input))),
+    markBegun: (requestId) =>
+      database.write(
+        Effect.asVoid(
+          sql`UPDATE turns SET has_begun = 1 WHERE account_id = ${account} AND request_id = ${requestId}`,
+        ),
+      ),
     finish: (requestId, outcome) => database.write(Effect.suspend(() => finish(requestId, outcome))),
     history: (input, chars) => database.read(history(input, chars)),
   });

@@ -1,7 +1,7 @@
 /** Finds out whether a bot would work. It need not be saved, and nothing enters a transcript. */
 import type { Check } from "@crumble/gateway/inspection";
 import { Effect, type Redacted, Result, type Scope } from "effect";
-import { type Backend, echo, TurnError } from "./backend.ts";
+import { type Backend, echo, loneTurn, TurnError } from "./backend.ts";
 import { apiKeyName, type BotConfig, type OpenAiConfig } from "./bot-config.ts";
 import * as OpenAi from "./openai/backend.ts";
 import { adviceFor, type CallError } from "./openai/call-error.ts";
@@ -45,7 +45,7 @@ export const tryBot = (
   const destination = { adapterId: WEB_ID, channelId: "trial" };
   const input = { requestId: "trial", botId: config.id, text, author: "owner", destination };
   return backendOf(config, key).pipe(
-    Effect.flatMap((backend) => backend.run({ input, history: () => Effect.succeed([]) })),
+    Effect.flatMap((backend) => backend.run(loneTurn(input))),
     Effect.tapError(({ message }) =>
       Effect.logWarning(`A trial of the bot "${config.id}" failed: ${message}`),
     ),

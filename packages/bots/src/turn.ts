@@ -14,6 +14,8 @@ export const Turn = Schema.Struct({
   /** `open` is waiting, running, or was cut off by a stop. The others are final. */
   state: Schema.Literals(["open", "answered", "failed", "cancelled"]),
   question: Schema.String,
+  /** The names of the files that came with it. */
+  files: Schema.Array(Schema.String),
   answer: Schema.NullOr(Schema.String),
   /** Why it failed, in words that are safe to show. */
   advice: Schema.NullOr(Schema.String),

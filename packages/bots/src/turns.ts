@@ -1,24 +1,30 @@
 /** Runs each request once: record the question, wait for the destination, ask the back end, record the outcome. */
-import { type BotInput, type Bots, BotsError } from "@crumble/gateway/bots";
+import { type BotInput, type Bots, BotsError, type Owner, type Progress } from "@crumble/gateway/bots";
 import { Lanes, type Ticket } from "@crumble/gateway/lanes";
 import { insist, type StoreError } from "@crumble/gateway/store-error";
 import { Deferred, Effect, Exit, FiberSet, type Scope } from "effect";
-import { type Backend, TurnError } from "./backend.ts";
-import { BotStore, type Exchange, type Outcome } from "./bot-store.ts";
+import { type Backend, type TurnContext, TurnError } from "./backend.ts";
+import { BotStore, type Outcome, type StoredTurn } from "./bot-store.ts";
 import { fitHistory } from "./history.ts";
-import type { Turn } from "./turn.ts";
 
 interface Running {
   readonly recorded: Deferred.Deferred<string, BotsError>;
   readonly cancelled: Deferred.Deferred<Outcome>;
   readonly finished: Deferred.Deferred<Outcome, BotsError>;
+  /** That of the latest `submit`: an earlier one may belong to an adapter that has since been restarted. */
+  owner: Owner | undefined;
+  readProgress: (() => Progress | undefined) | undefined;
 }
 
 const CANCELLED: Outcome = { state: "cancelled", answer: null, advice: null };
 const BOT_GONE = "This bot has been disabled or removed.";
 const CUT_OFF = "The server stopped before the answer came. Send the message again.";
+const WORK_CUT_OFF =
+  "Its work was cut off when the server stopped, and may be partly done. It has not been run again: check what was done, then tell it how to go on.";
 
 const failed = (advice: string): Outcome => ({ state: "failed", answer: null, advice });
+
+const cutOffOutcome = ({ hasBegun }: StoredTurn): Outcome => failed(hasBegun ? WORK_CUT_OFF : CUT_OFF);
 
 const unavailable = ({ message }: Pick<StoreError, "message">): BotsError =>
   new BotsError({ reason: "unavailable", message });
@@ -36,13 +42,19 @@ const toAnswer = ({ state, answer, advice }: Outcome): Effect.Effect<string, Bot
   );
 };
 
-const inputOf = ({ requestId, botId, question, author, adapterId, channelId }: Turn): BotInput => ({
-  requestId,
-  botId,
-  text: question,
-  author,
-  destination: { adapterId, channelId },
+const inputOf = (turn: StoredTurn, files?: BotInput["files"]): BotInput => ({
+  requestId: turn.requestId,
+  botId: turn.botId,
+  text: turn.question,
+  author: turn.author,
+  destination: { adapterId: turn.adapterId, channelId: turn.channelId },
+  conversation: turn.conversation || undefined,
+  files,
 });
+
+/** The transcript holds no images, so a turn with files can be taken up only by a `submit` that brings them. */
+const canRunAgain = (earlier: StoredTurn, { files = [] }: BotInput): boolean =>
+  !earlier.hasBegun && earlier.files.length === files.length;
 
 /** A defect's message could quote anything, so only its kind and place are kept. */
 const fromDefect = (defect: unknown): TurnError =>
@@ -52,7 +64,7 @@ const fromDefect = (defect: unknown): TurnError =>
     advice: "Something went wrong inside crumble-gateway. Its log says where.",
   });
 
-/** `backendOf` gives the back end of an enabled bot. Closing the scope leaves running turns open, to be run again. */
+/** `backendOf` gives the back end of an enabled bot. Closing the scope leaves running turns open. */
 export const makeTurns = Effect.fnUntraced(function* (
   backendOf: (botId: string) => Backend | undefined,
 ): Effect.fn.Return<Omit<Bots["Service"], "list">, StoreError, BotStore | Scope.Scope> {
@@ -62,16 +74,24 @@ export const makeTurns = Effect.fnUntraced(function* (
   const running = new Map<string, Running>();
 
   // No receipt will take these up again, and asking for their outcome must not run them either.
-  const cutOff = new Set(yield* store.openWebTurns);
-  for (const requestId of cutOff) fork(insist(store.finish(requestId, failed(CUT_OFF))));
+  const cutOff = new Map((yield* store.openWebTurns).map((turn) => [turn.requestId, cutOffOutcome(turn)]));
+  for (const [requestId, outcome] of cutOff) fork(insist(store.finish(requestId, outcome)));
 
-  const ask = (input: BotInput): Effect.Effect<Outcome> => {
-    const history = (chars: number): Effect.Effect<ReadonlyArray<Exchange>> =>
-      Effect.map(insist(store.history(input, chars)), (turns) => fitHistory(turns, chars));
+  const contextOf = (input: BotInput, turn: Running): TurnContext => ({
+    input,
+    history: (chars) => Effect.map(insist(store.history(input, chars)), (turns) => fitHistory(turns, chars)),
+    approve:
+      turn.owner &&
+      ((request) => Effect.suspend(() => turn.owner?.approve(request) ?? Effect.succeed(false))),
+    exposeProgress: (read) => void (turn.readProgress = read),
+    begin: Effect.suspend(() => insist(store.markBegun(input.requestId))),
+  });
+
+  const ask = (input: BotInput, turn: Running): Effect.Effect<Outcome> =>
     // Looked up once the turn is reached, so that one which waited uses the newest settings and key.
-    return Effect.suspend(
+    Effect.suspend(
       () =>
-        backendOf(input.botId)?.run({ input, history }) ??
+        backendOf(input.botId)?.run(contextOf(input, turn)) ??
         new TurnError({ message: BOT_GONE, advice: BOT_GONE }),
     ).pipe(
       Effect.catchDefect((defect) => fromDefect(defect)),
@@ -81,7 +101,6 @@ export const makeTurns = Effect.fnUntraced(function* (
           Effect.as(Effect.logWarning(`The bot "${input.botId}" gave no answer: ${message}`), failed(advice)),
       }),
     );
-  };
 
   const run = Effect.fnUntraced(function* (
     input: BotInput,
@@ -99,22 +118,30 @@ export const makeTurns = Effect.fnUntraced(function* (
     }
     yield* Deferred.succeed(turn.recorded, input.requestId);
     if (earlier && earlier.state !== "open") return earlier;
-    const outcome = yield* Effect.raceFirst(
-      Deferred.await(turn.cancelled),
-      Effect.andThen(ticket.wait, ask(earlier ? inputOf(earlier) : input)),
-    );
+    const outcome =
+      earlier && !canRunAgain(earlier, input)
+        ? cutOffOutcome(earlier)
+        : yield* Effect.raceFirst(
+            Deferred.await(turn.cancelled),
+            Effect.andThen(ticket.wait, ask(earlier ? inputOf(earlier, input.files) : input, turn)),
+          );
     yield* insist(store.finish(input.requestId, outcome));
     return outcome;
   });
 
-  const start = (input: BotInput): Running => {
+  const start = (input: BotInput, owner?: Owner): Running => {
     const { requestId, botId, destination } = input;
     const started = running.get(requestId);
-    if (started) return started;
+    if (started) {
+      started.owner = owner ?? started.owner;
+      return started;
+    }
     const turn: Running = {
       recorded: Deferred.makeUnsafe(),
       cancelled: Deferred.makeUnsafe(),
       finished: Deferred.makeUnsafe(),
+      owner,
+      readProgress: undefined,
     };
     running.set(requestId, turn);
     const ticket = lanes.join(JSON.stringify([botId, destination.adapterId, destination.channelId]));
@@ -131,7 +158,8 @@ export const makeTurns = Effect.fnUntraced(function* (
   };
 
   const outcomeOf = Effect.fnUntraced(function* (requestId: string): Effect.fn.Return<Outcome, BotsError> {
-    if (cutOff.has(requestId)) return failed(CUT_OFF);
+    const ended = cutOff.get(requestId);
+    if (ended) return ended;
     const turn = running.get(requestId);
     if (turn) return yield* Deferred.await(turn.finished);
     const stored = yield* Effect.mapError(store.find(requestId), unavailable);
@@ -151,8 +179,9 @@ export const makeTurns = Effect.fnUntraced(function* (
   });
 
   return {
-    submit: (input) => Effect.suspend(() => Deferred.await(start(input).recorded)),
+    submit: (input, owner) => Effect.suspend(() => Deferred.await(start(input, owner).recorded)),
     answer: (submissionId) => Effect.flatMap(outcomeOf(submissionId), toAnswer),
+    progress: (submissionId) => Effect.sync(() => running.get(submissionId)?.readProgress?.()),
     cancel,
   };
 });

@@ -136,7 +136,7 @@ it.effect("reload takes up new keys and bots; a disabled bot keeps its answers a
     yield* store.open(input("cut-off", "b"));
     yield* store.saveConfigs([{ ...ada, name: "Ada L", enabled: false }]);
     yield* reload;
-    expect(yield* bots.list).toEqual([{ id: "ada", name: "Ada L", enabled: false }]);
+    expect(yield* bots.list).toMatchObject([{ id: "ada", name: "Ada L", enabled: false }]);
     expect(yield* ask("1", "a")).toBe("You said: a");
     expect((yield* Effect.flip(ask("cut-off", "b"))).advice).toContain("disabled");
     expect((yield* Effect.flip(ask("2", "c"))).reason).toBe("unknown-bot");
