@@ -1,10 +1,14 @@
 /** One adapter's configuration as it stands now, and whether a receipt may go on under it. */
 import { Effect, Latch } from "effect";
-import { type AdapterConfig, defaultAdapterConfig } from "./adapter-config.ts";
+import type { Place } from "./abilities.ts";
+import { type AdapterConfig, DEFAULT_CATCH_UP_HOURS, defaultAdapterConfig } from "./adapter-config.ts";
 import { refusal } from "./authorization.ts";
+import { openedAt } from "./catch-up/open-since.ts";
+import { HOUR } from "./limits.ts";
 import { type Receipt, Stopped } from "./receipt.ts";
 
 export class Access {
+  openSince: ReadonlyMap<string, number> = new Map();
   #config: AdapterConfig = defaultAdapterConfig;
   readonly #enabled = Latch.makeUnsafe();
 
@@ -16,6 +20,15 @@ export class Access {
     this.#config = config;
     if (config.enabled) this.#enabled.openUnsafe();
     else this.#enabled.closeUnsafe();
+  }
+
+  get catchUpHours(): number {
+    return this.#config.catchUpHours ?? DEFAULT_CATCH_UP_HOURS;
+  }
+
+  /** The oldest time from which a missed message may be taken up. Infinity for a place that is closed. */
+  earliest(place: Pick<Place, "channelId" | "parentChannelId">, now: number): number {
+    return Math.max(openedAt(this.openSince, place), now - this.catchUpHours * HOUR);
   }
 
   /** Why the receipt has to end now, if it has to. */

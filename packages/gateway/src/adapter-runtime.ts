@@ -24,7 +24,7 @@ import { type CrumblePlugin, PluginSettings, resolveSettings } from "./plugins.t
 import type { ConnectionReport, IgnoredMessage } from "./reports.ts";
 import * as Sending from "./sending.ts";
 import type { StoreError } from "./store-error.ts";
-import type { Store } from "./store.ts";
+import { Store } from "./store.ts";
 import * as Turns from "./turns.ts";
 
 export interface AdapterRuntime {
@@ -41,6 +41,7 @@ export const make = Effect.fnUntraced(function* (
   reloadGateway: Effect.Effect<void, StoreError>,
 ): Effect.fn.Return<AdapterRuntime, StoreError, ChatAdapter | Store | Bots | PluginSettings | Scope.Scope> {
   const adapter = yield* ChatAdapter;
+  const store = yield* Store;
   const settings = yield* PluginSettings;
   const access = new Access();
   const ignored = new Ignored();
@@ -109,7 +110,7 @@ export const make = Effect.fnUntraced(function* (
       yield* pending.review;
       if (!config.enabled) yield* connection.configure({ status: "disabled" }, listener);
       yield* pairing.reload;
-      yield* catchUp.reload;
+      access.openSince = new Map(yield* store.openSince(adapter.id));
       yield* pending.resume;
       if (config.enabled) {
         const wanted = yield* Effect.catch(credentials, (error) =>

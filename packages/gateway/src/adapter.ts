@@ -27,6 +27,8 @@ export interface GatewayMessage {
   readonly addressed?: boolean | undefined;
   /** When it was written, in epoch milliseconds on the platform's clock. */
   readonly sentAt?: number | undefined;
+  /** The platform kept it from before this connection. It is then taken up only as far back as history would be. */
+  readonly isBacklog?: boolean | undefined;
 }
 
 export interface OutboundMessage {

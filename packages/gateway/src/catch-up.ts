@@ -3,11 +3,10 @@
  * new; each is then read on its own, and stays on record until it has been.
  */
 import { Clock, Effect, FiberMap, Latch, Result, type Scope } from "effect";
-import { DEFAULT_CATCH_UP_HOURS } from "./adapter-config.ts";
 import { ChatAdapter, type GatewayTransportError } from "./adapter.ts";
 import { refusal } from "./authorization.ts";
 import * as Holds from "./catch-up/holds.ts";
-import { openedAt, placeKey } from "./catch-up/open-since.ts";
+import { placeKey } from "./catch-up/open-since.ts";
 import * as Reader from "./catch-up/reader.ts";
 import * as Watermark from "./catch-up/watermark.ts";
 import type { Accept } from "./intake.ts";
@@ -23,14 +22,10 @@ export interface CatchUp {
   readonly onGap: Effect.Effect<void>;
   /** Lets a question wait, briefly, for older ones that are still in history. */
   readonly admit: (receipt: Receipt) => Effect.Effect<void>;
-  /** Reads again since when each place has been open. */
-  readonly reload: Effect.Effect<void, StoreError>;
 }
 
 type Fault = GatewayTransportError | StoreError;
 type Where = Pick<Gap, "channelId" | "parentChannelId">;
-
-const HOUR = 3_600_000;
 
 export const make = Effect.fnUntraced(function* (
   sources: Reader.Sources,
@@ -46,7 +41,6 @@ export const make = Effect.fnUntraced(function* (
   const surveyUrgent = Latch.makeUnsafe();
   /** The places that are being read, each with the latch that a waiting message opens. */
   const reading = new Map<string, Latch.Latch>();
-  let openSince = new Map<string, number>();
   let breaks = 0;
 
   const onGap = Effect.sync(() => {
@@ -56,9 +50,7 @@ export const make = Effect.fnUntraced(function* (
   const watermark = yield* Watermark.make(() => !surveyDue.isOpen(), onGap);
   const readers = yield* FiberMap.make<string>();
 
-  const hours = (): number => access.config.catchUpHours ?? DEFAULT_CATCH_UP_HOURS;
-  const earliest = (where: Where): number =>
-    Math.max(openedAt(openSince, where), clock.currentTimeMillisUnsafe() - hours() * HOUR);
+  const earliest = (where: Where): number => access.earliest(where, clock.currentTimeMillisUnsafe());
 
   /** A live message cuts the wait short, unless the platform asked for it. */
   const backOff = Effect.fnUntraced(function* (
@@ -119,7 +111,7 @@ export const make = Effect.fnUntraced(function* (
     const surveyed = breaks;
     const { history } = session.connection;
     let latest = 0;
-    if (history && hours() > 0) {
+    if (history && access.catchUpHours > 0) {
       // The DM goes first and alone, since listing the channels can fail or take a while.
       const direct = [{ channelId: OWNER_DM, parentChannelId: null }].filter((dm) => earliest(dm) < Infinity);
       yield* open(direct, (gap) => gap.channelId === OWNER_DM);
@@ -154,7 +146,7 @@ export const make = Effect.fnUntraced(function* (
 
   return {
     onGap,
-    reload: Effect.map(store.openSince(adapter.id), (pairs) => void (openSince = new Map(pairs))),
+
     onMessage: (message) =>
       Effect.suspend(() => {
         if (message.sentAt === undefined) return accept(message);

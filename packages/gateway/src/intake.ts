@@ -4,6 +4,7 @@ import type { Access } from "./access.ts";
 import { ChatAdapter, type GatewayHost, type GatewayMessage } from "./adapter.ts";
 import { optionsFor, refusal } from "./authorization.ts";
 import { type BotInfo, Bots } from "./bots.ts";
+import { placeKey } from "./catch-up/open-since.ts";
 import type { Control } from "./control/control.ts";
 import { objectionTo } from "./files.ts";
 import type { Ignored } from "./ignored.ts";
@@ -180,6 +181,17 @@ export const make = Effect.fnUntraced(function* ({
     return Effect.flatMap(arrivals.run("", forked), Fiber.join);
   };
 
+  const tooOld = (message: GatewayMessage): string | undefined => {
+    if (!message.isBacklog || message.sentAt === undefined) return undefined;
+    const earliest = access.earliest(
+      { ...message, channelId: placeKey(message) },
+      clock.currentTimeMillisUnsafe(),
+    );
+    return message.sentAt < earliest
+      ? "it is from before this chat was allowed, or too old to catch up on"
+      : undefined;
+  };
+
   const take = (
     message: GatewayMessage,
     asControl: (control: Control, known: ReadonlyArray<BotInfo>) => Effect.Effect<Sequel, StoreError>,
@@ -187,7 +199,7 @@ export const make = Effect.fnUntraced(function* ({
   ): Effect.Effect<Response, StoreError> =>
     Effect.suspend((): Effect.Effect<Response, StoreError> => {
       if (!access.config.enabled) return ignore(message, "the adapter is disabled");
-      const refused = refusal(access.config, message.senderId, message);
+      const refused = refusal(access.config, message.senderId, message) ?? tooOld(message);
       const control = fromAnyone(message) ?? (refused ? undefined : fromOwner(message));
       if (!control) return refused ? ignore(message, refused) : enqueue(asInput);
       return Effect.tapError(

@@ -1,7 +1,7 @@
 /** Every size and time limit of the gateway. Times are in milliseconds. */
 const SECOND = 1000;
 const MINUTE = 60 * SECOND;
-const HOUR = 60 * MINUTE;
+export const HOUR = 60 * MINUTE;
 export const MEBIBYTE = 2 ** 20;
 
 export const MAX_INPUT_LENGTH = 32_000;

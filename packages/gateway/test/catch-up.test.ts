@@ -83,6 +83,21 @@ describe("what is taken up", () => {
     }),
   );
 
+  it.effect("a backlog that the platform kept is taken up within the same bounds", () =>
+    Effect.gen(function* () {
+      const world = yield* makeWorld({ config: { enabled: false, catchUpHours: 1 } });
+      const write = (text) => Effect.tap(world.platform.write(text, { isBacklog: true }), world.pass(1));
+      const early = yield* write("before it was enabled");
+      yield* world.configure({ enabled: true });
+      const [stale, fresh] = [yield* write("over an hour old"), yield* write("an hour old")];
+      yield* world.replay(early);
+      yield* world.pass(HOUR - 1);
+      yield* Effect.forEach([stale, fresh], world.replay);
+      expect(asked(world)).toEqual(["an hour old"]);
+      expect(yield* world.gateway.ignored).toHaveLength(2);
+    }),
+  );
+
   it.effect("channels with nothing new are not read", () =>
     Effect.gen(function* () {
       const world = yield* makeWorld({ history });
