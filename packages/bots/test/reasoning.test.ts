@@ -1,5 +1,5 @@
 import { expect, it } from "@effect/vitest";
-import { dropReasoning } from "../src/openai/reasoning.ts";
+import { answerSoFar, dropReasoning } from "../src/openai/reasoning.ts";
 
 it.each([
   "<think>hm</think>hi",
@@ -23,4 +23,16 @@ it.each([
 ])("keeps %j, alone and after reasoning", (text) => {
   expect(dropReasoning(text)).toBe(text);
   expect(dropReasoning(`<think>hm</think>\n\n${text}`)).toBe(text);
+});
+
+it.each([
+  ["<think>hm</think>hi", false],
+  ["\n<think>\nhm\n</think>\n\nhi", false],
+  ["<think> hm\n</think> hi", false],
+  ["<think></think>\n<think>hm</think>hi", false],
+  ["<think>They ask about `</think>` and </think> tags.\n</think>hi", false],
+  ["hm\n</think>\n\nhi", true],
+])("shows only the answer at every length of %j", (text, isUnmarked) => {
+  const shown = Array.from(text, (_, at) => answerSoFar(text.slice(0, at + 1), isUnmarked).trim());
+  expect([...new Set(shown)]).toEqual(["", "h", "hi"]);
 });

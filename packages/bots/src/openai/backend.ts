@@ -2,18 +2,41 @@
 import { Agent as HttpAgent, type RequestOptions } from "node:http";
 import { Agent as HttpsAgent } from "node:https";
 import { urlToHttpOptions } from "node:url";
+import type { BotInput } from "@crumble/gateway/bots";
 import { Duration, Effect, Redacted, Schedule, type Scope } from "effect";
 import { type Backend, type TurnContext, TurnError } from "../backend.ts";
 import { apiKeyName, type OpenAiConfig, openAiDefaults } from "../bot-config.ts";
 import type { Exchange } from "../bot-store.ts";
 import { clip } from "../history.ts";
+import { promptOf } from "../prompt.ts";
 import { withhold } from "../withhold.ts";
 import { call } from "./call.ts";
-import { adviceFor, CallError, type Fault, isPassing } from "./call-error.ts";
-import { dropReasoning } from "./reasoning.ts";
-import { type Completion, MAX_ANSWER_CHARS, type Verdict } from "./reply-reader.ts";
+import { adviceFor, blameImage, CallError, type Fault, isPassing } from "./call-error.ts";
+import { answerSoFar, dropReasoning, opensUnmarked } from "./reasoning.ts";
+import { type Completion, MAX_ANSWER_CHARS, type ReplyReader, type Verdict } from "./reply-reader.ts";
 
 type ApiKey = Redacted.Redacted<string> | undefined;
+
+/** A list only when there are images, since some servers take nothing but a string. */
+type Content = string | ReadonlyArray<object>;
+
+interface Question {
+  readonly content: Content;
+  readonly onReply: (reader: ReplyReader) => void;
+}
+
+const contentOf = (input: BotInput): Content => {
+  const text = promptOf(input).toWellFormed();
+  const images = input.files?.filter((file) => file.kind === "image");
+  if (!images?.length) return text;
+  return [
+    { type: "text", text },
+    ...images.map(({ mediaType, bytes }) => ({
+      type: "image_url",
+      image_url: { url: `data:${mediaType};base64,${Buffer.from(bytes).toString("base64")}` },
+    })),
+  ];
+};
 
 const retries = {
   while: isPassing,
@@ -54,37 +77,43 @@ const backend = (config: OpenAiConfig, key: ApiKey, agentFor: (url: URL) => Http
   const address: RequestOptions = { protocol, hostname, port, path, method: "POST", agent: agentFor(url) };
   const apiKey = (): string => (key ? Redacted.value(key) : "");
   const keyIsSendable = /^[ -~]*$/.test(apiKey());
+  /** Reasoning without an opening tag reads like an answer until it ends, so the last reply is the only guide. */
+  let isUnmarked = false;
 
-  const post = (history: ReadonlyArray<Exchange>, text: string): Verdict => {
+  const post = (history: ReadonlyArray<Exchange>, { content, onReply }: Question): Verdict => {
     if (!keyIsSendable) {
       return Effect.fail(
         new CallError({ fault: "key", message: "the key holds a line break or is not ASCII" }),
       );
     }
-    const messages = system ? [{ role: "system", content: system }] : [];
+    const messages: Array<{ role: string; content: Content }> = system
+      ? [{ role: "system", content: system }]
+      : [];
     for (const { question, answer } of history) {
       messages.push({ role: "user", content: question }, { role: "assistant", content: answer });
     }
-    messages.push({ role: "user", content: text.toWellFormed() });
+    messages.push({ role: "user", content });
     const headers = {
       "content-type": "application/json",
       "user-agent": "crumble-gateway",
       ...(apiKey() && { authorization: `Bearer ${apiKey()}` }),
     };
-    return call(
+    const verdict = call(
       { ...address, headers },
       JSON.stringify({ model, messages, stream: true }),
       stallSeconds * 1000,
+      onReply,
     );
+    return typeof content === "string" ? verdict : Effect.mapError(verdict, blameImage);
   };
 
   // Failed turns never enter the history, so one that is too long would otherwise fail every later turn too.
-  const complete = (history: ReadonlyArray<Exchange>, text: string): Verdict =>
-    post(history, text).pipe(
+  const complete = (history: ReadonlyArray<Exchange>, question: Question): Verdict =>
+    post(history, question).pipe(
       Effect.retry(retries),
       Effect.catchIf(
         ({ fault }) => fault === "overflow" && history.length > 0,
-        () => complete(history.slice(Math.ceil(history.length / 2)), text),
+        () => complete(history.slice(Math.ceil(history.length / 2)), question),
       ),
     );
 
@@ -93,16 +122,21 @@ const backend = (config: OpenAiConfig, key: ApiKey, agentFor: (url: URL) => Http
     orElse: () => new CallError({ fault: "timeout", message: `no answer within ${timeoutSeconds} s` }),
   };
 
-  const run = ({ input, history }: TurnContext): Effect.Effect<string, TurnError> =>
-    Effect.flatMap(history(historyChars), (earlier) =>
-      complete(earlier, input.text).pipe(
+  const run = ({ input, history, exposeProgress }: TurnContext): Effect.Effect<string, TurnError> => {
+    const onReply = ({ textSoFar }: ReplyReader): void =>
+      exposeProgress(() => ({ text: answerSoFar(textSoFar(), isUnmarked) }));
+    return Effect.flatMap(history(historyChars), (earlier) =>
+      complete(earlier, { content: contentOf(input), onReply }).pipe(
         Effect.timeoutOrElse(timeLimit),
-        Effect.flatMap(toAnswer),
+        Effect.flatMap((completion) => {
+          isUnmarked = opensUnmarked(completion.text);
+          return toAnswer(completion);
+        }),
         Effect.mapError(({ fault, message, said }) => {
           const texts = [
             apiKey(),
             system ?? "",
-            input.text,
+            promptOf(input),
             ...earlier.flatMap((e) => [e.question, e.answer]),
           ];
           return new TurnError({
@@ -112,6 +146,7 @@ const backend = (config: OpenAiConfig, key: ApiKey, agentFor: (url: URL) => Http
         }),
       ),
     );
+  };
 
   return { run };
 };

@@ -16,6 +16,7 @@ export type Fault =
   | "redirect"
   | "not-a-model"
   | "rejected"
+  | "image"
   | "filtered"
   | "empty"
   | "spent"
@@ -48,13 +49,16 @@ export const adviceFor = (fault: Fault, keyName: string): string =>
     key: `The API key is missing or wrong. Store one with \`crumble-gateway secret set ${keyName}\`.`,
     forbidden: "The model server refused the request. Check what the API key is allowed to use.",
     quota: "The model account is out of credit or quota. Top it up, then try again.",
-    overflow: "The message is too long for this model. Shorten it, or give the model a larger context.",
+    overflow:
+      "The message is too long for this model. Shorten it or its files, or give the model a larger context.",
     "not-found":
       "The model was not found. Check this bot's model, and its baseUrl, which usually ends in /v1.",
     redirect: "The model server redirects to another address. Set this bot's baseUrl to that address.",
     "not-a-model":
       "The reply was not a chat completion. Check this bot's baseUrl, which usually ends in /v1.",
     rejected: "The model server rejected the request. The log of crumble-gateway says why.",
+    image:
+      "The model server refused the message with its image. This model may not take images, or not of that format or size: send the message without it, or ask a bot whose model can see.",
     filtered: "The model's content filter withheld the answer.",
     empty: "The model gave an empty answer. Try again; if it repeats, lower this bot's historyChars.",
     spent: "The model reached its length limit before it began to answer. Ask for less, or raise that limit.",
@@ -98,6 +102,18 @@ export const refusal = (
   const said = [type, code, message].filter(Boolean).join(": ");
   const fault = faultOf(status < 300 && typeof code === "number" && code >= 400 ? code : status, said);
   return new CallError({ fault, message: `HTTP ${status}`, said, retryAfterMs });
+};
+
+const ABOUT_IMAGES = /(?<![-/])\bimages?\b(?!-)|multimodal/i;
+
+/** For a request with an image. llama.cpp refuses one with a 500, and OpenRouter with a 404. */
+export const blameImage = (error: CallError): CallError => {
+  const { fault, message, said = "" } = error;
+  const isRefusal =
+    fault === "rejected" || ((fault === "server" || fault === "not-found") && ABOUT_IMAGES.test(said));
+  // A server may quote the image back.
+  const cleaned = said.replace(/base64,[\w+/=]+/g, "base64,…");
+  return isRefusal ? new CallError({ fault: "image", message, said: cleaned }) : error;
 };
 
 export const retryAfter = (headers: IncomingHttpHeaders, now: number): number | undefined => {

@@ -13,7 +13,12 @@ const readerFor = ({ statusCode = 0, headers }: IncomingMessage, now: number): R
     : wholeReader(statusCode, retryAfter(headers, now));
 
 /** Interrupting it closes the connection, which is how a server learns to stop generating. */
-export const call = (target: RequestOptions, body: string, stallMs: number): Verdict =>
+export const call = (
+  target: RequestOptions,
+  body: string,
+  stallMs: number,
+  onReply: (reader: ReplyReader) => void,
+): Verdict =>
   Clock.clockWith((clock) => {
     let heardAt = clock.currentTimeMillisUnsafe();
     let outgoing: ClientRequest | undefined;
@@ -29,6 +34,7 @@ export const call = (target: RequestOptions, body: string, stallMs: number): Ver
       outgoing = request(target, (response) => {
         heardAt = clock.currentTimeMillisUnsafe();
         const { feed, end } = (reader = readerFor(response, heardAt));
+        onReply(reader);
         response.setEncoding("utf8");
         response.on("error", onError);
         response.on("end", () => readToVerdict || resume(end()));

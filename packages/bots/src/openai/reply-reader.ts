@@ -20,6 +20,7 @@ export interface ReplyReader {
   readonly feed: (chunk: string) => Verdict | undefined;
   /** `breakage` is why the body stopped, if it did not end properly. */
   readonly end: (breakage?: CallError) => Verdict;
+  readonly textSoFar: () => string;
 }
 
 const maybe = <S extends Schema.Top>(schema: S): Schema.optionalKey<Schema.NullOr<S>> =>
@@ -97,6 +98,7 @@ export const streamReader = (): ReplyReader => {
   );
 
   return {
+    textSoFar: () => text,
     feed: (chunk) => (parser.feed(chunk) ? Effect.fail(notAModel("an event was too large")) : verdict),
     end: (breakage) => {
       // Some servers leave out the blank line after their last event.
@@ -126,5 +128,9 @@ export const wholeReader = (status: number, retryAfterMs: number | undefined): R
     return Effect.fail(breakage ?? notAModel(`HTTP ${status} without a completion`));
   };
 
-  return { feed: (chunk) => ((body += chunk).length > MAX_JSON_CHARS ? end() : undefined), end };
+  return {
+    feed: (chunk) => ((body += chunk).length > MAX_JSON_CHARS ? end() : undefined),
+    end,
+    textSoFar: () => "",
+  };
 };

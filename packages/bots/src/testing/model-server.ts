@@ -4,13 +4,19 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import type { AddressInfo } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 
+type Content =
+  | string
+  | ReadonlyArray<{ readonly text?: string; readonly image_url?: { readonly url: string } }>;
+
 export interface ModelCall {
   readonly url: string;
   readonly authorization: string | undefined;
   readonly model: string;
-  readonly messages: ReadonlyArray<{ readonly role: string; readonly content: string }>;
+  readonly messages: ReadonlyArray<{ readonly role: string; readonly content: Content }>;
   /** The text of the last message. */
   readonly prompt: string;
+  /** The addresses of its images. */
+  readonly images: ReadonlyArray<string>;
   /** Settles when the exchange is over: true if the connection closed before the reply had ended. */
   readonly aborted: Promise<boolean>;
 }
@@ -108,12 +114,15 @@ export const startModelServer = async (options: ModelServerOptions = {}): Promis
     }
     if (path !== "/v1/chat/completions") return sendRaw(response, { status: 404 });
     const { model, messages } = JSON.parse(body) as Pick<ModelCall, "model" | "messages">;
+    const content = messages.at(-1)?.content ?? "";
+    const parts: Exclude<Content, string> = typeof content === "string" ? [{ text: content }] : content;
     const call: ModelCall = {
       url,
       authorization: request.headers.authorization,
       model,
       messages,
-      prompt: messages.at(-1)?.content ?? "",
+      prompt: parts.map((part) => part.text ?? "").join(""),
+      images: parts.flatMap((part) => part.image_url?.url ?? []),
       aborted: new Promise((resolve) => response.on("close", () => resolve(!response.writableEnded))),
     };
     if (options.record !== false) {
