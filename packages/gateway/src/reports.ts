@@ -35,6 +35,7 @@ export const ReceiptReport = Schema.Struct({
   id: Schema.Finite,
   adapterId: Schema.String,
   channelId: Schema.String,
+  isDirectMessage: Schema.Boolean,
   messageId: Schema.String,
   kind: ReceiptKind,
   botId: Schema.NullOr(Schema.String),

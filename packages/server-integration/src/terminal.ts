@@ -1,7 +1,12 @@
 /** The adapter for the terminal that the command runs in. Its owner is whoever runs the command. */
 import { randomUUID } from "node:crypto";
 import { clearLine, createInterface, cursorTo } from "node:readline";
-import { type ChatAdapter, type GatewayHost, GatewayTransportError } from "@crumble/gateway/adapter";
+import {
+  type ChatAdapter,
+  type GatewayHost,
+  GatewayTransportError,
+  type OutboundMessage,
+} from "@crumble/gateway/adapter";
 import { type AdapterConfig, defaultAdapterConfig } from "@crumble/gateway/adapter-config";
 import type { BotInfo } from "@crumble/gateway/bots";
 import type { CrumblePlugin } from "@crumble/gateway/plugins";
@@ -59,22 +64,37 @@ export const openTerminal = Effect.fnUntraced(function* ({
   const lines = reader[Symbol.asyncIterator]();
   const ended = Latch.makeUnsafe();
 
-  const readLines = Effect.fnUntraced(function* (host: GatewayHost): Effect.fn.Return<void> {
+  /** The reply that rejects each open request for approval, by the ID of its message. */
+  const rejections = new Map<string, string>();
+  const asked = Latch.makeUnsafe();
+
+  const say = (host: GatewayHost, text: string): Effect.Effect<void> =>
+    insist(
+      host.onMessage({
+        id: randomUUID(),
+        channelId: TERMINAL_ID,
+        senderId: OWNER_ID,
+        text,
+        isDirectMessage: true,
+        hasAttachments: false,
+      }),
+    );
+
+  const readLines = Effect.fnUntraced(function* (host: GatewayHost): Effect.fn.Return<never> {
     while (true) {
       prompt();
       const line = yield* Effect.promise(() => lines.next());
-      if (line.done) return yield* Effect.asVoid(ended.open);
-      if (line.value.trim() === "") continue;
-      yield* insist(
-        host.onMessage({
-          id: randomUUID(),
-          channelId: TERMINAL_ID,
-          senderId: OWNER_ID,
-          text: line.value,
-          isDirectMessage: true,
-          hasAttachments: false,
-        }),
-      );
+      if (line.done) break;
+      if (line.value.trim() !== "") yield* say(host, line.value);
+    }
+    yield* ended.open;
+    // Nobody can answer any more, and a script is not to wait until its requests expire.
+    while (true) {
+      yield* Effect.andThen(asked.await, asked.close);
+      for (const [messageId, rejection] of rejections) {
+        rejections.delete(messageId);
+        yield* say(host, rejection);
+      }
     }
   });
 
@@ -91,6 +111,16 @@ export const openTerminal = Effect.fnUntraced(function* ({
       prompt();
     });
 
+  const send = ({ text, nonce, buttons }: OutboundMessage): Effect.Effect<string, GatewayTransportError> =>
+    Effect.map(print(text), () => {
+      const rejection = buttons?.find(({ style }) => style === "negative");
+      if (rejection) {
+        rejections.set(nonce, rejection.value);
+        asked.openUnsafe();
+      }
+      return nonce;
+    });
+
   const adapter: ChatAdapter = {
     id: TERMINAL_ID,
     label: "Terminal",
@@ -98,7 +128,12 @@ export const openTerminal = Effect.fnUntraced(function* ({
     connect: Effect.fnUntraced(function* (host: GatewayHost) {
       yield* host.onStatus("connected");
       yield* Effect.forkScoped(readLines(host));
-      return { send: ({ text, nonce }) => Effect.as(print(text), nonce), close: Effect.void };
+      return {
+        send,
+        // What is printed stays. Without `remove` there are no previews, so an edit only ever closes a request.
+        edit: ({ messageId }) => Effect.sync(() => void rejections.delete(messageId)),
+        close: Effect.void,
+      };
     }),
   };
   return { plugin: { id: TERMINAL_ID, chatAdapters: [adapter] }, inputEnded: ended.await };

@@ -116,11 +116,16 @@ it("keeps each of several changes at once, and the default bot when a second one
   const channel = discord.ids.channels[0]!;
   await Promise.all([
     ...["bob", "бот"].map((id) => ok("POST /api/bots", { bot: { id, kind: "echo" } })),
-    change({ catchUpHours: 1 }),
+    change({ catchUpHours: 1, liveAnswers: false }),
     change({ aliases: { a: "ada" } }),
   ]);
   await change({ allowedChannelIds: [channel], channels: { [channel]: { defaultBotId: "бот" } } });
-  expect(await config()).toMatchObject({ defaultBotId: "ada", catchUpHours: 1, aliases: { a: "ada" } });
+  expect(await config()).toMatchObject({
+    defaultBotId: "ada",
+    catchUpHours: 1,
+    liveAnswers: false,
+    aliases: { a: "ada" },
+  });
 
   expect((await ok(`DELETE /api/bots/${encodeURIComponent("бот")}`)).notes).toHaveLength(1);
   expect((await config()).channels).toEqual({ [channel]: {} });

@@ -17,6 +17,7 @@ adapters:
     allowedChannelIds: [1234567890123456791, 1001234567890123457]
     defaultBotId: ada
     aliases: { b: bob }
+    liveAnswers: false
     catchUpHours: 0
     channels:
       1234567890123456791: { requireMention: true, defaultBotId: bob }
@@ -47,6 +48,7 @@ const expected = {
       allowedChannelIds: ["1234567890123456791", "1001234567890123457"],
       defaultBotId: "ada",
       aliases: { b: "bob" },
+      liveAnswers: false,
       catchUpHours: 0,
       channels: { "1234567890123456791": { requireMention: true, defaultBotId: "bob" } },
     },

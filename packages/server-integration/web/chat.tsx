@@ -136,7 +136,9 @@ const Conversation = ({
                 </p>
                 <p class="bubble mine">
                   <span class="unseen">You: </span>
-                  {turn.question}
+                  {[turn.question, ...turn.files.map((name) => `Attached: ${name}`)]
+                    .filter(Boolean)
+                    .join("\n")}
                 </p>
                 <Reply turn={turn} name={bot.name} />
               </div>

@@ -1,6 +1,7 @@
 /** What became of each recent message. */
 import type { IgnoredMessage, ReceiptReport } from "@crumble/gateway/reports";
 import type { ComponentChildren, VNode } from "preact";
+import { controlTitle, troubleOf } from "../src/receipt-words.ts";
 import { api } from "./client.ts";
 import { Button } from "./controls.tsx";
 import { Badge, Empty, Heading, type Parent, Problem, Time, type Tone, Waiting } from "./display.tsx";
@@ -10,7 +11,13 @@ import { usePlaceNames } from "./places.ts";
 
 const SHOWN = 100;
 
-const KINDS = { message: "Message", control: "Command", send: "Sent text", alert: "Alert" };
+const KINDS = { message: "Message", send: "Sent text", alert: "Alert" };
+
+/** Endings that the owner chose, by their reason. */
+const WITHDRAWALS: ReadonlyMap<string | null, string> = new Map([
+  ["the owner stopped it", "Stopped"],
+  ["the message was deleted", "Deleted"],
+]);
 
 /** A bot takes one destination's questions one at a time. */
 const isBehind = (receipt: ReceiptReport, other: ReceiptReport): boolean =>
@@ -22,9 +29,10 @@ const stateOf = (
   all: ReadonlyArray<ReceiptReport>,
   isPaused: boolean,
 ): readonly [Tone, string] => {
-  const { state, reason, sentParts, partCount } = receipt;
+  const { state, sentParts, partCount } = receipt;
+  const reason = troubleOf(receipt);
   if (state === "failed") return ["bad", "Failed"];
-  if (state === "refused") return ["plain", "Refused"];
+  if (state === "refused") return ["plain", WITHDRAWALS.get(reason) ?? "Refused"];
   if (state === "delivered")
     return reason ? ["warn", "Notice sent"] : ["good", receipt.kind === "message" ? "Answered" : "Done"];
   if (isPaused) return ["plain", "Paused"];
@@ -36,8 +44,14 @@ const stateOf = (
   ];
 };
 
-const sentence = (text: string): string =>
-  `${text.charAt(0).toUpperCase()}${text.slice(1).replace(/\.?$/, ".")}`;
+const capitalised = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
+
+const sentence = (text: string): string => capitalised(text).replace(/\.?$/, ".");
+
+const titleOf = (receipt: ReceiptReport, botName: string | null): string => {
+  if (receipt.kind === "control") return capitalised(controlTitle(receipt));
+  return receipt.kind === "message" && botName ? `To ${botName}` : KINDS[receipt.kind];
+};
 
 interface RowProps extends Parent {
   readonly state: readonly [Tone, string];
@@ -94,13 +108,14 @@ export const MessagesView = (): VNode => {
   const configOf = (adapterId: string) => adapters.find(({ id }) => id === adapterId)?.config;
 
   const receiptRow = (receipt: ReceiptReport): VNode => {
-    const { id, botId, reason, retryAt, finishedAt } = receipt;
+    const { id, botId, retryAt, finishedAt } = receipt;
+    const reason = troubleOf(receipt);
     const botName = bots.find((bot) => bot.id === botId)?.name ?? botId;
     return (
       <Row
         key={id}
         state={stateOf(receipt, receipts, configOf(receipt.adapterId)?.enabled === false)}
-        title={receipt.kind === "message" && botName ? `To ${botName}` : KINDS[receipt.kind]}
+        title={titleOf(receipt, botName)}
         at={receipt.createdAt}
         place={nameOf(receipt)}
         button={

@@ -7,16 +7,20 @@ import { useLoad } from "./hooks.ts";
 export interface Place {
   readonly adapterId: string;
   readonly channelId: string;
+  readonly isDirectMessage?: boolean;
 }
 
 /** Names a place by its platform, and by its channel once the platform has listed it. */
 export const usePlaceNames = (): ((place: Place) => string) => {
   const { adapters } = useGateway();
   const { value: inspections } = useLoad(Effect.forEach(adapters, inspect, { concurrency: "unbounded" }));
-  return ({ adapterId, channelId }) => {
+  return ({ adapterId, channelId, isDirectMessage }) => {
     if (adapterId === WEB_ID) return "This page";
     const index = adapters.findIndex(({ id }) => id === adapterId);
     const channel = inspections?.[index]?.channels.find(({ id }) => id === channelId);
-    return [adapters[index]?.label ?? adapterId, channel?.name].filter(Boolean).join(", ");
+    const adapter = adapters[index];
+    return [adapter?.label ?? adapterId, adapter && isDirectMessage ? "DM" : channel?.name]
+      .filter(Boolean)
+      .join(", ");
   };
 };

@@ -23,7 +23,13 @@ export interface ReportRows {
 }
 
 const decodeReports = Schema.decodeUnknownEffect(
-  Schema.Array(Schema.Struct({ ...ReceiptReport.fields, retryable: Schema.BooleanFromBit })),
+  Schema.Array(
+    Schema.Struct({
+      ...ReceiptReport.fields,
+      isDirectMessage: Schema.BooleanFromBit,
+      retryable: Schema.BooleanFromBit,
+    }),
+  ),
 );
 
 export const reportRows: Effect.Effect<ReportRows, never, Database | SqlClient> = Effect.gen(function* () {
@@ -42,7 +48,7 @@ export const reportRows: Effect.Effect<ReportRows, never, Database | SqlClient> 
   const list = (rows: Fragment, limit: number): Query<ReadonlyArray<ReceiptReport>> =>
     Effect.flatMap(
       sql`SELECT id, adapter_id AS adapterId, channel_id AS channelId, message_id AS messageId, bot_id AS botId,
-          kind, state, ${sql.literal(RETRYABLE)} AS retryable,
+          is_direct AS isDirectMessage, kind, state, ${sql.literal(RETRYABLE)} AS retryable,
           CASE WHEN state = 'delivering' THEN COALESCE(last_error, reason) ELSE reason END AS reason,
           (SELECT COUNT(*) FROM sent_parts WHERE receipt_id = receipts.id) AS sentParts, part_count AS partCount,
           failures, retry_at AS retryAt, created_at AS createdAt, finished_at AS finishedAt

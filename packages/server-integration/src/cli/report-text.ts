@@ -5,6 +5,7 @@ import { OWNER_DM } from "@crumble/gateway/receipt";
 import type { ConnectionReport, IgnoredMessage, ReceiptReport } from "@crumble/gateway/reports";
 import { DateTime } from "effect";
 import type { DoctorReport, DoctorSection, Status } from "../api/schemas.ts";
+import { controlTitle, troubleOf } from "../receipt-words.ts";
 
 export const timeText = (millis: number): string =>
   DateTime.formatIso(DateTime.makeUnsafe(millis)).replace(/\.\d+Z$/, "Z");
@@ -15,8 +16,12 @@ const row = (...fields: ReadonlyArray<Field>): string => `  ${fields.filter(Bool
 
 const nextTry = (retryAt: number | undefined): Field => (retryAt ? `next try ${timeText(retryAt)}` : false);
 
-const place = ({ adapterId, channelId }: Destination): string =>
-  `${adapterId} ${channelId === OWNER_DM ? "DM" : `channel ${channelId}`}`;
+const place = ({
+  adapterId,
+  channelId,
+  isDirectMessage,
+}: Destination & { readonly isDirectMessage?: boolean }): string =>
+  `${adapterId} ${isDirectMessage || channelId === OWNER_DM ? "DM" : `channel ${channelId}`}`;
 
 const connectionRow = ({ label, status, error, retryAt }: ConnectionReport): string =>
   row(`${label}: ${status}`, error, nextTry(retryAt));
@@ -26,10 +31,10 @@ const receiptRow = (receipt: ReceiptReport): string =>
     `#${receipt.id}`,
     timeText(receipt.createdAt),
     place(receipt),
-    receipt.kind !== "message" && `(${receipt.kind})`,
+    receipt.kind !== "message" && `(${receipt.kind === "control" ? controlTitle(receipt) : receipt.kind})`,
     receipt.state === "received" && `waiting for ${receipt.botId}`,
     receipt.partCount > 0 && `${receipt.sentParts} of ${receipt.partCount} parts sent`,
-    receipt.reason,
+    troubleOf(receipt),
     receipt.finishedAt === null && nextTry(receipt.retryAt),
     receipt.retryable && `to deliver it: crumble-gateway retry ${receipt.id}`,
   );
@@ -73,6 +78,7 @@ export const transcriptText = (turns: ReadonlyArray<Turn>): string =>
       [
         `${timeText(turn.askedAt)}  ${place(turn)}`,
         speech("you", turn.question),
+        ...turn.files.map((name) => speech("attached", name)),
         speech(turn.botId, outcomeText(turn)),
       ].join("\n"),
     )

@@ -22,6 +22,7 @@ const PlatformEntry = Schema.Struct({
   allowedChannelIds: optional(Schema.Array(Schema.String)),
   ...routing,
   channels: optional(Schema.Record(Schema.String, ChannelOptions)),
+  liveAnswers: optional(Schema.Boolean),
   catchUpHours: optional(CatchUpHours),
 });
 

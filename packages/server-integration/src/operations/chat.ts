@@ -1,6 +1,6 @@
 /** Talking to a bot from the settings page or a script. No receipt is made, so nothing can reach a platform. */
 import { hash, randomUUID } from "node:crypto";
-import { BotStore } from "@crumble/bots/bot-store";
+import { BotStore, type StoredTurn } from "@crumble/bots/bot-store";
 import { type Turn, WEB_ID } from "@crumble/bots/turn";
 import { Bots, type BotsError } from "@crumble/gateway/bots";
 import type { StoreError } from "@crumble/gateway/store-error";
@@ -15,7 +15,7 @@ type Chatting = Effect.Effect<Turn, HostError | StoreError | BotsError, Bots | B
 const webTurn = (requestId: string): Chatting =>
   Effect.filterOrFail(
     BotStore.use((store) => store.find(requestId)),
-    (turn): turn is Turn => turn?.adapterId === WEB_ID,
+    (turn): turn is StoredTurn => turn?.adapterId === WEB_ID,
     () => new HostError({ message: "No turn that was asked here has that request ID." }),
   );
 

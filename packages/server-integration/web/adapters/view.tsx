@@ -13,7 +13,7 @@ import { SettingsForm } from "./settings-form.tsx";
 import { ConnectionBadge, ConnectionProblem, Findings } from "./status.tsx";
 
 interface SwitchProps extends AdapterProps {
-  readonly field: "enabled" | "allowDirectMessages";
+  readonly field: "enabled" | "allowDirectMessages" | "liveAnswers";
   readonly label: string;
 }
 
@@ -30,7 +30,7 @@ const Switch = ({ adapter, field, label }: SwitchProps): VNode => {
       <Tick
         role="switch"
         label={label}
-        value={saving.busy ? wanted : adapter.config[field]}
+        value={saving.busy ? wanted : adapter.config[field] !== false}
         onChange={change}
       />
       <Problem of={saving} />
@@ -104,6 +104,9 @@ const AdapterCard = ({ adapter }: AdapterProps): VNode => {
           <Section title="Routing" hint="A message that starts with an @name or an alias goes to that bot.">
             <DefaultBot adapter={adapter} />
             <Aliases adapter={adapter} />
+          </Section>
+          <Section title="Live answers" hint="The final answer comes either way.">
+            <Switch adapter={adapter} field="liveAnswers" label="Show typing and a preview" />
           </Section>
           {adapter.settings.length > 0 && (
             <Section title="Connection" hint="Secrets are never shown again.">
