@@ -6,14 +6,19 @@ import type {
   GatewayTransportError,
 } from "@crumble/gateway/adapter";
 import { Deferred, Effect, Exit, Layer, Queue, Scope } from "effect";
+import { download } from "./attachments.ts";
 import { makeDirectChannel } from "./channels.ts";
 import { type ClientEvent, type ClientLayer, DiscordClient, type Failure, type OpenRest } from "./client.ts";
+import { registerCommands } from "./commands.ts";
 import { type Directory, makeDirectory } from "./directory.ts";
 import { explain } from "./errors.ts";
 import { makeHistory } from "./history.ts";
 import { makeInbound } from "./inbound.ts";
-import { send } from "./outbound.ts";
+import { makeInteractions } from "./interactions.ts";
+import { edit, remove, send, showTyping } from "./outbound.ts";
 import { clientOptions } from "./settings.ts";
+
+const TYPING_MS = 10_000;
 
 /** Passes the client's events on for as long as the scope lasts. Succeeds once Discord has accepted the login. */
 const listen = Effect.fnUntraced(function* (
@@ -21,19 +26,33 @@ const listen = Effect.fnUntraced(function* (
   directory: Directory,
 ): Effect.fn.Return<void, GatewayTransportError, DiscordClient | Scope.Scope> {
   const { events } = yield* DiscordClient;
-  const onMessage = yield* makeInbound(host, directory);
+  const { onMessage, onDeletion } = yield* makeInbound(host, directory);
+  const onInteraction = yield* makeInteractions(host, directory);
   const opened = yield* Deferred.make<void, GatewayTransportError>();
   let link: "connecting" | "connected" | "disconnected" | "ended" = "connecting";
 
   const report = (failure: Failure): Effect.Effect<void> =>
     host.onStatus("error", explain(failure, host.token));
 
+  const dispatch = (type: string, data: unknown): Effect.Effect<unknown, Failure> => {
+    switch (type) {
+      case "MESSAGE_CREATE":
+        return onMessage(data);
+      case "MESSAGE_DELETE":
+      case "MESSAGE_DELETE_BULK":
+        return onDeletion(data);
+      case "INTERACTION_CREATE":
+        return onInteraction(data);
+      default:
+        return directory.onDispatch(type, data);
+    }
+  };
+
   const handle = Effect.fnUntraced(function* (event: ClientEvent): Effect.fn.Return<void> {
     if (link === "ended") return;
     switch (event._tag) {
       case "Dispatch":
-        if (event.type === "MESSAGE_CREATE") return yield* Effect.catch(onMessage(event.data), report);
-        yield* Effect.catch(directory.onDispatch(event.type, event.data), report);
+        yield* Effect.catch(dispatch(event.type, event.data), report);
         if (event.type !== "READY" && event.type !== "RESUMED") return;
         yield* host.onStatus((link = "connected"));
         yield* Deferred.succeed(opened, undefined);
@@ -66,6 +85,8 @@ export const makeDiscordAdapter = (clientLayer: ClientLayer, openRest: OpenRest)
   secretKey: "discord:token",
   // Discord counts code points, so this many code units always fit.
   maxMessageLength: 2000,
+  // Boosted servers take more.
+  maxFileBytes: 10 * 1024 * 1024,
   idPattern: /^\d{17,20}$/,
   inspect: (request) =>
     Effect.gen(function* () {
@@ -81,17 +102,23 @@ export const makeDiscordAdapter = (clientLayer: ClientLayer, openRest: OpenRest)
     yield* host.onStatus("connecting");
     const directory = makeDirectory(host.onGap);
     const scope = yield* Scope.fork(yield* Scope.Scope);
-    const client = yield* Layer.buildWithScope(clientLayer(clientOptions(host)), scope).pipe(
+    const options = clientOptions(host);
+    const client = yield* Layer.buildWithScope(clientLayer(options), scope).pipe(
       Effect.flatMap((context) =>
         Effect.provideContext(Effect.andThen(listen(host, directory), DiscordClient), context),
       ),
       Scope.provide(scope),
       Effect.onError((cause) => Scope.close(scope, Exit.failCause(cause))),
     );
+    yield* Effect.forkIn(registerCommands(client, directory.self.applicationId, host.commands), scope);
     const directChannel = makeDirectChannel(client);
     const explained = Effect.mapError((failure: Failure) => explain(failure, host.token));
     return {
       send: (message) => explained(send(client, message)),
+      typing: { lasts: TYPING_MS, show: (channelId) => explained(showTyping(client, channelId)) },
+      edit: (message) => explained(edit(client, message, message.text)),
+      remove: (message) => explained(remove(client, message)),
+      download: (wanted) => explained(download(client, options.apiUrl, wanted)),
       history: makeHistory(host, client, directory),
       directChannel: (userId) => explained(directChannel(userId)),
       close: Scope.close(scope, Exit.void),

@@ -1,4 +1,5 @@
 /** Asks Discord about channels. */
+import type { MessageRef } from "@crumble/gateway/abilities";
 import { Effect } from "effect";
 import { type DiscordClient, Failure } from "./client.ts";
 import { Channel, decoder, Identified } from "./payloads.ts";
@@ -6,7 +7,8 @@ import { SNOWFLAKE } from "./snowflake.ts";
 
 type Client = DiscordClient["Service"];
 
-const UNKNOWN_CHANNEL = 10003;
+export const UNKNOWN_CHANNEL = 10003;
+export const UNKNOWN_MESSAGE = 10008;
 
 const decodeChannel = decoder(Channel, "channel");
 const decodeOpened = decoder(Identified, "channel");
@@ -16,6 +18,11 @@ export const channelPath = (channelId: string): Effect.Effect<`/${string}`, Fail
   SNOWFLAKE.test(channelId)
     ? Effect.succeed(`/channels/${channelId}` as const)
     : Effect.fail(Failure.Refused({ status: 404, code: UNKNOWN_CHANNEL, detail: "not a channel ID" }));
+
+export const messagePath = ({ channelId, messageId }: MessageRef): Effect.Effect<`/${string}`, Failure> =>
+  SNOWFLAKE.test(messageId)
+    ? Effect.map(channelPath(channelId), (path) => `${path}/messages/${messageId}` as const)
+    : Effect.fail(Failure.Refused({ status: 404, code: UNKNOWN_MESSAGE, detail: "not a message ID" }));
 
 export const fetchChannel = (client: Client, channelId: string): Effect.Effect<Channel, Failure> =>
   channelPath(channelId).pipe(

@@ -20,6 +20,8 @@ export type Failure = Data.TaggedEnum<{
   Silent: { readonly step: string; readonly waitedMs: number };
   /** The bot sees the channel, and may not read its history. */
   NoHistory: {};
+  /** An attachment cannot be had, now or later. */
+  NoFile: { readonly reason: string };
   Unreachable: { readonly detail: string };
 }>;
 export const Failure: Data.TaggedEnum.Constructor<Failure> = Data.taggedEnum<Failure>();
@@ -36,11 +38,23 @@ export type ClientEvent = Data.TaggedEnum<{
 export const ClientEvent: Data.TaggedEnum.Constructor<ClientEvent> = Data.taggedEnum<ClientEvent>();
 
 export interface Request {
-  readonly method: "GET" | "POST";
+  readonly method: "GET" | "POST" | "PATCH" | "DELETE";
   readonly path: `/${string}`;
   readonly query?: URLSearchParams | undefined;
   readonly body?: unknown;
+  readonly file?: { readonly name: string; readonly text: string } | undefined;
+  /**
+   * A `background` request lets all others go first. That of an `interaction` is exempt from Discord's global
+   * limit, and has its own token in the path.
+   */
+  readonly lane?: "background" | "interaction" | undefined;
 }
+
+/** Gives `bytes` for a 200 of at most `maxBytes`. It sends no token and follows no redirect. */
+export type FileFetcher = (
+  url: URL,
+  maxBytes: number,
+) => Effect.Effect<{ readonly status: number; readonly bytes?: Uint8Array }, Failure>;
 
 /** Makes one attempt, after any short wait for a rate limit. Interrupting it aborts the request. */
 export type Requester = (request: Request) => Effect.Effect<unknown, Failure>;
@@ -51,6 +65,7 @@ export class DiscordClient extends Context.Service<
   {
     readonly events: Queue.Dequeue<ClientEvent>;
     readonly request: Requester;
+    readonly fetchFile: FileFetcher;
   }
 >()("crumble/DiscordClient") {}
 

@@ -24,7 +24,7 @@ export interface Entry {
 }
 
 export interface Directory {
-  readonly self: Self;
+  readonly self: Self & { readonly applicationId: string };
   readonly entries: ReadonlyMap<string, Entry>;
   /** Threads that hold a message of which the parent is not known yet. */
   readonly unplaced: Set<string>;
@@ -51,7 +51,7 @@ const later = (a: bigint | undefined, b: bigint | undefined): bigint | undefined
   a === undefined || (b !== undefined && b > a) ? b : a;
 
 export const makeDirectory = (onGap: Effect.Effect<void>): Directory => {
-  const self = { userId: "", roleIds: new Set<string>() };
+  const self = { userId: "", applicationId: "", roleIds: new Set<string>() };
   const entries = new Map<string, Entry>();
   /** Servers that READY named and that are still to come; then those that came too late, or went away. */
   const awaited = new Set<string>();
@@ -87,9 +87,14 @@ export const makeDirectory = (onGap: Effect.Effect<void>): Directory => {
     for (const channel of [...channels, ...threads]) noteChannel(channel, guild_id);
   };
 
-  const beginSession = ({ user, guilds = [] }: typeof Ready.Type): Effect.Effect<void> => {
+  const beginSession = ({
+    user,
+    application = user,
+    guilds = [],
+  }: typeof Ready.Type): Effect.Effect<void> => {
     const isFirst = self.userId === "";
     self.userId = user.id;
+    self.applicationId = application.id;
     for (const stale of [entries, awaited, absent]) stale.clear();
     for (const { id } of guilds) awaited.add(id);
     if (awaited.size === 0) arrived.openUnsafe();

@@ -24,11 +24,12 @@ const CODE_CURES: Readonly<Record<number, string>> = {
   10003: "The channel does not exist. Check its ID.",
   10008: "The message has been deleted.",
   10013: "There is no such user. Check ownerId.",
+  40005: "The file is too large for that server.",
   40058: "A forum takes no messages. Use one of its posts.",
   50001: "The bot cannot see the channel. Invite it to the server and give it View Channel there.",
   50007: ALLOW_DMS,
   50008: "The channel takes no messages. Use a text channel.",
-  50013: "Give the bot Send Messages and Send Messages in Threads in that channel.",
+  50013: "Give the bot Send Messages, Send Messages in Threads and Attach Files in that channel.",
   50083: "The thread is archived. Reopen it.",
   50278: ALLOW_DMS,
   160005: "The thread is locked. Unlock it.",
@@ -57,6 +58,10 @@ const isPermanent = (status: number, code: number | undefined): boolean =>
 
 const passing = (message: string, status?: number): GatewayTransportError =>
   new GatewayTransportError({ message, permanent: false, status });
+
+/** For a log line. It has no detail, where an interaction's token could be. */
+export const summarize = (failure: Failure): string =>
+  failure._tag === "Refused" ? `status ${failure.status}, code ${failure.code ?? 0}` : failure._tag;
 
 export const explain = (failure: Failure, token: Redacted.Redacted<string>): GatewayTransportError =>
   Failure.$match(failure, {
@@ -99,6 +104,7 @@ export const explain = (failure: Failure, token: Redacted.Redacted<string>): Gat
         permanent: true,
         status: 403,
       }),
+    NoFile: ({ reason }) => new GatewayTransportError({ message: reason, permanent: true }),
     Unreachable: ({ detail }) =>
       passing(
         `The connection to Discord failed (${withoutToken(detail, token)}). Check the network and the discord:apiUrl setting.`,

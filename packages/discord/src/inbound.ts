@@ -1,4 +1,4 @@
-/** Hands live messages to the gateway, each with its thread's parent. */
+/** Hands live messages to the gateway, each with its thread's parent, and tells it of deleted ones. */
 import type { GatewayHost } from "@crumble/gateway/adapter";
 import { Effect, Schedule, Scope } from "effect";
 import { fetchChannel } from "./channels.ts";
@@ -6,30 +6,42 @@ import { DiscordClient, type Failure } from "./client.ts";
 import type { Directory } from "./directory.ts";
 import { explain } from "./errors.ts";
 import { isDirect, isFromPerson, normalize } from "./normalize.ts";
-import { decoder, isThread, Message } from "./payloads.ts";
+import { decoder, Deletion, FLAG, isThread, Message } from "./payloads.ts";
 
 const decodeMessage = decoder(Message, "message");
+const decodeDeletion = decoder(Deletion, "deletion");
 
 const lookupDelays = Schedule.min([Schedule.exponential("1 second"), Schedule.spaced("1 minute")]);
 const LOOKUP_DEADLINE = "10 seconds";
 /** For each thread. Any more are left to catch-up. */
 const MAX_HELD = 100;
+const MAX_QUIET = 1000;
 
 interface Held {
   readonly messages: Array<Message>;
   arrivals: number;
 }
 
-export type OnMessage = (data: unknown) => Effect.Effect<void, Failure>;
+export interface Inbound {
+  readonly onMessage: (data: unknown) => Effect.Effect<unknown, Failure>;
+  readonly onDeletion: (data: unknown) => Effect.Effect<void, Failure>;
+}
 
 export const makeInbound = Effect.fnUntraced(function* (
   host: GatewayHost,
   directory: Directory,
-): Effect.fn.Return<OnMessage, never, DiscordClient | Scope.Scope> {
+): Effect.fn.Return<Inbound, never, DiscordClient | Scope.Scope> {
   const client = yield* DiscordClient;
   const start = Effect.forkIn(yield* Scope.Scope, { startImmediately: true });
   /** The messages of each thread whose parent is being looked up. Other channels do not wait for it. */
   const held = new Map<string, Held>();
+  /** The latest of our silent messages. They are deleted as a rule, which is not worth a write to the store. */
+  const quiet = new Set<string>();
+
+  const noteQuiet = ({ id, author, flags = 0 }: Message): void => {
+    if (author.id !== directory.self.userId || !(flags & FLAG.noNotification)) return;
+    if (quiet.add(id).size > MAX_QUIET) quiet.delete(quiet.values().next().value ?? id);
+  };
 
   // The gateway deals with a message that it could not store.
   const deliver = (message: Message): Effect.Effect<unknown> => {
@@ -73,6 +85,7 @@ export const makeInbound = Effect.fnUntraced(function* (
 
   const receive = (message: Message): Effect.Effect<unknown> => {
     directory.noteMessage(message);
+    noteQuiet(message);
     if (!isFromPerson(message)) return Effect.void;
     const waiting = held.get(message.channel_id);
     if (waiting) return hold(waiting, message);
@@ -82,5 +95,19 @@ export const makeInbound = Effect.fnUntraced(function* (
     return start(release(message.channel_id, messages));
   };
 
-  return (data) => Effect.flatMap(decodeMessage(data), receive);
+  const withdraw = (channelId: string, messageId: string): Effect.Effect<unknown> => {
+    if (quiet.delete(messageId)) return Effect.void;
+    const waiting = held.get(channelId)?.messages ?? [];
+    const position = waiting.findIndex(({ id }) => id === messageId);
+    if (position >= 0) waiting.splice(position, 1);
+    return start(Effect.ignore(host.onDeleted({ channelId, messageId })));
+  };
+
+  return {
+    onMessage: (data) => Effect.flatMap(decodeMessage(data), receive),
+    onDeletion: (data) =>
+      Effect.flatMap(decodeDeletion(data), ({ channel_id, id, ids = id ? [id] : [] }) =>
+        Effect.forEach(ids, (messageId) => withdraw(channel_id, messageId), { discard: true }),
+      ),
+  };
 });

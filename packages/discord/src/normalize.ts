@@ -1,7 +1,8 @@
 /** Decides what counts as a message, and says it in the gateway's terms. */
 import type { OwnMessage } from "@crumble/gateway/abilities";
 import type { GatewayMessage } from "@crumble/gateway/adapter";
-import type { Body, Message } from "./payloads.ts";
+import { attachmentsOf, bodiesOf, toFile } from "./attachments.ts";
+import { type Attachment, type Body, FLAG, type Message } from "./payloads.ts";
 import { timeOf } from "./snowflake.ts";
 
 /** The application, as a message can mention it. */
@@ -16,9 +17,14 @@ const FORWARD = 1;
 const DIRECT_CHANNEL = 1;
 const LEADING_MENTION = /^\s*<@([!&]?)(\d+)>\s*/;
 
-/** Pins, joins and new threads are announced under the name of whoever caused them, so the type counts too. */
-const isWritten = ({ type, webhook_id }: Message): boolean =>
-  (type === MESSAGE_TYPE.plain || type === MESSAGE_TYPE.reply) && webhook_id === undefined;
+/**
+ * Pins, joins and new threads are announced under the name of whoever caused them, so the type counts too.
+ * The response to a button looks like a reply.
+ */
+const isWritten = ({ type, webhook_id, interaction_metadata }: Message): boolean =>
+  (type === MESSAGE_TYPE.plain || type === MESSAGE_TYPE.reply) &&
+  webhook_id === undefined &&
+  !interaction_metadata;
 
 export const isFromPerson = (message: Message): boolean =>
   isWritten(message) && !message.author.bot && !message.author.system;
@@ -27,8 +33,13 @@ export const isOwn = (message: Message, self: Self): boolean =>
   isWritten(message) && message.author.id === self.userId;
 
 /** Only for a message from the socket: one from history does not say where it was written. */
-export const isDirect = ({ guild_id, channel_type = DIRECT_CHANNEL }: Message): boolean =>
-  guild_id === undefined && channel_type === DIRECT_CHANNEL;
+export const isDirect = ({
+  guild_id,
+  channel_type = DIRECT_CHANNEL,
+}: {
+  readonly guild_id?: string | undefined;
+  readonly channel_type?: number | undefined;
+}): boolean => guild_id === undefined && channel_type === DIRECT_CHANNEL;
 
 const replyTarget = ({ type, message_reference }: Message): string | undefined =>
   type === MESSAGE_TYPE.reply ? message_reference?.message_id : undefined;
@@ -39,8 +50,16 @@ export const asOwn = (message: Message): OwnMessage => ({
   replyTo: replyTarget(message),
 });
 
+const usableIn = (body: Body): ReadonlyArray<Attachment> =>
+  (body.flags ?? 0) & FLAG.voiceNote ? [] : attachmentsOf(body);
+
 const carriesMore = (body: Body): boolean =>
-  Boolean(body.attachments?.length || body.sticker_items?.length || body.poll);
+  Boolean(body.sticker_items?.length || body.poll) || usableIn(body).length < (body.attachments?.length ?? 0);
+
+const filesOf = (message: Message): GatewayMessage["files"] => {
+  const files = bodiesOf(message).flatMap(usableIn).map(toFile);
+  return files.length > 0 ? files : undefined;
+};
 
 const quote = ({ content }: Body): string => (content ? content.replace(/^/gm, "> ") : "");
 
@@ -48,13 +67,15 @@ type Content = Pick<GatewayMessage, "text" | "routingText" | "replyTo" | "addres
 
 /** Someone else wrote a forward, so nothing in it may choose a bot. */
 const forwarded = (message: Message): Content => {
-  const originals = message.message_snapshots?.map((snapshot) => snapshot.message) ?? [];
+  const originals = bodiesOf(message).slice(1);
   return {
     text: [...originals.map(quote), message.content].filter(Boolean).join("\n\n"),
     routingText: "",
     addressed: false,
-    // An original without text is all embeds, or cannot be read.
-    hasAttachments: [message, ...originals].some(carriesMore) || !originals.some(({ content }) => content),
+    // An original without text or files is all embeds, or cannot be read.
+    hasAttachments:
+      [message, ...originals].some(carriesMore) ||
+      !originals.some(({ content, attachments }) => content || attachments?.length),
   };
 };
 
@@ -80,5 +101,6 @@ export const normalize = (message: Message, self: Self, where: Where): GatewayMe
   senderId: message.author.id,
   isDirectMessage: where.isDirectMessage,
   sentAt: timeOf(message.id),
+  files: filesOf(message),
   ...(message.message_reference?.type === FORWARD ? forwarded(message) : written(message, self)),
 });

@@ -1,38 +1,53 @@
-/** Sends one message: without pings, under its nonce, and as a reply where that is possible. */
-import type { OutboundMessage } from "@crumble/gateway/adapter";
+/** Writes to a channel, always without pings: sends, edits, deletes and typing. */
+import type { MessageRef } from "@crumble/gateway/abilities";
+import type { Button, OutboundMessage } from "@crumble/gateway/adapter";
 import { Effect } from "effect";
-import { channelPath } from "./channels.ts";
+import { channelPath, messagePath, UNKNOWN_CHANNEL, UNKNOWN_MESSAGE } from "./channels.ts";
 import type { DiscordClient, Failure } from "./client.ts";
-import { decoder, Identified } from "./payloads.ts";
+import { decoder, FLAG, Identified } from "./payloads.ts";
+
+type Client = DiscordClient["Service"];
 
 /** Left out, it would let everything ping. */
-const NO_PINGS = { parse: [], replied_user: false };
+export const NO_PINGS = { parse: [], replied_user: false };
 
-const CODE = { unknownMessage: 10008, noHistoryPermission: 160002 };
+const NO_HISTORY_PERMISSION = 160002;
+const COMPONENT = { row: 1, button: 2 };
+const BUTTON_STYLE = { positive: 3, negative: 4 };
 
 const decodeSent = decoder(Identified, "answer");
 
 const isAboutTheReply = (failure: Failure): boolean =>
   failure._tag === "Refused" &&
-  (failure.code === CODE.noHistoryPermission ||
-    failure.code === CODE.unknownMessage ||
+  (failure.code === NO_HISTORY_PERMISSION ||
+    failure.code === UNKNOWN_MESSAGE ||
     failure.fields?.includes("message_reference") === true);
 
-export const send = (
-  client: DiscordClient["Service"],
-  message: OutboundMessage,
-): Effect.Effect<string, Failure> => {
-  const { channelId, replyTo, text, nonce } = message;
+const toRow = (buttons: ReadonlyArray<Button>): unknown => ({
+  type: COMPONENT.row,
+  components: buttons.map(({ label, value, style }) => ({
+    type: COMPONENT.button,
+    style: BUTTON_STYLE[style],
+    label,
+    custom_id: value,
+  })),
+});
+
+/** Under its nonce, and as a reply where that is possible. */
+export const send = (client: Client, message: OutboundMessage): Effect.Effect<string, Failure> => {
+  const { channelId, replyTo, text, nonce, silent, buttons, file } = message;
   const body = {
     content: text,
     nonce,
     enforce_nonce: true,
     allowed_mentions: NO_PINGS,
+    flags: silent ? FLAG.noNotification | FLAG.noEmbeds : undefined,
+    components: buttons?.length ? [toRow(buttons)] : undefined,
     message_reference: replyTo === undefined ? undefined : { message_id: replyTo, fail_if_not_exists: false },
   };
   return Effect.matchEffect(
     Effect.flatMap(channelPath(channelId), (path) =>
-      client.request({ method: "POST", path: `${path}/messages`, body }),
+      client.request({ method: "POST", path: `${path}/messages`, body, file }),
     ),
     {
       onSuccess: (sent) => Effect.map(decodeSent(sent), ({ id }) => id),
@@ -43,3 +58,25 @@ export const send = (
     },
   );
 };
+
+export const showTyping = (client: Client, channelId: string): Effect.Effect<unknown, Failure> =>
+  Effect.flatMap(channelPath(channelId), (path) =>
+    client.request({ method: "POST", path: `${path}/typing`, lane: "background" }),
+  );
+
+export const edit = (client: Client, message: MessageRef, text: string): Effect.Effect<unknown, Failure> => {
+  const body = { content: text, allowed_mentions: NO_PINGS, components: [] };
+  return Effect.flatMap(messagePath(message), (path) =>
+    client.request({ method: "PATCH", path, body, lane: "background" }),
+  );
+};
+
+export const remove = (client: Client, message: MessageRef): Effect.Effect<unknown, Failure> =>
+  messagePath(message).pipe(
+    Effect.flatMap((path) => client.request({ method: "DELETE", path, lane: "background" })),
+    Effect.catchIf(
+      (failure) =>
+        failure._tag === "Refused" && (failure.code === UNKNOWN_MESSAGE || failure.code === UNKNOWN_CHANNEL),
+      () => Effect.void,
+    ),
+  );

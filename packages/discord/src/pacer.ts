@@ -18,7 +18,10 @@ interface Place {
   freeAt: number;
 }
 
-export type Pace = <A>(request: Effect.Effect<A, Failure>) => Effect.Effect<A, Failure>;
+export type Pace = <A>(
+  request: Effect.Effect<A, Failure>,
+  inBackground?: boolean,
+) => Effect.Effect<A, Failure>;
 
 export const makePacer = Effect.fnUntraced(function* (perSecond: number): Effect.fn.Return<Pace> {
   const clock = yield* Clock.Clock;
@@ -58,8 +61,18 @@ export const makePacer = Effect.fnUntraced(function* (perSecond: number): Effect
     );
   });
 
-  const attempt = <A>(request: Effect.Effect<A, Failure>, patienceMs: number): Effect.Effect<A, Failure> =>
-    Effect.flatMap(enter, (place) => {
+  /** Never joins the line, so nothing waits behind it. */
+  const enterLast: Effect.Effect<Place> = Effect.suspend(() => {
+    const wait = waiting > 0 ? WINDOW_MS : delay();
+    return wait === 0 ? Effect.succeed(occupy()) : Effect.andThen(Effect.sleep(Math.ceil(wait)), enterLast);
+  });
+
+  const attempt = <A>(
+    entry: typeof enter,
+    request: Effect.Effect<A, Failure>,
+    patienceMs: number,
+  ): Effect.Effect<A, Failure> =>
+    Effect.flatMap(entry, (place) => {
       const answered = (): void => {
         place.freeAt = Math.min(place.freeAt, now() + WINDOW_MS + MARGIN_MS);
       };
@@ -74,10 +87,13 @@ export const makePacer = Effect.fnUntraced(function* (perSecond: number): Effect
           // Nothing went out, so the place goes back.
           if (places.includes(place)) places.splice(places.indexOf(place), 1);
           if (failure.waitMs > patienceMs) return Effect.fail(failure);
-          return Effect.andThen(Effect.sleep(failure.waitMs), attempt(request, patienceMs - failure.waitMs));
+          return Effect.andThen(
+            Effect.sleep(failure.waitMs),
+            attempt(entry, request, patienceMs - failure.waitMs),
+          );
         },
       });
     });
 
-  return (request) => attempt(request, MAX_WAIT_MS);
+  return (request, inBackground) => attempt(inBackground ? enterLast : enter, request, MAX_WAIT_MS);
 });

@@ -9,7 +9,11 @@ const Things = optionalKey(Schema.Array(Schema.Unknown));
 
 export const Identified = Struct({ id: Id });
 
-export const Ready = Struct({ user: Identified, guilds: optionalKey(Schema.Array(Identified)) });
+export const Ready = Struct({
+  user: Identified,
+  application: optionalKey(Identified),
+  guilds: optionalKey(Schema.Array(Identified)),
+});
 
 const SessionLimit = Struct({ total: Schema.Finite, remaining: Schema.Finite, reset_after: Schema.Finite });
 export type SessionLimit = typeof SessionLimit.Type;
@@ -52,8 +56,19 @@ export const GuildNews = Struct({
 });
 export type GuildNews = typeof GuildNews.Type;
 
+export const Attachment = Struct({
+  id: Id,
+  filename: Schema.String,
+  url: Schema.String,
+  size: optionalKey(Schema.Finite),
+  content_type: optionalKey(Schema.NullOr(Schema.String)),
+});
+export type Attachment = typeof Attachment.Type;
+
 const Body = Struct({
   content: Schema.String,
+  flags: optionalKey(Schema.Int),
+  /** Read one by one, so that an odd one does not cost the message. */
   attachments: Things,
   sticker_items: Things,
   poll: optionalKey(Schema.Unknown),
@@ -69,11 +84,36 @@ export const Message = Struct({
   type: Schema.Int,
   author: Struct({ id: Id, bot: optionalKey(Schema.Boolean), system: optionalKey(Schema.Boolean) }),
   webhook_id: optionalKey(Id),
+  interaction_metadata: optionalKey(Schema.Unknown),
   message_reference: optionalKey(Struct({ type: optionalKey(Schema.Int), message_id: optionalKey(Id) })),
   referenced_message: optionalKey(Schema.NullOr(Struct({ author: Identified }))),
   message_snapshots: optionalKey(Schema.Array(Struct({ message: Body }))),
 });
 export type Message = typeof Message.Type;
+
+/** Of one message, or of many. */
+export const Deletion = Struct({ channel_id: Id, id: optionalKey(Id), ids: optionalKey(Schema.Array(Id)) });
+
+export const Interaction = Struct({
+  id: Id,
+  application_id: Id,
+  type: Schema.Int,
+  token: Schema.RedactedFromValue(Schema.String),
+  guild_id: optionalKey(Id),
+  context: optionalKey(Schema.Int),
+  channel_id: Id,
+  channel: optionalKey(Struct({ type: Schema.Int, parent_id: optionalKey(Schema.NullOr(Id)) })),
+  member: optionalKey(Struct({ user: Identified })),
+  user: optionalKey(Identified),
+  data: Struct({
+    type: optionalKey(Schema.Int),
+    name: optionalKey(Schema.String),
+    custom_id: optionalKey(Schema.String),
+  }),
+});
+export type Interaction = typeof Interaction.Type;
+
+export const FLAG = { noEmbeds: 1 << 2, ephemeral: 1 << 6, noNotification: 1 << 12, voiceNote: 1 << 13 };
 
 /** Fails without the schema's own message, which would quote what someone wrote. */
 export const decoder = <A>(

@@ -11,6 +11,7 @@ export const makeHost = Effect.fnUntraced(function* (overrides = {}) {
   const errors = yield* Queue.unbounded();
   const invalidations = yield* Queue.unbounded();
   const gaps = yield* Queue.unbounded();
+  const deletions = yield* Queue.unbounded();
   const host = {
     token: Redacted.make(TOKEN),
     settings: {},
@@ -18,18 +19,21 @@ export const makeHost = Effect.fnUntraced(function* (overrides = {}) {
     onStatus: (status, error) => (error ? Queue.offer(errors, error) : Queue.offer(statuses, status)),
     onInvalidated: (error) => Queue.offer(invalidations, error),
     onGap: Queue.offer(gaps, "gap"),
+    commands: [],
+    onInteraction: () => Effect.undefined,
+    onDeleted: (message) => Queue.offer(deletions, message),
     ...overrides,
   };
-  return { host, statuses, errors, invalidations, gaps, nextMessage: Queue.take(messages) };
+  return { host, statuses, errors, invalidations, gaps, deletions, nextMessage: Queue.take(messages) };
 });
 
 /** The shipped adapter, pointed at a new simulator. */
-export const simulate = Effect.fnUntraced(function* (options = {}, settings = {}) {
+export const simulate = Effect.fnUntraced(function* (options = {}, settings = {}, overrides = {}) {
   const discord = yield* Effect.acquireRelease(
     Effect.promise(() => startSimulator({ token: TOKEN, ...options })),
     (started) => Effect.promise(started.stop),
   );
-  const told = yield* makeHost({ settings: { "discord:apiUrl": discord.apiUrl, ...settings } });
+  const told = yield* makeHost({ settings: { "discord:apiUrl": discord.apiUrl, ...settings }, ...overrides });
   return {
     ...told,
     discord,

@@ -31,7 +31,7 @@ it.live("passes a good set-up of 300 channels in nine requests, with no login an
       account: "user-0011",
       ownerName: "user-0019",
       chatUrl: `https://discord.com/users/${ids.bot}`,
-      inviteUrl: `https://discord.com/oauth2/authorize?client_id=${ids.bot}&scope=bot&permissions=274878008320`,
+      inviteUrl: `https://discord.com/oauth2/authorize?client_id=${ids.bot}&scope=bot+applications.commands&permissions=274878008320`,
     });
     expect(found.channels).toHaveLength(200);
     expect(found.channels[0]).toEqual({ id: ids.channels[0], name: "#general", group: "Simulated server" });

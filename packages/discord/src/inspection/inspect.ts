@@ -71,7 +71,7 @@ export const inspect = Effect.fnUntraced(function* (
     ],
     { concurrency: "unbounded" },
   );
-  const inviteUrl = `https://discord.com/oauth2/authorize?client_id=${application.id}&scope=bot&permissions=${bitsOf(INVITED)}`;
+  const inviteUrl = `https://discord.com/oauth2/authorize?client_id=${application.id}&scope=bot+applications.commands&permissions=${bitsOf(INVITED)}`;
   const servers = yield* Effect.forEach(guilds, (guild) => readServer(get, guild, bot.id), {
     concurrency: 4,
   });

@@ -3,6 +3,7 @@ import { Client, GatewayIntentBits } from "discord.js";
 import { Effect, Queue, Redacted, type Scope } from "effect";
 import { ClientEvent, type ClientOptions, type DiscordClient, type Requester } from "../client.ts";
 import { makePacer } from "../pacer.ts";
+import { makeFileFetcher } from "./files.ts";
 import { makeRest, toRequest } from "./rest.ts";
 import { makeSocket } from "./socket.ts";
 
@@ -19,7 +20,10 @@ export const open = Effect.fnUntraced(function* (
   const events = yield* Queue.unbounded<ClientEvent>();
   const pace = yield* makePacer(options.requestsPerSecond);
   const rest = yield* makeRest(options.apiUrl);
-  const request: Requester = (made) => pace(call((signal) => client.rest.request(toRequest(made, signal))));
+  const request: Requester = (made) => {
+    const attempt = call((signal) => client.rest.request(toRequest(made, signal)));
+    return made.lane === "interaction" ? attempt : pace(attempt, made.lane === "background");
+  };
   const ws = yield* makeSocket((event) => void Queue.offerUnsafe(events, event), request);
   const client: Client = yield* Effect.acquireRelease(
     Effect.sync(() => new Client({ intents: INTENTS, shards: [0], rest: rest.options, ws })),
@@ -31,5 +35,5 @@ export const open = Effect.fnUntraced(function* (
     Effect.catch((failure) => Queue.offer(events, ClientEvent.Ended({ failure }))),
     Effect.forkScoped,
   );
-  return { events, request };
+  return { events, request, fetchFile: makeFileFetcher(rest.agent) };
 });

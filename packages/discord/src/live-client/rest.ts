@@ -23,7 +23,8 @@ const DEFAULT_WAIT_MS = 5000;
 
 const decodeWait = Schema.decodeOption(Schema.fromJsonString(Schema.Struct({ retry_after: Schema.Finite })));
 
-const HEADERS_IN_USE = /^(content-type|retry-after|x-ratelimit-.*)$/;
+/** Not the bucket's name: the SDK has one queue for routes that share it, where a send could wait behind an edit. */
+const HEADERS_IN_USE = /^(content-type|retry-after|x-ratelimit-(?!bucket).*)$/;
 
 /**
  * Reads each body to its end before anything else can fail. One left unread pins its socket, and ends the process
@@ -50,7 +51,7 @@ const makeRequest: RESTOptions["makeRequest"] = async (url, init) => {
     bodyUsed: true,
     arrayBuffer: async () => bytes,
     text: async () => text(),
-    json: async () => JSON.parse(text()),
+    json: async () => (status === 204 ? undefined : JSON.parse(text())),
   };
 };
 
@@ -78,11 +79,16 @@ export const toFailure = (error: unknown): Failure => {
   });
 };
 
-export const toRequest = ({ method, path, query, body }: Request, signal: AbortSignal): InternalRequest => ({
+export const toRequest = (
+  { method, path, query, body, file, lane }: Request,
+  signal: AbortSignal,
+): InternalRequest => ({
   method: method as RequestMethod,
   fullRoute: path,
   ...(query && { query }),
   body,
+  ...(file && { files: [{ name: file.name, data: file.text, contentType: "text/plain; charset=utf-8" }] }),
+  auth: lane !== "interaction",
   signal,
 });
 
@@ -90,6 +96,7 @@ export type Call = <A>(call: (signal: AbortSignal) => Promise<A>) => Effect.Effe
 
 export interface Rest {
   readonly options: Partial<RESTOptions>;
+  readonly agent: Agent;
   /** Takes the REST client that was built from `options`, and gives the way to call it. */
   readonly attach: (rest: REST) => Call;
 }
@@ -114,6 +121,7 @@ export const makeRest = Effect.fnUntraced(function* (
   };
 
   return {
+    agent,
     options: {
       api,
       agent,

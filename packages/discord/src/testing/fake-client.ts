@@ -38,7 +38,7 @@ export const makeFakeDiscord = (): FakeDiscord => {
       () => Effect.sync(() => clients.delete(events)),
     );
     yield* Queue.offerAll(events, fake.greeting);
-    return { events, request };
+    return { events, request, fetchFile: () => Effect.succeed({ status: 404 }) };
   });
 
   const fake: FakeDiscord = {

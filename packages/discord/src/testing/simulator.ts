@@ -10,11 +10,14 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo, Socket } from "node:net";
+import { type Attachments, makeAttachments } from "./simulator/attachments.ts";
 import { makeListener } from "./simulator/http.ts";
+import { type Actor, makeInteractions } from "./simulator/interactions.ts";
+import { makeMessages } from "./simulator/messages.ts";
 import { makeRoutes } from "./simulator/routes.ts";
 import { makeSessions, type Sessions } from "./simulator/sessions.ts";
 import type { Controls, Sent, State } from "./simulator/state.ts";
-import { type Channel, type Draft, IDS, type Message, World } from "./simulator/world.ts";
+import { type Channel, type Draft, type Fields, IDS, type Message, World } from "./simulator/world.ts";
 
 export { type Call, type Fault, refusal, type Sent, tooManyRequests } from "./simulator/state.ts";
 export type { Message } from "./simulator/world.ts";
@@ -27,6 +30,8 @@ export interface SimulatorOptions extends Partial<Controls> {
 export interface SayOptions extends Partial<Omit<Draft, "text">> {
   /** False leaves the message in the history and sends no event. */
   readonly deliver?: boolean;
+  /** From `attachment`. */
+  readonly attachments?: ReadonlyArray<Fields>;
 }
 
 /** Its `Controls` can be assigned at any time. */
@@ -38,7 +43,20 @@ export interface Simulator extends State, Omit<Sessions, "upgrade"> {
   readonly say: (text: string, options?: SayOptions) => Message;
   /** Sends a message's event once more. */
   readonly replay: (message: Message) => void;
-  readonly deleteMessage: (channelId: string, id: string) => void;
+  readonly deleteMessage: (channelId: string, id: string, options?: Pick<SayOptions, "deliver">) => void;
+  readonly attachment: Attachments["add"];
+  /** Every address given out so far stops working. Reading the message again gives a new one. */
+  readonly expireAttachments: () => void;
+  /** Gives the response that the presser sees, if any. Rejects when it is not acknowledged in 3 seconds. */
+  readonly press: (
+    message: Sent,
+    label: string,
+    actor?: Pick<Actor, "authorId">,
+  ) => Promise<string | undefined>;
+  /** Picks a slash command, once it is registered. Otherwise like `press`. */
+  readonly command: (name: string, actor?: Actor) => Promise<string | undefined>;
+  /** The channel of each request to show typing. */
+  readonly typing: () => ReadonlyArray<string>;
   /** Gives the thread's ID. Clients are not told of an archived one. */
   readonly addThread: (parentId: string, options?: { readonly archived?: boolean }) => string;
   /** Gives the forum's ID. Clients are not told. */
@@ -53,7 +71,7 @@ export interface Simulator extends State, Omit<Sessions, "upgrade"> {
   readonly waitFor: <A>(probe: () => A | false | undefined) => Promise<A>;
   /** Waits until a client has identified or resumed. */
   readonly connected: () => Promise<void>;
-  /** The bot's messages in order, one per call. */
+  /** The bot's messages in order, one per call, whether or not they were deleted since. */
   readonly nextSent: () => Promise<Sent>;
   readonly stop: () => Promise<void>;
 }
@@ -66,6 +84,7 @@ export const startSimulator = async (options: SimulatorOptions = {}): Promise<Si
     interactionsUrl: null,
     invited: true,
     historyPermission: true,
+    uploadPermission: true,
     rateLimits: false,
     nonceMemoryMs: 180_000,
     heartbeatMs: 41_250,
@@ -75,6 +94,8 @@ export const startSimulator = async (options: SimulatorOptions = {}): Promise<Si
     onSent: undefined,
     ...controls,
     sent: [],
+    everSent: [],
+    commands: [],
     calls: [],
     counts: { upgrades: 0, identifies: 0, resumes: 0, rateLimited: 0 },
   };
@@ -98,7 +119,10 @@ export const startSimulator = async (options: SimulatorOptions = {}): Promise<Si
   const address = `127.0.0.1:${(server.address() as AddressInfo).port}`;
   const world = new World(channels);
   const { upgrade, ...sessions } = makeSessions(state, world, `ws://${address}`, changed);
-  const route = makeRoutes(state, world, sessions.dispatch, `ws://${address}`);
+  const messages = makeMessages(state, world, sessions.dispatch);
+  const attachments = makeAttachments(world, `http://${address}`);
+  const interactions = makeInteractions(world, sessions.dispatch);
+  const route = makeRoutes(state, world, { messages, attachments, interactions }, `ws://${address}`);
   const sockets = new Set<Socket>();
   server.on("request", makeListener(state, route, changed));
   server.on("upgrade", upgrade);
@@ -119,13 +143,22 @@ export const startSimulator = async (options: SimulatorOptions = {}): Promise<Si
     ...sessions,
     apiUrl: `http://${address}/api`,
     ids: { ...IDS, channels: world.channelIds },
-    say: (text, { channelId = IDS.dm, authorId = IDS.owner, deliver = true, ...more } = {}) => {
-      const message = world.post({ channelId, authorId, text, ...more });
+    say: (text, { channelId = IDS.dm, authorId = IDS.owner, deliver = true, replyTo, ...more } = {}) => {
+      const fields = { attachments: more.attachments ?? [], ...more.fields };
+      const message = world.post({ channelId, authorId, text, replyTo, fields });
       if (deliver) replay(message);
       return message;
     },
     replay,
-    deleteMessage: (channelId, id) => void world.messagesIn(channelId).delete(id),
+    deleteMessage: (channelId, id, { deliver = true } = {}) => void messages.remove(channelId, id, deliver),
+    attachment: attachments.add,
+    expireAttachments: attachments.expire,
+    press: interactions.press,
+    command: async (name, actor) => {
+      await waitFor(() => state.commands.some((command) => command.name === name));
+      return interactions.command(name, actor);
+    },
+    typing: () => state.calls.flatMap(({ path }) => /^\/channels\/(\d+)\/typing$/.exec(path)?.[1] ?? []),
     addThread: (parentId, { archived = false } = {}) => {
       const thread = world.addThread(parentId, archived);
       if (!archived) sessions.dispatch("THREAD_CREATE", { ...thread });
@@ -139,7 +172,7 @@ export const startSimulator = async (options: SimulatorOptions = {}): Promise<Si
     connected: async () => void (await waitFor(() => sessions.live() > 0)),
     nextSent: () => {
       const index = taken++;
-      return waitFor(() => state.sent[index]);
+      return waitFor(() => state.everSent[index]);
     },
     stop: async () => {
       for (const socket of sockets) socket.destroy();

@@ -3,17 +3,40 @@ import type { IncomingMessage, RequestListener, ServerResponse } from "node:http
 import { makeLimits } from "./limits.ts";
 import { type Call, refusal, type Reply, type State } from "./state.ts";
 
-const toCall = ({ method = "GET", url = "" }: IncomingMessage, text: string): Call => {
+type Content = Pick<Call, "body" | "files">;
+
+const readForm = async (type: string, bytes: Buffer): Promise<Content> => {
+  const form = await new Response(new Uint8Array(bytes), { headers: { "content-type": type } }).formData();
+  const uploads = [...form.values()].filter((value) => typeof value !== "string");
+  return {
+    body: JSON.parse(form.get("payload_json") as string),
+    files: await Promise.all(uploads.map(async (file) => ({ name: file.name, text: await file.text() }))),
+  };
+};
+
+const toCall = ({ method = "GET", url = "", headers }: IncomingMessage, content: Content): Call => {
   const [path = "", query] = url.replace("/api/v10", "").split("?");
   const sendsTo = method === "POST" ? /^\/channels\/(\d+)\/messages$/.exec(path)?.[1] : undefined;
-  return { method, path, query: new URLSearchParams(query), body: text ? JSON.parse(text) : {}, sendsTo };
+  return {
+    method,
+    path,
+    query: new URLSearchParams(query),
+    ...content,
+    authorization: headers.authorization,
+    sendsTo,
+  };
 };
 
 const write = (response: ServerResponse, { status, body = {}, headers }: Reply): void => {
+  if (status === 204 || body instanceof Uint8Array)
+    return void response.writeHead(status, headers).end(status === 204 ? undefined : body);
   const html = typeof body === "string";
   response.writeHead(status, { "content-type": html ? "text/html" : "application/json", ...headers });
   response.end(html ? body : JSON.stringify(body));
 };
+
+/** These carry their own proof in the address, and count against no limit. */
+const OPEN_PATH = /^\/(interactions|webhooks|attachments)\//;
 
 export const makeListener = (
   state: State,
@@ -24,7 +47,8 @@ export const makeListener = (
 
   const answer = (request: IncomingMessage, response: ServerResponse, call: Call): void => {
     state.calls.push(call);
-    if (request.headers.authorization !== `Bot ${state.token}`) {
+    const isOpen = OPEN_PATH.test(call.path);
+    if (!isOpen && call.authorization !== `Bot ${state.token}`) {
       return write(response, refusal(401, 0, "401: Unauthorized"));
     }
     const fault = state.fault?.(call);
@@ -32,18 +56,22 @@ export const makeListener = (
     if (fault === "odd-header") return void response.writeHead(200, { server: "café" }).write("{");
     if (fault === "reset") return void request.socket.resetAndDestroy();
     const serve = (): Reply => (typeof fault === "object" ? fault : route(call));
-    const reply = state.rateLimits ? limited(call, serve) : serve();
+    const reply = state.rateLimits && !isOpen ? limited(call, serve) : serve();
     if (reply.status === 429) state.counts.rateLimited++;
     if (fault === "accept-then-reset") request.socket.resetAndDestroy();
     else write(response, reply);
   };
 
   return (request, response) => {
-    let text = "";
-    request.setEncoding("utf8");
-    request.on("data", (chunk: string) => (text += chunk));
-    request.on("end", () => {
-      answer(request, response, toCall(request, text));
+    const chunks: Array<Buffer> = [];
+    request.on("data", (chunk: Buffer) => chunks.push(chunk));
+    request.on("end", async () => {
+      const bytes = Buffer.concat(chunks);
+      const type = request.headers["content-type"] ?? "";
+      const content = type.startsWith("multipart/")
+        ? await readForm(type, bytes)
+        : { body: JSON.parse(bytes.toString() || "{}"), files: [] };
+      answer(request, response, toCall(request, content));
       changed();
     });
   };

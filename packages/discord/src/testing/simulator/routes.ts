@@ -1,55 +1,33 @@
 /** The simulator's REST routes. */
-import type { Sessions } from "./sessions.ts";
-import { type Call, refusal, type Reply, type SendBody, type State } from "./state.ts";
-import { IDS, type Message, userOf, type World } from "./world.ts";
+import type { Attachments } from "./attachments.ts";
+import type { Interactions } from "./interactions.ts";
+import type { Messages } from "./messages.ts";
+import { type Call, invalid, ok, refusal, type Reply, type State } from "./state.ts";
+import { type Fields, IDS, userOf, type World } from "./world.ts";
 
 const DAILY_IDENTIFIES = 1000;
 const CONTENT_INTENT_FLAG = 1 << 19;
 const USERS: ReadonlySet<string> = new Set([IDS.bot, IDS.owner, IDS.stranger]);
 
-const ok = (body: unknown): Reply => ({ status: 200, body });
-const invalid = (field: string): Reply => refusal(400, 50035, "Invalid Form Body", { [field]: {} });
+interface Parts {
+  readonly messages: Messages;
+  readonly attachments: Attachments;
+  readonly interactions: Interactions;
+}
 
 export const makeRoutes = (
   state: State,
   world: World,
-  dispatch: Sessions["dispatch"],
+  { messages, attachments, interactions }: Parts,
   socketUrl: string,
 ): ((call: Call) => Reply) => {
-  const nonces = new Map<string, { readonly message: Message; readonly at: number }>();
-
-  const create = (channelId: string, body: SendBody): Reply => {
-    const { content = "", message_reference: reference } = body;
-    const nonce = body.nonce?.toString();
-    if (content.length > 2000 && Array.from(content).length > 2000) return invalid("content");
-    if (nonce !== undefined && nonce.length > 25) return invalid("nonce");
-    if (content.trim() === "") return refusal(400, 50006, "Cannot send an empty message");
-
-    const earlier = body.enforce_nonce && nonce !== undefined ? nonces.get(nonce) : undefined;
-    if (earlier && Date.now() - earlier.at < state.nonceMemoryMs) {
-      const { id, channel_id } = earlier.message;
-      const exists = world.messagesIn(channel_id).has(id);
-      return exists ? ok({ ...earlier.message, nonce }) : refusal(404, 10008, "Unknown Message");
-    }
-
-    const replyTo = reference && world.messagesIn(channelId).get(reference.message_id)?.id;
-    if (reference && !replyTo && reference.fail_if_not_exists !== false) return invalid("message_reference");
-    const message = world.post({ channelId, authorId: IDS.bot, text: content.trim(), replyTo });
-    if (nonce !== undefined) nonces.set(nonce, { message, at: Date.now() });
-    const sent = { id: message.id, channelId, text: message.content, replyTo, body };
-    state.sent.push(sent);
-    dispatch("MESSAGE_CREATE", { ...world.asEvent(message), nonce });
-    state.onSent?.(sent);
-    return ok({ ...message, nonce });
-  };
-
   const mayRead = (channelId: string): boolean =>
     state.historyPermission || world.channels.get(channelId)?.guild_id === undefined;
 
   const single = (channelId: string, id: string): Reply => {
     if (!mayRead(channelId)) return refusal(403, 50001, "Missing Access");
     const message = world.messagesIn(channelId).get(id);
-    return message ? ok(message) : refusal(404, 10008, "Unknown Message");
+    return message ? ok(attachments.signed(message)) : refusal(404, 10008, "Unknown Message");
   };
 
   const history = (channelId: string, query: URLSearchParams): Reply => {
@@ -57,21 +35,43 @@ export const makeRoutes = (
     if (!(limit >= 1 && limit <= 100)) return invalid("limit");
     if (!mayRead(channelId)) return ok([]);
     const [after, before] = [query.get("after"), query.get("before")];
-    const messages = [...world.messagesIn(channelId).values()];
+    const all = [...world.messagesIn(channelId).values()];
     const page =
       after === null
-        ? messages.filter(({ id }) => before === null || BigInt(id) < BigInt(before)).slice(-limit)
-        : messages.filter(({ id }) => BigInt(id) > BigInt(after)).slice(0, limit);
-    return ok(page.toReversed());
+        ? all.filter(({ id }) => before === null || BigInt(id) < BigInt(before)).slice(-limit)
+        : all.filter(({ id }) => BigInt(id) > BigInt(after)).slice(0, limit);
+    return ok(page.toReversed().map(attachments.signed));
   };
 
-  return ({ method, path, query, body }) => {
+  const register = (command: Fields): Reply => {
+    const known = state.commands.findIndex(
+      ({ name, type }) => name === command.name && type === command.type,
+    );
+    const stored = { id: world.nextId(), ...command };
+    state.commands[known < 0 ? state.commands.length : known] = stored;
+    return ok(stored);
+  };
+
+  return (call) => {
+    const { method, path, query, body } = call;
+    if (path.startsWith("/attachments/")) return attachments.serve(call);
+    if (/^\/(interactions|webhooks)\//.test(path)) return interactions.serve(call);
     const channelId = /^\/channels\/(\d+)/.exec(path)?.[1] ?? "";
     if (channelId && !world.channels.has(channelId)) return refusal(404, 10003, "Unknown Channel");
     const lastId = path.slice(path.lastIndexOf("/") + 1);
     switch (`${method} ${path.replace(/\d+/g, ":id")}`) {
       case "POST /channels/:id/messages":
-        return create(channelId, body);
+        return messages.create(channelId, call);
+      case "PATCH /channels/:id/messages/:id":
+        return messages.edit(channelId, lastId, body);
+      case "DELETE /channels/:id/messages/:id":
+        return messages.remove(channelId, lastId);
+      case "POST /channels/:id/typing":
+        return ok();
+      case "GET /applications/:id/commands":
+        return ok(state.commands);
+      case "POST /applications/:id/commands":
+        return register(body);
       case "GET /channels/:id/messages":
         return history(channelId, query);
       case "GET /channels/:id/messages/:id":

@@ -5,7 +5,16 @@ export interface SendBody extends Fields {
   readonly content?: string;
   readonly nonce?: string | number;
   readonly enforce_nonce?: boolean;
+  readonly flags?: number;
+  readonly components?: ReadonlyArray<{
+    readonly components: ReadonlyArray<{ readonly label: string; readonly custom_id: string }>;
+  }>;
   readonly message_reference?: { readonly message_id: string; readonly fail_if_not_exists?: boolean };
+}
+
+export interface Upload {
+  readonly name: string;
+  readonly text: string;
 }
 
 export interface Call {
@@ -14,13 +23,15 @@ export interface Call {
   readonly path: string;
   readonly query: URLSearchParams;
   readonly body: SendBody;
+  readonly files: ReadonlyArray<Upload>;
+  readonly authorization: string | undefined;
   /** The channel of a request that creates a message. */
   readonly sendsTo: string | undefined;
 }
 
 export interface Reply {
   readonly status: number;
-  /** A string goes out as HTML, anything else as JSON. */
+  /** A string goes out as HTML, bytes as they are, anything else as JSON. */
   readonly body?: unknown;
   readonly headers?: Readonly<Record<string, string | number>>;
 }
@@ -31,13 +42,18 @@ export type Fault = Reply | "hang" | "odd-header" | "reset" | "accept-then-reset
 /** `no-…` leaves that step of the socket's opening unanswered (`no-ready`: identify and resume alike); `refuse` answers the upgrade with 503. */
 export type SocketFault = "refuse" | "reset" | "no-upgrade" | "no-hello" | "no-ready" | "no-resume";
 
-/** A message that the bot created. */
+/** A message that the bot created, as it is now. */
 export interface Sent {
   readonly id: string;
   readonly channelId: string;
-  readonly text: string;
+  text: string;
+  /** Their labels. */
+  buttons: ReadonlyArray<string>;
+  readonly silent: boolean;
+  readonly files: ReadonlyArray<Upload>;
   /** The message that it is shown as a reply to. */
   readonly replyTo: string | undefined;
+  /** As it was first sent. */
   readonly body: SendBody;
 }
 
@@ -52,6 +68,8 @@ export interface Controls {
   invited: boolean;
   /** Whether the bot has Read Message History in the server. */
   historyPermission: boolean;
+  /** Whether the bot has Attach Files. */
+  uploadPermission: boolean;
   /** 50 requests a second, and 5 messages per channel in 5 seconds. */
   rateLimits: boolean;
   /** How long a nonce is remembered. */
@@ -66,15 +84,24 @@ export interface Controls {
 }
 
 export interface State extends Controls {
+  /** What a user sees now: edits are applied, and deleted messages are gone. */
   readonly sent: Array<Sent>;
+  /** Deleted ones too. */
+  readonly everSent: Array<Sent>;
+  /** The application's global commands. */
+  readonly commands: Array<Fields>;
   readonly calls: Array<Call>;
   readonly counts: { upgrades: number; identifies: number; resumes: number; rateLimited: number };
 }
+
+export const ok = (body?: unknown): Reply => ({ status: body === undefined ? 204 : 200, body });
 
 export const refusal = (status: number, code: number, message: string, errors?: Fields): Reply => ({
   status,
   body: { code, message, errors },
 });
+
+export const invalid = (field: string): Reply => refusal(400, 50035, "Invalid Form Body", { [field]: {} });
 
 export const tooManyRequests = (seconds: number, scope: "user" | "shared" | "global" = "user"): Reply => ({
   status: 429,

@@ -1,0 +1,60 @@
+/** Puts the gateway's commands into Discord's menu. They work as text whether or not that succeeds. */
+import type { ChatCommand } from "@crumble/gateway/adapter";
+import { Effect, Schema } from "effect";
+import type { DiscordClient, Failure, Request } from "./client.ts";
+import { summarize } from "./errors.ts";
+import { decoder } from "./payloads.ts";
+
+export const SLASH_COMMAND = 1;
+export const CONTEXT = { server: 0, botDm: 1 };
+const CONTEXTS = [CONTEXT.server, CONTEXT.botDm];
+
+/** Lets the messages that were waiting for the connection go first. */
+const HEAD_START = "1 second";
+const MAX_WAITS = 3;
+
+const Registered = Schema.Struct({
+  type: Schema.Int,
+  name: Schema.String,
+  description: Schema.String,
+  contexts: Schema.optionalKey(Schema.NullOr(Schema.Array(Schema.Int))),
+});
+const decodeRegistered = decoder(Schema.Array(Registered), "list of commands");
+
+const matches = (registered: typeof Registered.Type, { name, description }: ChatCommand): boolean =>
+  registered.type === SLASH_COMMAND &&
+  registered.name === name &&
+  registered.description === description &&
+  CONTEXTS.every((context) => registered.contexts?.includes(context));
+
+export const registerCommands = Effect.fnUntraced(
+  function* (
+    client: DiscordClient["Service"],
+    applicationId: string,
+    commands: ReadonlyArray<ChatCommand>,
+  ): Effect.fn.Return<void, Failure> {
+    if (commands.length === 0) return;
+    const path = `/applications/${applicationId}/commands` as const;
+    const request = (made: Omit<Request, "path">, waits = 0): Effect.Effect<unknown, Failure> =>
+      Effect.catchTag(client.request({ ...made, path, lane: "background" }), "Limited", (limit) =>
+        waits < MAX_WAITS ? Effect.delay(request(made, waits + 1), limit.waitMs) : Effect.fail(limit),
+      );
+
+    yield* Effect.sleep(HEAD_START);
+    const registered = yield* decodeRegistered(yield* request({ method: "GET" }));
+    // One at a time: writing the whole list would remove the application's other commands.
+    for (const command of commands) {
+      if (registered.some((known) => matches(known, command))) continue;
+      const { name, description } = command;
+      yield* request({
+        method: "POST",
+        body: { type: SLASH_COMMAND, name, description, contexts: CONTEXTS },
+      });
+    }
+  },
+  Effect.catch((failure) =>
+    Effect.logWarning(
+      `Discord's slash commands were not registered (${summarize(failure)}). They still work as text.`,
+    ),
+  ),
+);

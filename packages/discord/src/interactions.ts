@@ -1,0 +1,100 @@
+/** Hands button presses and slash commands to the gateway, and shows its response to that person alone. */
+import type { GatewayHost, GatewayMessage } from "@crumble/gateway/adapter";
+import { Effect, Fiber, Option, Redacted, Scope } from "effect";
+import { DiscordClient, type Failure, type Request } from "./client.ts";
+import { CONTEXT, SLASH_COMMAND } from "./commands.ts";
+import type { Directory } from "./directory.ts";
+import { summarize } from "./errors.ts";
+import { isDirect } from "./normalize.ts";
+import { NO_PINGS } from "./outbound.ts";
+import { decoder, FLAG, Interaction, isThread } from "./payloads.ts";
+import { timeOf } from "./snowflake.ts";
+
+const decodeInteraction = decoder(Interaction, "interaction");
+
+const KIND = { command: 2, button: 3 };
+const CALLBACK = { message: 4, messageLater: 5, nothing: 6 };
+/** Discord allows three seconds, the way here and back included. */
+const DEFER_AFTER = "1 second";
+/** An interaction's token is dead by then. */
+const LIFETIME = "15 minutes";
+const NOT_STORED = "The gateway could not store that. Run `crumble-gateway status`, then try again.";
+
+export const makeInteractions = Effect.fnUntraced(function* (
+  host: GatewayHost,
+  directory: Directory,
+): Effect.fn.Return<(data: unknown) => Effect.Effect<unknown, Failure>, never, DiscordClient | Scope.Scope> {
+  const client = yield* DiscordClient;
+  const start = Effect.forkIn(yield* Scope.Scope, { startImmediately: true });
+
+  /** The application's other commands are left to whichever program registered them. */
+  const textOf = ({ type, data }: Interaction): string | undefined => {
+    if (type === KIND.button) return data.custom_id;
+    const isSlash = type === KIND.command && (data.type ?? SLASH_COMMAND) === SLASH_COMMAND;
+    return isSlash && host.commands.some(({ name }) => name === data.name) ? `/${data.name}` : undefined;
+  };
+
+  const toMessage = (interaction: Interaction): GatewayMessage | undefined => {
+    const { id, channel_id, channel, guild_id, context = CONTEXT.botDm } = interaction;
+    const text = textOf(interaction);
+    const actor = interaction.member?.user ?? interaction.user;
+    if (text === undefined || !actor) return undefined;
+    const parentId = isThread(channel?.type) ? channel?.parent_id : undefined;
+    return {
+      id,
+      channelId: channel_id,
+      parentChannelId: parentId ?? directory.entries.get(channel_id)?.parentId,
+      senderId: actor.id,
+      text,
+      // An application that a user has installed also hears from their DMs with other people.
+      isDirectMessage: context === CONTEXT.botDm && isDirect({ guild_id, channel_type: channel?.type }),
+      addressed: true,
+      hasAttachments: false,
+      sentAt: timeOf(id),
+    };
+  };
+
+  const respond = Effect.fnUntraced(
+    function* (interaction: Interaction, message: GatewayMessage): Effect.fn.Return<void, Failure> {
+      const token = encodeURIComponent(Redacted.value(interaction.token));
+      const call = (request: Request): Effect.Effect<unknown, Failure> =>
+        client.request({ ...request, lane: "interaction" });
+      const acknowledge = (type: number, data?: unknown): Effect.Effect<unknown, Failure> =>
+        call({
+          method: "POST",
+          path: `/interactions/${interaction.id}/${token}/callback`,
+          body: { type, data },
+        });
+
+      // A fiber of its own, so that failing to respond does not undo what was asked for.
+      const handling = yield* start(Effect.orElseSucceed(host.onInteraction(message), () => NOT_STORED));
+      const early = yield* Effect.timeoutOption(Fiber.join(handling), DEFER_AFTER);
+      if (Option.isSome(early) && early.value) {
+        const data = { content: early.value, allowed_mentions: NO_PINGS, flags: FLAG.ephemeral };
+        return void (yield* acknowledge(CALLBACK.message, data));
+      }
+      if (Option.isSome(early) && interaction.type === KIND.button)
+        return void (yield* acknowledge(CALLBACK.nothing));
+
+      // Also the only way to acknowledge a command and show nothing.
+      yield* acknowledge(CALLBACK.messageLater, { flags: FLAG.ephemeral });
+      const content = yield* Fiber.join(handling);
+      const path = `/webhooks/${interaction.application_id}/${token}/messages/@original` as const;
+      yield* call(
+        content
+          ? { method: "PATCH", path, body: { content, allowed_mentions: NO_PINGS } }
+          : { method: "DELETE", path },
+      );
+    },
+    Effect.catch((failure) =>
+      Effect.logWarning(`Discord did not take the response to a button or command (${summarize(failure)}).`),
+    ),
+    Effect.timeoutOption(LIFETIME),
+  );
+
+  return (data) =>
+    Effect.flatMap(decodeInteraction(data), (interaction) => {
+      const message = toMessage(interaction);
+      return message ? start(respond(interaction, message)) : Effect.void;
+    });
+});
