@@ -30,6 +30,7 @@ const heard = Effect.fnUntraced(function* (text, fields) {
   return yield* nextMessage;
 });
 
+const FILE = { id: "1", filename: "a.txt", url: "unused" };
 const forward = (message) => ({
   message_reference: { type: 1, message_id: "7" },
   message_snapshots: [{ message }],
@@ -123,14 +124,15 @@ describe("receiving", () => {
   );
 
   it.effect.each([
-    ["a file", { attachments: [{ id: "1" }] }, true],
-    ["a voice note", { flags: 1 << 13, attachments: [{ id: "1", duration_secs: 2 }] }, true],
+    ["a file", { attachments: [FILE] }, false],
+    ["a file that cannot be read", { attachments: [FILE, { id: "1" }] }, true],
+    ["a voice note", { flags: 1 << 13, attachments: [{ ...FILE, duration_secs: 2 }] }, true],
     ["a sticker", { sticker_items: [{ id: "1" }] }, true],
     ["a poll", { poll: { answers: [] } }, true],
-    ["a forwarded file", forward({ content: "see", attachments: [{ id: "1" }] }), true],
+    ["a forwarded file", forward({ content: "", attachments: [FILE] }), false],
     ["a forward without text", forward({ content: "", embeds: [{}] }), true],
     ["a link preview", { embeds: [{}] }, false],
-  ])("says whether %s is an attachment", ([, fields, hasAttachments]) =>
+  ])("says whether %s is unsupported", ([, fields, hasAttachments]) =>
     Effect.gen(function* () {
       expect(yield* heard("look", fields)).toMatchObject({ hasAttachments });
     }),
@@ -184,6 +186,18 @@ describe("receiving", () => {
       expect(yield* nextMessage).toMatchObject({ text: "one", parentChannelId: room });
       expect(yield* nextMessage).toMatchObject({ text: "two", parentChannelId: room });
       expect(fake.requests).toHaveLength(3);
+    }),
+  );
+
+  it.effect("drops a held message that is deleted", () =>
+    Effect.gen(function* () {
+      const { say, dispatch, nextMessage, fake, room } = yield* connected();
+      const thread = fake.world.addThread(room, true);
+      fake.answers.push(Effect.delay(Effect.succeed(thread), "1 second"));
+      dispatch("MESSAGE_DELETE", say("one", { channelId: thread.id }));
+      say("two", { channelId: thread.id });
+      yield* TestClock.adjust("2 seconds");
+      expect((yield* nextMessage).text).toBe("two");
     }),
   );
 

@@ -63,3 +63,19 @@ it.effect("is not held up by a request that hangs", () =>
     expect(yield* Fiber.join(next)).toBe("sent");
   }),
 );
+
+it.effect("lets every waiting request go before one in the background", () =>
+  Effect.gen(function* () {
+    const pace = yield* makePacer(1);
+    const order = [];
+    for (const name of ["first", "edit", "second", "third"])
+      yield* start(
+        pace(
+          Effect.sync(() => order.push(name)),
+          name === "edit",
+        ),
+      );
+    yield* TestClock.adjust("10 seconds");
+    expect(order).toEqual(["first", "second", "third", "edit"]);
+  }),
+);

@@ -1,5 +1,4 @@
 /** The SDK's REST client by itself, with no socket. */
-import { REST } from "discord.js";
 import { Effect, Redacted, type Scope } from "effect";
 import type { ClientOptions, Requester } from "../client.ts";
 import { makePacer } from "../pacer.ts";
@@ -10,8 +9,7 @@ export const openRest = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Requester, never, Scope.Scope> {
   const pace = yield* makePacer(options.requestsPerSecond);
   const rest = yield* makeRest(options.apiUrl);
-  // The sweepers' timers would keep this client in memory for good.
-  const client = new REST({ ...rest.options, hashSweepInterval: 0, handlerSweepInterval: 0 });
+  const client = rest.standalone();
   const call = rest.attach(client.setToken(Redacted.value(options.token)));
   return (request) => pace(call((signal) => client.request(toRequest(request, signal))));
 });

@@ -20,10 +20,14 @@ export const open = Effect.fnUntraced(function* (
   const events = yield* Queue.unbounded<ClientEvent>();
   const pace = yield* makePacer(options.requestsPerSecond);
   const rest = yield* makeRest(options.apiUrl);
-  const request: Requester = (made) => {
-    const attempt = call((signal) => client.rest.request(toRequest(made, signal)));
-    return made.lane === "interaction" ? attempt : pace(attempt, made.lane === "background");
-  };
+  const request: Requester = (made) =>
+    made.lane === "interaction"
+      ? // A client of its own heeds no global limit, and keeps no queue under the interaction's token.
+        call((signal) => rest.standalone().request(toRequest(made, signal)))
+      : pace(
+          call((signal) => client.rest.request(toRequest(made, signal))),
+          made.lane === "background",
+        );
   const ws = yield* makeSocket((event) => void Queue.offerUnsafe(events, event), request);
   const client: Client = yield* Effect.acquireRelease(
     Effect.sync(() => new Client({ intents: INTENTS, shards: [0], rest: rest.options, ws })),

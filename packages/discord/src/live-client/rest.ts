@@ -8,7 +8,7 @@ import {
   type InternalRequest,
   type RateLimitData,
   type RequestMethod,
-  type REST,
+  REST,
   RESTEvents,
   type RESTOptions,
 } from "discord.js";
@@ -97,6 +97,8 @@ export type Call = <A>(call: (signal: AbortSignal) => Promise<A>) => Effect.Effe
 export interface Rest {
   readonly options: Partial<RESTOptions>;
   readonly agent: Agent;
+  /** A new REST client, without a token, that needs no closing. */
+  readonly standalone: () => REST;
   /** Takes the REST client that was built from `options`, and gives the way to call it. */
   readonly attach: (rest: REST) => Call;
 }
@@ -120,18 +122,22 @@ export const makeRest = Effect.fnUntraced(function* (
     );
   };
 
-  return {
+  const options: Partial<RESTOptions> = {
+    api,
     agent,
-    options: {
-      api,
-      agent,
-      makeRequest,
-      rejectOnRateLimit,
-      retries: 0,
-      timeout: BACKSTOP_MS,
-      // The pacer does this count.
-      globalRequestsPerSecond: Infinity,
-    },
+    makeRequest,
+    rejectOnRateLimit,
+    retries: 0,
+    timeout: BACKSTOP_MS,
+    // The pacer does this count.
+    globalRequestsPerSecond: Infinity,
+  };
+
+  return {
+    options,
+    agent,
+    // The sweepers' timers would keep it in memory for good.
+    standalone: () => new REST({ ...options, hashSweepInterval: 0, handlerSweepInterval: 0 }),
     attach: (rest) => {
       rest.on(RESTEvents.RateLimited, (limit) => void announced.add(limit));
       return (call) => Effect.tryPromise({ try: call, catch: toFailure });
