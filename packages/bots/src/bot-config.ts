@@ -62,7 +62,36 @@ export type OpenAiConfig = typeof OpenAiConfig.Type;
 /** The history fits a 4,096-token context, and the times suit a local model on a CPU. */
 export const openAiDefaults = { historyChars: 12_000, timeoutSeconds: 900, stallSeconds: 300 } as const;
 
-export const BotConfig = Schema.Union([EchoConfig, OpenAiConfig]);
+const passable = Schema.String.check(
+  rule((text: string) => (text.includes("\0") ? "must not hold a null character" : undefined)),
+);
+
+const envProblem = (env: Readonly<Record<string, string>>): string | undefined =>
+  Object.keys(env).every((name) => /^(?!CRUMBLE_)[a-z_]\w*$/i.test(name))
+    ? undefined
+    : "must have names of letters, digits and underscores, and none that starts with CRUMBLE_";
+
+export const AcpConfig = Schema.Struct({
+  ...common,
+  kind: Schema.Literal("acp"),
+  /** The program and its arguments. No shell reads them. */
+  command: Schema.Array(passable).check(
+    rule(([program]: ReadonlyArray<string>) =>
+      program?.trim() ? undefined : "must list the program and its arguments, such as [qwen, --acp]",
+    ),
+  ),
+  cwd: matching(/^(~$|~?[\\/]|[a-z]:[\\/])/i, "must be a full path, such as /srv/app or ~/app"),
+  env: Schema.optionalKey(Schema.Record(Schema.String, passable).check(rule(envProblem))),
+  /** One of the agent's own modes. Default: the one in which it asks before it runs a tool. */
+  mode: Schema.optionalKey(matching(/\S/, "must name one of the agent's modes, or be left out")),
+  /** How long its process is kept after a turn. */
+  idleSeconds: Schema.optionalKey(wholeNumber(1, 604_800)),
+});
+export type AcpConfig = typeof AcpConfig.Type;
+
+export const acpDefaults = { idleSeconds: 900 } as const;
+
+export const BotConfig = Schema.Union([EchoConfig, OpenAiConfig, AcpConfig]);
 export type BotConfig = typeof BotConfig.Type;
 
 /** A list in which no two IDs would answer to the same `@handle`. */

@@ -1,8 +1,12 @@
 /** The bots that run in this process, behind the gateway's `Bots` port. */
 import { type BotInfo, Bots } from "@crumble/gateway/bots";
+import type { Database } from "@crumble/gateway/database";
 import { PluginSettings } from "@crumble/gateway/plugins";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Context, Effect, Layer, Scope, Semaphore } from "effect";
+import type { SqlClient } from "effect/sql/SqlClient";
+import type { Agents } from "./acp/agents.ts";
+import * as SessionStore from "./acp/session-store.ts";
 import { type Backend, echo, TurnError } from "./backend.ts";
 import { apiKeyName, type BotConfig, botInfo } from "./bot-config.ts";
 import { BotStore } from "./bot-store.ts";
@@ -15,8 +19,11 @@ export class LocalBots extends Context.Service<
     readonly reload: Effect.Effect<void, StoreError>;
   }
 >()("crumble/LocalBots") {
-  static readonly layer: Layer.Layer<LocalBots | Bots, StoreError, BotStore | PluginSettings> =
-    Layer.effectContext(Effect.suspend(() => make));
+  static readonly layer: Layer.Layer<
+    LocalBots | Bots,
+    StoreError,
+    BotStore | Database | PluginSettings | SqlClient
+  > = Layer.effectContext(Effect.suspend(() => make));
 }
 
 export const layer: typeof LocalBots.layer = LocalBots.layer;
@@ -41,10 +48,21 @@ const make = Effect.gen(function* () {
     Effect.cached,
   );
 
+  const sessions = yield* SessionStore.make;
+  let agents: Agents | undefined;
+  const loadAgents = Effect.promise(() => import("./acp/agents.ts")).pipe(
+    Effect.flatMap((module) => module.make(sessions)),
+    Effect.map((made) => (agents = made)),
+    Scope.provide(backendScope),
+    Effect.uninterruptible,
+  );
+
   const backendFor = Effect.fnUntraced(function* (config: BotConfig): Effect.fn.Return<Backend, StoreError> {
     switch (config.kind) {
       case "echo":
         return echo;
+      case "acp":
+        return agents ?? (yield* loadAgents);
       case "openai":
         return yield* settings.secret(apiKeyName(config.id)).pipe(
           Effect.flatMap((key) => Effect.map(openAi, (backend) => backend(config, key))),
@@ -66,6 +84,8 @@ const make = Effect.gen(function* () {
     for (const config of configs) {
       if (botInfo(config).enabled) next.set(config.id, yield* backendFor(config));
     }
+    if (agents)
+      yield* agents.configure(configs.filter((bot) => bot.kind === "acp").filter(({ id }) => next.has(id)));
     list = configs.map(botInfo);
     backends = next;
   }).pipe(Semaphore.makeUnsafe(1).withPermit);

@@ -1,6 +1,7 @@
 /** Finds out whether a bot would work. It need not be saved, and nothing enters a transcript. */
 import type { Check } from "@crumble/gateway/inspection";
 import { Effect, type Redacted, Result, type Scope } from "effect";
+import { checkAgent, trialBackend } from "./acp/probe.ts";
 import { type Backend, echo, loneTurn, TurnError } from "./backend.ts";
 import { apiKeyName, type BotConfig, type OpenAiConfig } from "./bot-config.ts";
 import * as OpenAi from "./openai/backend.ts";
@@ -28,12 +29,14 @@ export const modelsAt = (
     (error) => new TurnError({ message: error.message, advice: listingAdvice(error, botId) }),
   );
 
-const backendOf = (config: BotConfig, key: ApiKey): Effect.Effect<Backend, never, Scope.Scope> => {
+const backendOf = (config: BotConfig, key: ApiKey): Effect.Effect<Backend, TurnError, Scope.Scope> => {
   switch (config.kind) {
     case "echo":
       return Effect.succeed(echo);
     case "openai":
       return Effect.map(OpenAi.make, (backend) => backend(config, key));
+    case "acp":
+      return trialBackend(config);
   }
 };
 
@@ -107,5 +110,7 @@ export const checkBot = (config: BotConfig, key: ApiKey): Effect.Effect<Readonly
       return Effect.succeed([{ name: "Kind", result: "ok", detail: "It repeats its input." }]);
     case "openai":
       return checkEndpoint(config, key);
+    case "acp":
+      return checkAgent(config);
   }
 };

@@ -40,6 +40,17 @@ export const botTables: Tables = {
       `CREATE INDEX open_web_turns ON turns (account_id) WHERE state = 'open' AND adapter_id = 'web'`,
       `CREATE INDEX turns_in_history ON turns (account_id, bot_id, adapter_id, channel_id, conversation, history_end)
         WHERE history_end IS NOT NULL`,
+      // A destination's conversations follow one another, so only the newest one's session is kept.
+      `CREATE TABLE agent_sessions (
+        account_id TEXT NOT NULL,
+        bot_id TEXT NOT NULL,
+        adapter_id TEXT NOT NULL,
+        channel_id TEXT NOT NULL,
+        conversation TEXT NOT NULL,
+        origin TEXT NOT NULL,
+        session_id TEXT NOT NULL,
+        PRIMARY KEY (account_id, bot_id, adapter_id, channel_id)
+      ) STRICT`,
     ],
   ],
 };

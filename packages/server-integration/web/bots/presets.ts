@@ -8,9 +8,18 @@ export interface Preset {
   readonly bot: BotConfig;
   /** Where to get the API key, for a service that needs one. */
   readonly keyLink?: string;
+  /** The npm package that holds an agent's command. */
+  readonly npmPackage?: string;
 }
 
 const endpoint = (baseUrl: string): BotConfig => ({ id: "", kind: "openai", baseUrl, model: "" });
+
+const agent = (label: string, npmPackage: string, ...command: ReadonlyArray<string>): Preset => ({
+  label,
+  hint: "Agent",
+  bot: { id: "", kind: "acp", command, cwd: "" },
+  npmPackage,
+});
 
 export const presets: readonly [Preset, ...Array<Preset>] = [
   { label: "Ollama", hint: "Local models", bot: endpoint("http://127.0.0.1:11434/v1") },
@@ -27,4 +36,9 @@ export const presets: readonly [Preset, ...Array<Preset>] = [
     keyLink: "https://openrouter.ai/keys",
   },
   { label: "Other", hint: "OpenAI-style", bot: endpoint("") },
+  agent("Claude Code", "@agentclientprotocol/claude-agent-acp", "claude-agent-acp"),
+  agent("Codex", "@agentclientprotocol/codex-acp", "codex-acp"),
+  agent("Gemini CLI", "@google/gemini-cli", "gemini", "--acp"),
+  agent("OpenCode", "opencode-ai", "opencode", "acp"),
+  agent("Qwen Code", "@qwen-code/qwen-code", "qwen", "--acp"),
 ];

@@ -61,7 +61,7 @@ export const BotsView = ({ bot, step }: Route): VNode => {
   return (
     <>
       <div class="row">
-        <Heading title="Bots">The models that answer you.</Heading>
+        <Heading title="Bots">The models and agents that answer you.</Heading>
         <a class="button primary" href={hrefOf({ view: "bots", step: "add" })}>
           Add a bot
         </a>

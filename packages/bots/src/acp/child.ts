@@ -1,0 +1,100 @@
+/** An agent's process, as a scoped resource. */
+import { type ChildProcessByStdio, spawn } from "node:child_process";
+import { realpath, stat } from "node:fs/promises";
+import { homedir } from "node:os";
+import type { Readable, Writable } from "node:stream";
+import { Deferred, Effect, type Scope } from "effect";
+import type { TurnError } from "../backend.ts";
+import type { AcpConfig } from "../bot-config.ts";
+import * as Faults from "./faults.ts";
+import { type Ending, KEEPER, type Launch } from "./keeper.ts";
+import { askingEnvironment } from "./modes.ts";
+
+export interface Child {
+  readonly stdin: Writable;
+  readonly stdout: Readable;
+  readonly ended: Deferred.Deferred<Ending>;
+  /** Completes when its whole process group has gone. Safe to repeat. */
+  readonly stop: Effect.Effect<Ending>;
+}
+
+/** A shorter value is no secret, and would match by chance. */
+const SHORTEST_SECRET = 12;
+
+const isOurs = (name: string): boolean => /^CRUMBLE_/i.test(name);
+
+/** Our environment, less our own variables and any that repeats one of their values. */
+const inherited = (): Record<string, string> => {
+  const all = Object.entries(process.env).map(([name, value = ""]) => [name, value] as const);
+  const secrets = all
+    .flatMap(([name, value]) => (isOurs(name) ? [value.trim()] : []))
+    .filter((value) => value.length >= SHORTEST_SECRET);
+  return Object.fromEntries(
+    all.filter(([name, value]) => !isOurs(name) && !secrets.some((secret) => value.includes(secret))),
+  );
+};
+
+const expandHome = (path: string): string => path.replace(/^~(?=$|[\\/])/, homedir);
+
+/** The real path of the working folder, which is the same by whichever link it is reached. */
+export const folderOf = ({ cwd }: AcpConfig): Effect.Effect<string, TurnError> =>
+  Effect.tryPromise({
+    try: async () => {
+      const path = await realpath(expandHome(cwd));
+      if (!(await stat(path)).isDirectory()) throw new Error("not a folder");
+      return path;
+    },
+    catch: () => Faults.noFolder(cwd),
+  });
+
+export const launchOf = (config: AcpConfig, folder: string): Launch => ({
+  program: expandHome(config.command[0] ?? ""),
+  args: config.command.slice(1),
+  cwd: folder,
+  env: { ...inherited(), PWD: folder, ...(config.mode === undefined && askingEnvironment), ...config.env },
+});
+
+const start = (launch: Launch): Child => {
+  const keeper = spawn(process.execPath, ["--input-type=commonjs", "--eval", KEEPER], {
+    env: { ...inherited(), NODE_OPTIONS: "" },
+    stdio: ["pipe", "pipe", "ignore", "ipc"],
+    // Windows has no process groups, and ends a child with its parent unless it is detached.
+    detached: process.platform !== "win32",
+    windowsHide: true,
+  }) as ChildProcessByStdio<Writable, Readable, null>;
+  const ended = Deferred.makeUnsafe<Ending>();
+  let ending: Ending = {};
+  const end = (): void => void Deferred.doneUnsafe(ended, Effect.succeed(ending));
+  keeper.once("message", (message: Ending) => (ending = message));
+  keeper.on("error", ({ code = "unknown" }: NodeJS.ErrnoException) => {
+    ending = { spawnError: code };
+    end();
+  });
+  keeper.on("exit", () => {
+    try {
+      // For a keeper that was itself killed.
+      if (keeper.pid) process.kill(-keeper.pid, "SIGKILL");
+    } catch {
+      // Nothing was left.
+    }
+    // Its last message may be still unread.
+    if (keeper.connected) keeper.once("disconnect", end);
+    else end();
+  });
+  keeper.send(launch, () => {});
+  return {
+    stdin: keeper.stdin,
+    stdout: keeper.stdout,
+    ended,
+    stop: Effect.andThen(
+      Effect.sync(() => keeper.kill("SIGTERM")),
+      Deferred.await(ended),
+    ),
+  };
+};
+
+export const spawnChild = (launch: Launch): Effect.Effect<Child, never, Scope.Scope> =>
+  Effect.acquireRelease(
+    Effect.sync(() => start(launch)),
+    (child) => child.stop,
+  );

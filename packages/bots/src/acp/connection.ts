@@ -1,0 +1,153 @@
+/** The Agent Client Protocol over one process. */
+import { Readable, Writable } from "node:stream";
+import type * as Acp from "@agentclientprotocol/sdk";
+import { Data, Deferred, Effect, type Scope } from "effect";
+import type { TurnError } from "../backend.ts";
+import type { AcpConfig } from "../bot-config.ts";
+import { withhold } from "../withhold.ts";
+import { launchOf, spawnChild } from "./child.ts";
+import * as Faults from "./faults.ts";
+import type { Ending } from "./keeper.ts";
+import type { Session } from "./modes.ts";
+
+/** The agent answered a request with an error, and lives on. */
+export class Refusal extends Data.TaggedError("Refusal")<{
+  readonly method: string;
+  /** Fit for the log. */
+  readonly said: string;
+}> {}
+
+export const explain = ({ method, said }: Refusal): TurnError => Faults.refused(method, said);
+
+export interface Listener {
+  readonly sessionId: string;
+  readonly onUpdate: (update: Acp.SessionUpdate) => void;
+  readonly onPermission: (
+    request: Acp.RequestPermissionRequest,
+    withdrawn: AbortSignal,
+  ) => Promise<Acp.RequestPermissionOutcome>;
+}
+
+type Request = <Method extends Acp.AgentRequestMethod>(
+  method: Method,
+  params: Acp.AgentRequestParamsByMethod[Method],
+  /** What an error must not quote. */
+  privateTexts?: ReadonlyArray<string>,
+) => Effect.Effect<Acp.AgentRequestResponsesByMethod[Method], Refusal | TurnError>;
+
+export interface Connection {
+  readonly agent: Acp.InitializeResponse;
+  readonly folder: string;
+  /** Equal for processes that can take over each other's sessions. */
+  readonly origin: string;
+  /** Those that this process has open, by ID. */
+  readonly sessions: Map<string, Session>;
+  /** Any fault but a `Refusal` ends the process. */
+  readonly request: Request;
+  readonly cancel: (sessionId: string) => Effect.Effect<void>;
+  /** While nobody listens, updates are dropped, which is what happens to a replayed history. */
+  readonly listen: (listener: Listener) => Effect.Effect<void, never, Scope.Scope>;
+  /** Ends once the updates have paused. */
+  readonly quiet: Effect.Effect<void>;
+  readonly isAlive: () => boolean;
+  readonly stop: Effect.Effect<unknown>;
+}
+
+export const NOT_ANSWERED: Acp.RequestPermissionOutcome = { outcome: "cancelled" };
+
+const LOGIN_REQUIRED = -32000;
+const SET_UP_LIMIT = "1 minute";
+
+export const connect = Effect.fnUntraced(function* (
+  config: AcpConfig,
+  folder: string,
+): Effect.fn.Return<Connection, TurnError, Scope.Scope> {
+  const launch = launchOf(config, folder);
+  const { program } = launch;
+  const keys = Object.entries(launch.env).flatMap(([name, value]) =>
+    /key|token|secret|passw|auth/i.test(name) || name in (config.env ?? {}) ? [value] : [],
+  );
+  const child = yield* spawnChild(launch);
+  const { client, ndJsonStream, RequestError } = yield* Effect.promise(
+    () => import("@agentclientprotocol/sdk"),
+  );
+  const sessions = new Map<string, Session>();
+  let listener: Listener | undefined;
+  let wasPrompted = false;
+  let isTalking = false;
+
+  const link = client({ name: "crumble-gateway" })
+    .onNotification("session/update", ({ params }) => {
+      isTalking = true;
+      if (listener?.sessionId === params.sessionId) listener.onUpdate(params.update);
+    })
+    .onRequest("session/request_permission", async ({ params, signal }) => {
+      // A session that we never opened is a sub-agent of the running turn.
+      const isOurs = listener?.sessionId === params.sessionId || !sessions.has(params.sessionId);
+      return { outcome: listener && isOurs ? await listener.onPermission(params, signal) : NOT_ANSWERED };
+    })
+    .connect(
+      ndJsonStream(Writable.toWeb(child.stdin), Readable.toWeb(child.stdout) as ReadableStream<Uint8Array>),
+    );
+  yield* Effect.addFinalizer(() => Effect.sync(() => link.close()));
+
+  // Something that left the process group may hold the pipe open. The pause lets the agent's last words be read.
+  yield* Deferred.await(child.ended).pipe(
+    Effect.andThen(Effect.sleep("1 second")),
+    Effect.andThen(Effect.sync(() => link.close())),
+    Effect.forkScoped,
+  );
+
+  const explainEnding = (ending: Ending): TurnError => {
+    if (ending.spawnError) return Faults.notStarted(program, ending.spawnError);
+    // Once it has been given a message, its standard error may quote that.
+    if (wasPrompted) return Faults.crashed(ending);
+    return Faults.endedEarly(program, ending, withhold(ending.said ?? "", keys));
+  };
+  const giveUp = (fault: TurnError): Effect.Effect<never, TurnError> => Effect.andThen(child.stop, fault);
+
+  const request: Request = (method, params, privateTexts = []) => {
+    const failure = (error: unknown): Effect.Effect<never, Refusal | TurnError> => {
+      if (!(error instanceof RequestError)) return Effect.flatMap(child.stop, explainEnding);
+      if (error.code === LOGIN_REQUIRED) return giveUp(Faults.needsLogin(program));
+      const said = `${error.code} ${error.message} ${JSON.stringify(error.data) ?? ""}`;
+      return Effect.fail(new Refusal({ method, said: withhold(said, [...keys, ...privateTexts]) }));
+    };
+    const reply = Effect.tryPromise(() => {
+      wasPrompted ||= method === "session/prompt";
+      return link.agent.request(method, params);
+    }).pipe(Effect.catch(({ cause }) => failure(cause)));
+    return method === "session/prompt"
+      ? reply
+      : Effect.timeoutOrElse(reply, {
+          duration: SET_UP_LIMIT,
+          orElse: () => giveUp(Faults.silent(program, method)),
+        });
+  };
+
+  const agent = yield* request("initialize", { protocolVersion: 1, clientCapabilities: {} }).pipe(
+    Effect.catchTag("Refusal", explain),
+  );
+  if (agent.protocolVersion !== 1) return yield* Faults.otherProtocol(agent.protocolVersion);
+
+  return {
+    agent,
+    folder,
+    origin: JSON.stringify([config.command, folder]),
+    sessions,
+    request,
+    cancel: (sessionId) =>
+      Effect.ignore(Effect.tryPromise(() => link.agent.notify("session/cancel", { sessionId }))),
+    listen: (next) =>
+      Effect.acquireRelease(
+        Effect.sync(() => void (listener = next)),
+        () => Effect.sync(() => (listener = undefined)),
+      ),
+    quiet: Effect.sync(() => (isTalking = false)).pipe(
+      Effect.andThen(Effect.sleep("300 millis")),
+      Effect.repeat({ while: () => isTalking, times: 100 }),
+    ),
+    isAlive: () => !link.signal.aborted && !Deferred.isDoneUnsafe(child.ended),
+    stop: child.stop,
+  };
+});

@@ -1,0 +1,107 @@
+/** What can go wrong with an agent, and what the owner can do. An agent's own words go to the log at most. */
+import { TurnError } from "../backend.ts";
+import type { Ending } from "./keeper.ts";
+
+const fault = (message: string, advice: string): TurnError => new TurnError({ message, advice });
+
+const HALF_DONE = "Some of its work may have been done, so check before you send the message again.";
+
+export const noFolder = (cwd: string): TurnError =>
+  fault(
+    "its working folder cannot be opened",
+    `The working folder \`${cwd}\` is missing, or is not a folder that can be opened. Create it, or change the bot's cwd.`,
+  );
+
+export const notStarted = (program: string, code: string): TurnError =>
+  fault(
+    `its command could not be started (${code})`,
+    code !== "ENOENT"
+      ? `\`${program}\` could not be run (${code}). Check that it is a program which this user may execute.`
+      : `The command \`${program}\` was not found. ${
+          /\s/.test(program)
+            ? "Give each argument separately, as in [qwen, --acp]. Otherwise install"
+            : "Install"
+        } it, or give its full path: a service often has a shorter PATH than your terminal.`,
+  );
+
+export const endedEarly = (program: string, { status }: Ending, said: string): TurnError =>
+  fault(
+    `it ended while starting (${status ?? "killed"}): ${said}`,
+    `\`${program}\` ended before it was ready. Run the bot's command in a terminal to see why: it may need a login, or another argument to speak the Agent Client Protocol.`,
+  );
+
+export const crashed = ({ status }: Ending): TurnError =>
+  fault(
+    `its process ended (${status ?? "killed"})`,
+    `The agent's process ended in the middle of the turn. ${HALF_DONE} The next message starts it anew.`,
+  );
+
+export const silent = (program: string, method: string): TurnError =>
+  fault(
+    `no reply to ${method}`,
+    `\`${program}\` did not get ready within a minute. Check that the bot's command starts it in Agent Client Protocol mode, and that it is logged in. If it is stuck on an old conversation, send /new.`,
+  );
+
+export const needsLogin = (program: string): TurnError =>
+  fault(
+    "it needs a login",
+    `The agent \`${program}\` needs a login. Log in with its own command line, as the user that runs the gateway, or put its API key in the gateway's environment.`,
+  );
+
+export const otherProtocol = (version: number): TurnError =>
+  fault(
+    `protocol version ${version}`,
+    `The agent speaks version ${version} of the Agent Client Protocol, and crumble-gateway speaks version 1. Use another release of the agent.`,
+  );
+
+export const refused = (method: string, said: string): TurnError =>
+  fault(
+    `${method} failed: ${said}`,
+    method === "session/prompt"
+      ? `The agent reported an error, which is in the server's log. Check its login and its model's quota. ${HALF_DONE}`
+      : "The agent could not open a session. The server's log has its error, and running it in a terminal may show more.",
+  );
+
+const listed = (modes: ReadonlyArray<string>): string => modes.map((mode) => `\`${mode}\``).join(", ");
+
+export const noAskingMode = (modes: ReadonlyArray<string>): TurnError =>
+  fault(
+    "no mode is known to ask",
+    `None of the agent's modes is known to ask before it runs a tool, so it was not run. Set the bot's mode to the one that you want: ${listed(modes)}.`,
+  );
+
+export const noSuchMode = (mode: string, modes: ReadonlyArray<string>): TurnError =>
+  fault(
+    "it lacks the configured mode",
+    `The agent has no mode \`${mode}\`, so it was not run. ${
+      modes.length > 0
+        ? `Set the bot's mode to one of ${listed(modes)}.`
+        : "It has no modes: remove the bot's mode."
+    }`,
+  );
+
+export const modeNotSet = (mode: string, message: string): TurnError =>
+  fault(
+    message,
+    `The agent could not be put into the mode \`${mode}\`, so it was not run. Update the agent, or check that its own settings allow that mode.`,
+  );
+
+export const leftMode: TurnError = fault(
+  "it changed its own mode",
+  `The agent switched to a mode in which it may not ask before it runs a tool, so its turn was stopped. ${HALF_DONE} The next message restores the mode.`,
+);
+
+export const noImages: TurnError = fault(
+  "it takes no images",
+  "This agent takes no images, so it was given nothing. Send the message without them.",
+);
+
+export const removed: TurnError = fault(
+  "it was removed while its turn waited",
+  "This bot was disabled or removed while the message waited, so nothing was run.",
+);
+
+export const folderBusy: TurnError = fault(
+  "its folder is in use",
+  "An agent is at work in that folder. Try again when its turn has ended.",
+);

@@ -1,0 +1,74 @@
+/** Keeps a session in the mode in which its agent asks before it runs a tool. */
+import type { NewSessionResponse, SessionConfigOption, SessionUpdate } from "@agentclientprotocol/sdk";
+import { Effect } from "effect";
+import type { TurnError } from "../backend.ts";
+import type { Connection } from "./connection.ts";
+import * as Faults from "./faults.ts";
+
+export type Session = Pick<NewSessionResponse, "sessionId" | "modes" | "configOptions">;
+
+export interface Mode {
+  /** Absent if the agent has no modes. */
+  readonly id: string | undefined;
+  /** Whether this update says that the agent has moved to a mode that may not ask. */
+  readonly isLeftBy: (update: SessionUpdate) => boolean;
+}
+
+/** OpenCode has no mode that asks. It has rules, and this variable overrides those in its files. */
+export const askingEnvironment = {
+  OPENCODE_PERMISSION: JSON.stringify({ edit: "ask", bash: "ask", webfetch: "ask", websearch: "ask" }),
+} as const;
+
+/** `default` is that of Claude Code, Gemini CLI and Qwen Code; `read-only` is that of Codex. */
+const ASKING = ["default", "read-only"];
+
+/** Agents enter it by themselves, and change nothing in it. */
+const PLANNING = "plan";
+
+type Selector = Extract<SessionConfigOption, { type: "select" }>;
+
+const selectorIn = (options: Session["configOptions"]): Selector | undefined =>
+  options?.find(
+    (option): option is Selector => option.type === "select" && (option.category ?? option.id) === "mode",
+  );
+
+const valuesOf = ({ options }: Selector): ReadonlyArray<string> =>
+  options.flatMap((entry) => ("group" in entry ? entry.options : [entry])).map(({ value }) => value);
+
+const modeAfter = (update: SessionUpdate): string | undefined => {
+  if (update.sessionUpdate === "current_mode_update") return update.currentModeId;
+  if (update.sessionUpdate !== "config_option_update") return undefined;
+  return selectorIn(update.configOptions)?.currentValue;
+};
+
+/** For every turn, whatever mode the agent reports: it may have been lost, or changed by the last turn. */
+export const enterMode = Effect.fnUntraced(function* (
+  connection: Connection,
+  { sessionId, modes, configOptions }: Session,
+  named: string | undefined,
+): Effect.fn.Return<Mode, TurnError> {
+  const selector = selectorIn(configOptions);
+  const selectable = selector ? valuesOf(selector) : [];
+  const offered = [...new Set([...selectable, ...(modes?.availableModes.map(({ id }) => id) ?? [])])];
+  const isOpenCode = /opencode/i.test(connection.agent.agentInfo?.name ?? "");
+  const asking = isOpenCode && named === undefined ? ["build"] : ASKING;
+  const id = named ?? asking.find((mode) => offered.includes(mode));
+  const isLeftBy: Mode["isLeftBy"] = (update) => {
+    const mode = modeAfter(update);
+    return mode !== undefined && ![id, PLANNING, ...asking].includes(mode);
+  };
+  if (id === undefined) return offered.length > 0 ? yield* Faults.noAskingMode(offered) : { id, isLeftBy };
+  if (!offered.includes(id)) return yield* Faults.noSuchMode(id, offered);
+
+  const setting =
+    selector && selectable.includes(id)
+      ? Effect.map(
+          connection.request("session/set_config_option", { sessionId, configId: selector.id, value: id }),
+          (reply) => selectorIn(reply.configOptions)?.currentValue === id,
+        )
+      : Effect.as(connection.request("session/set_mode", { sessionId, modeId: id }), true);
+  const isSet = yield* Effect.catchTag(setting, "Refusal", ({ said }) =>
+    Faults.modeNotSet(id, `its mode could not be set: ${said}`),
+  );
+  return isSet ? { id, isLeftBy } : yield* Faults.modeNotSet(id, "it stayed in another mode");
+});

@@ -1,0 +1,47 @@
+/** Which of an agent's sessions belongs to each destination. */
+import type { BotInput } from "@crumble/gateway/bots";
+import { AccountId, Database } from "@crumble/gateway/database";
+import { insist } from "@crumble/gateway/store-error";
+import { Effect, Schema } from "effect";
+import { SqlClient } from "effect/sql/SqlClient";
+
+const StoredSession = Schema.Struct({
+  /** The command and folder that made it. Its ID means nothing to any other. */
+  origin: Schema.String,
+  sessionId: Schema.String,
+});
+export type StoredSession = typeof StoredSession.Type;
+
+export interface SessionStore {
+  readonly find: (input: BotInput) => Effect.Effect<StoredSession | undefined>;
+  readonly save: (input: BotInput, session: StoredSession) => Effect.Effect<void>;
+}
+
+const decodeRows = Schema.decodeUnknownEffect(Schema.Array(StoredSession));
+
+export const make: Effect.Effect<SessionStore, never, Database | SqlClient> = Effect.gen(function* () {
+  const sql = yield* SqlClient;
+  const database = yield* Database;
+  const account = yield* AccountId;
+  return {
+    find: ({ botId, destination, conversation = "" }) =>
+      sql`SELECT origin, session_id AS "sessionId" FROM agent_sessions
+        WHERE account_id = ${account} AND bot_id = ${botId} AND adapter_id = ${destination.adapterId}
+          AND channel_id = ${destination.channelId} AND conversation = ${conversation}`.pipe(
+        Effect.flatMap(decodeRows),
+        Effect.map((rows) => rows[0]),
+        database.read,
+        insist,
+      ),
+    save: ({ botId, destination, conversation = "" }, { origin, sessionId }) =>
+      sql`INSERT INTO agent_sessions (account_id, bot_id, adapter_id, channel_id, conversation, origin, session_id)
+        VALUES (${account}, ${botId}, ${destination.adapterId}, ${destination.channelId}, ${conversation},
+          ${origin}, ${sessionId})
+        ON CONFLICT (account_id, bot_id, adapter_id, channel_id) DO UPDATE
+        SET conversation = excluded.conversation, origin = excluded.origin, session_id = excluded.session_id`.pipe(
+        Effect.asVoid,
+        database.write,
+        insist,
+      ),
+  };
+});

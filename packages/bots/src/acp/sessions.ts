@@ -1,0 +1,56 @@
+/** Finds, resumes or opens the session of a turn. */
+import type { BotInput } from "@crumble/gateway/bots";
+import { Effect } from "effect";
+import type { TurnError } from "../backend.ts";
+import { type Connection, explain } from "./connection.ts";
+import type { Session } from "./modes.ts";
+import type { SessionStore } from "./session-store.ts";
+
+export const newSession = (connection: Connection): Effect.Effect<Session, TurnError> =>
+  Effect.catchTag(
+    connection.request("session/new", { cwd: connection.folder, mcpServers: [] }),
+    "Refusal",
+    explain,
+  );
+
+/** Resuming comes first, since loading replays the whole history. */
+const reopen = Effect.fnUntraced(function* (
+  { agent, folder, request, quiet }: Connection,
+  sessionId: string,
+): Effect.fn.Return<Session | undefined, TurnError> {
+  const { loadSession, sessionCapabilities } = agent.agentCapabilities ?? {};
+  const methods = [
+    ...(sessionCapabilities?.resume ? (["session/resume"] as const) : []),
+    ...(loadSession ? (["session/load"] as const) : []),
+  ];
+  for (const method of methods) {
+    const session = yield* request(method, { sessionId, cwd: folder, mcpServers: [] }).pipe(
+      Effect.map((reply): Session => ({ ...reply, sessionId })),
+      Effect.catchTag("Refusal", ({ said }) =>
+        Effect.as(Effect.logWarning(`An agent's ${method} failed: ${said}`), undefined),
+      ),
+    );
+    if (!session) continue;
+    // Some agents reply before their replay has ended.
+    if (method === "session/load") yield* quiet;
+    return session;
+  }
+  return undefined;
+});
+
+export const sessionFor = Effect.fnUntraced(function* (
+  connection: Connection,
+  store: SessionStore,
+  input: BotInput,
+): Effect.fn.Return<{ readonly session: Session; readonly isContextLost: boolean }, TurnError> {
+  const { origin, sessions } = connection;
+  const stored = yield* store.find(input);
+  const earlier =
+    stored?.origin === origin
+      ? (sessions.get(stored.sessionId) ?? (yield* reopen(connection, stored.sessionId)))
+      : undefined;
+  const session = earlier ?? (yield* newSession(connection));
+  sessions.set(session.sessionId, session);
+  if (!earlier) yield* store.save(input, { origin, sessionId: session.sessionId });
+  return { session, isContextLost: stored !== undefined && !earlier };
+});

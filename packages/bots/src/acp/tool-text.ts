@@ -1,0 +1,61 @@
+/** Says what exactly a tool call would do, for the owner to judge. */
+import { diff } from "node:util";
+import type { Diff, ToolCallUpdate } from "@agentclientprotocol/sdk";
+import type { ApprovalRequest } from "@crumble/gateway/bots";
+import { Predicate } from "effect";
+import { clip } from "../history.ts";
+
+const TITLE_LENGTH = 200;
+/** Comparing is quadratic. A longer stretch is shown as removed and added whole. */
+const LINES_COMPARED = 2000;
+
+export const titleOf = ({ title, name }: ToolCallUpdate): string =>
+  clip((title || name || "Use a tool").replace(/\s+/g, " ").trim(), TITLE_LENGTH);
+
+const marked = (mark: string, lines: ReadonlyArray<string>): Array<string> =>
+  lines.map((line) => mark + line);
+
+const changedLines = (oldLines: Array<string>, newLines: Array<string>): ReadonlyArray<string> => {
+  const shorter = Math.min(oldLines.length, newLines.length);
+  let [head, tail] = [0, 0];
+  while (head < shorter && oldLines[head] === newLines[head]) head++;
+  while (head + tail < shorter && oldLines.at(-1 - tail) === newLines.at(-1 - tail)) tail++;
+  const before = oldLines.slice(head, oldLines.length - tail);
+  const after = newLines.slice(head, newLines.length - tail);
+  if (before.length + after.length > LINES_COMPARED) return [...marked("-", before), ...marked("+", after)];
+  const steps = diff(before, after);
+  return steps.flatMap(([side, line], at) => {
+    if (side !== 0) return [(side > 0 ? "-" : "+") + line];
+    return steps[at - 1]?.[0] === 0 ? [] : ["…"];
+  });
+};
+
+const diffText = ({ path, oldText, newText }: Diff): string =>
+  [path, ...changedLines(oldText ? oldText.split("\n") : [], newText.split("\n"))].join("\n");
+
+const fieldText = ([name, value]: readonly [string, unknown]): string =>
+  `${name}: ${typeof value === "string" && !value.includes("\n") ? value : JSON.stringify(value)}`;
+
+/** The command comes first, so that no other field can push it out of sight. */
+const inputText = (input: unknown): string => {
+  if (!Predicate.isObject(input)) return Predicate.isNullish(input) ? "" : JSON.stringify(input);
+  const { command, ...rest } = input;
+  const first = typeof command === "string" ? command : JSON.stringify(command);
+  return [first, Object.entries(rest).map(fieldText).join("\n")].filter(Boolean).join("\n\n");
+};
+
+export const approvalOf = (tool: ToolCallUpdate): ApprovalRequest => {
+  const { title, rawInput, content, locations } = tool;
+  const diffs = (content ?? []).flatMap((item) => (item.type === "diff" ? [diffText(item)] : []));
+  // An edit's input only repeats its diff.
+  const input = diffs.length === 0 || Predicate.hasProperty(rawInput, "command") ? inputText(rawInput) : "";
+  const described = [
+    title,
+    ...(locations ?? []).map(({ path }) => path),
+    ...(content ?? []).map(
+      (item) => item.type === "content" && item.content.type === "text" && item.content.text,
+    ),
+  ];
+  const exact = [input, ...diffs].filter(Boolean).join("\n\n");
+  return { title: titleOf(tool), detail: exact || described.filter(Boolean).join("\n") };
+};

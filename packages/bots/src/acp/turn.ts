@@ -1,0 +1,127 @@
+/** One turn of an agent: the session, its mode, the prompt, and the permission requests on the way. */
+import type * as Acp from "@agentclientprotocol/sdk";
+import type { BotInput } from "@crumble/gateway/bots";
+import { Deferred, Effect, Fiber, FiberSet, type Scope } from "effect";
+import { type TurnContext, TurnError } from "../backend.ts";
+import type { AcpConfig } from "../bot-config.ts";
+import { promptOf } from "../prompt.ts";
+import { Answer } from "./answer.ts";
+import { type Connection, explain, NOT_ANSWERED } from "./connection.ts";
+import * as Faults from "./faults.ts";
+import { enterMode, type Mode } from "./modes.ts";
+import type { SessionStore } from "./session-store.ts";
+import { sessionFor } from "./sessions.ts";
+import { approvalOf } from "./tool-text.ts";
+
+/** How long an agent has to end a cancelled turn, before its process is ended. */
+const CANCEL_GRACE = "5 seconds";
+
+const CONTEXT_LOST = "The agent's earlier session could not be resumed, so it started without that context.";
+const NOBODY_TO_ASK = "A tool was rejected, because approval cannot be given here. Ask from a chat app.";
+const ONLY_ALWAYS = "A tool was rejected, because the agent offered no way to allow it just once.";
+const REJECTED = "The tool was not allowed, and the agent ended its turn.";
+const WORDLESS = "The agent ended its turn without a message.";
+
+const STOP_NOTES: Partial<Record<Acp.StopReason, string>> = {
+  max_tokens: "The agent stopped at its model's length limit. Tell it to go on.",
+  max_turn_requests: "The agent stopped at its limit of steps for one turn. Tell it to go on.",
+  refusal: "The agent refused to go on with this.",
+  cancelled: "The agent broke off its turn.",
+};
+
+const imagesOf = ({ files = [] }: BotInput): Array<Acp.ContentBlock> =>
+  files.flatMap((file) =>
+    file.kind === "image"
+      ? [{ type: "image", mimeType: file.mediaType, data: Buffer.from(file.bytes).toString("base64") }]
+      : [],
+  );
+
+/** The "always" options are never chosen: they would outlast this one answer. */
+const decide = Effect.fnUntraced(function* (
+  { toolCall, options }: Acp.RequestPermissionRequest,
+  { approve }: TurnContext,
+  answer: Answer,
+): Effect.fn.Return<Acp.RequestPermissionOutcome> {
+  const offered = (kind: Acp.PermissionOptionKind): Acp.RequestPermissionOutcome | undefined => {
+    const option = options.find((each) => each.kind === kind);
+    return option && { outcome: "selected", optionId: option.optionId };
+  };
+  const allow = offered("allow_once");
+  answer.endMessage();
+  if (!approve) answer.notes.add(NOBODY_TO_ASK);
+  else if (!allow) answer.notes.add(ONLY_ALWAYS);
+  else if (yield* approve(approvalOf(answer.tool(toolCall)))) return allow;
+  answer.wasRejected = true;
+  return offered("reject_once") ?? NOT_ANSWERED;
+});
+
+const converse = Effect.fnUntraced(function* (
+  connection: Connection,
+  sessionId: string,
+  mode: Mode,
+  turn: TurnContext,
+  answer: Answer,
+): Effect.fn.Return<Acp.StopReason, TurnError, Scope.Scope> {
+  const run = yield* FiberSet.makeRuntimePromise();
+  const halted = yield* Deferred.make<Acp.RequestPermissionOutcome>();
+  const modeLeft = yield* Deferred.make<never, TurnError>();
+  yield* turn.begin;
+  yield* connection.listen({
+    sessionId,
+    onUpdate: (update) => {
+      if (mode.isLeftBy(update)) Deferred.doneUnsafe(modeLeft, Effect.fail(Faults.leftMode));
+      answer.add(update);
+    },
+    onPermission: (request, signal) =>
+      run(Effect.raceFirst(Deferred.await(halted), decide(request, turn, answer)), { signal }).catch(
+        () => NOT_ANSWERED,
+      ),
+  });
+
+  const text = promptOf(turn.input).toWellFormed();
+  const prompt = [{ type: "text", text } as const, ...imagesOf(turn.input)];
+  const reply = yield* connection
+    .request("session/prompt", { sessionId, prompt }, [text])
+    .pipe(Effect.catchTag("Refusal", explain), Effect.forkScoped({ startImmediately: true }));
+  // The folder is given up only once the agent has really stopped.
+  yield* Effect.addFinalizer(() =>
+    reply.pollUnsafe()
+      ? Effect.void
+      : connection
+          .cancel(sessionId)
+          .pipe(
+            Effect.andThen(Deferred.succeed(halted, NOT_ANSWERED)),
+            Effect.andThen(Fiber.await(reply)),
+            Effect.interruptible,
+            Effect.timeoutOrElse({ duration: CANCEL_GRACE, orElse: () => connection.stop }),
+          ),
+  );
+  return (yield* Effect.raceFirst(Deferred.await(modeLeft), Fiber.join(reply))).stopReason;
+}, Effect.scoped);
+
+export const runTurn = Effect.fnUntraced(function* (
+  config: AcpConfig,
+  connection: Connection,
+  store: SessionStore,
+  turn: TurnContext,
+): Effect.fn.Return<string, TurnError> {
+  const hasImages = turn.input.files?.some(({ kind }) => kind === "image");
+  if (hasImages && !connection.agent.agentCapabilities?.promptCapabilities?.image)
+    return yield* Faults.noImages;
+  // A request that is left unanswered could take effect in the middle of the next turn.
+  const orStop = Effect.onInterrupt(() => connection.stop);
+  const { session, isContextLost } = yield* orStop(sessionFor(connection, store, turn.input));
+  const answer = new Answer();
+  if (isContextLost) answer.notes.add(CONTEXT_LOST);
+  turn.exposeProgress(() => answer.progress);
+
+  const stopReason = yield* orStop(enterMode(connection, session, config.mode)).pipe(
+    Effect.flatMap((mode) => converse(connection, session.sessionId, mode, turn, answer)),
+    Effect.mapError(
+      ({ message, advice }) => new TurnError({ message, advice: [advice, ...answer.notes].join(" ") }),
+    ),
+  );
+  const note = STOP_NOTES[stopReason];
+  if (note) answer.notes.add(note);
+  return answer.text || `(${answer.wasRejected ? REJECTED : WORDLESS})`;
+});

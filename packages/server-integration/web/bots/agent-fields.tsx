@@ -1,0 +1,92 @@
+import { type AcpConfig, acpDefaults } from "@crumble/bots/bot-config";
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { Advanced, TextArea, TextField } from "../controls.tsx";
+import type { FieldsProps } from "./draft.ts";
+import { presets } from "./presets.ts";
+
+interface LinesProps {
+  readonly label: string;
+  readonly hint: string;
+  readonly initial: ReadonlyArray<string>;
+  readonly onChange: (lines: ReadonlyArray<string>) => void;
+}
+
+/** Keeps its own text, so that a line which is still empty stays while it is typed. */
+const Lines = ({ initial, onChange, ...caption }: LinesProps): VNode => {
+  const [text, setText] = useState(initial.join("\n"));
+  const edit = (next: string): void => {
+    setText(next);
+    onChange(
+      next
+        .split("\n")
+        .map((line) => line.trim())
+        .filter(Boolean),
+    );
+  };
+  return <TextArea {...caption} value={text} onChange={edit} />;
+};
+
+const variableOf = (line: string): readonly [string, string] => {
+  const [name = "", ...value] = line.split("=");
+  return [name.trim(), value.join("=").trim()];
+};
+
+export const AgentFields = ({ bot, change }: FieldsProps<AcpConfig>): VNode => {
+  const [program = "", ...args] = bot.command;
+  const known = presets.find((preset) => preset.bot.kind === "acp" && preset.bot.command[0] === program);
+  return (
+    <>
+      <TextField
+        label="Working folder"
+        required
+        placeholder="~/projects/app"
+        hint="The agent starts here, but it runs as the gateway's user and can read all of that user's files."
+        value={bot.cwd}
+        onChange={(cwd) => change({ cwd })}
+      />
+      <TextField
+        label="Program"
+        required
+        hint={
+          known && (
+            <>
+              Install it with <code>npm install -g {known.npmPackage}</code>, and log in to it in a terminal.
+            </>
+          )
+        }
+        value={program}
+        onChange={(text) => change({ command: [text, ...args] })}
+      />
+      <Lines
+        label="Arguments"
+        hint="One on each line, without quotes."
+        initial={args}
+        onChange={(lines) => change({ command: [program, ...lines] })}
+      />
+      <Advanced>
+        <TextField
+          label="Mode"
+          hint="Leave it empty for the agent's asking mode. In another, tools may run without your approval."
+          value={bot.mode ?? ""}
+          onChange={(mode) => change({ mode: mode || undefined })}
+        />
+        <Lines
+          label="Environment"
+          hint="NAME=value on each line. These are not encrypted, so keep keys out."
+          initial={Object.entries(bot.env ?? {}).map((variable) => variable.join("="))}
+          onChange={(lines) =>
+            change({ env: lines.length > 0 ? Object.fromEntries(lines.map(variableOf)) : undefined })
+          }
+        />
+        <TextField
+          label="Stop when idle for, in seconds"
+          type="number"
+          placeholder={String(acpDefaults.idleSeconds)}
+          value={String(bot.idleSeconds ?? "")}
+          onChange={(text) => change({ idleSeconds: text === "" ? undefined : Number(text) })}
+        />
+      </Advanced>
+    </>
+  );
+};
