@@ -75,7 +75,11 @@ export const makeTurns = Effect.fnUntraced(function* (
 
   // No receipt will take these up again, and asking for their outcome must not run them either.
   const cutOff = new Map((yield* store.openWebTurns).map((turn) => [turn.requestId, cutOffOutcome(turn)]));
-  for (const [requestId, outcome] of cutOff) fork(insist(store.finish(requestId, outcome)));
+  const recordCutOff = Effect.forEach(cutOff, (entry) => store.finish(...entry), {
+    concurrency: "unbounded",
+  });
+  // Awaited, so that no transcript shows them as open, but a full disk must not keep the server from starting.
+  yield* Effect.catch(recordCutOff, () => Effect.sync(() => fork(insist(recordCutOff))));
 
   const contextOf = (input: BotInput, turn: Running): TurnContext => ({
     input,

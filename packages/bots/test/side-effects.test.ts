@@ -31,6 +31,7 @@ it.effect("work that has begun is never run again, whatever the bot is now, and 
     yield* agent.stop;
 
     const { ask, bots } = yield* start;
+    expect((yield* store.find("3")).state).toBe("failed");
     expect(yield* Effect.flip(ask("1", "deploy"))).toMatchObject(PARTLY_DONE);
     expect(yield* Effect.flip(bots.answer("2"))).toMatchObject(PARTLY_DONE);
     expect(yield* Effect.flip(bots.answer("3"))).toMatchObject(PARTLY_DONE);
