@@ -80,12 +80,14 @@ test("a platform's card and the list of bots change the configuration", async ()
   await field("Default bot").selectOption("Code Review");
   await press("Save");
   await card.getByRole("switch", { name: "Answer direct messages" }).click();
+  await card.getByRole("switch", { name: "Show typing and a preview", checked: true }).click();
   await review(page, "platforms-edited");
   await card.getByRole("switch", { name: "Enabled" }).click();
   await see(card.getByText("Off", { exact: true }));
   expect((await exported(gateway)).adapters.discord).toMatchObject({
     enabled: false,
     allowDirectMessages: false,
+    liveAnswers: false,
     allowedChannelIds: [...discord.ids.channels.slice(0, 2), typedId],
     channels: { [typedId]: { requireMention: true, defaultBotId: "code-review" } },
     aliases: { cr: "code-review" },
@@ -114,7 +116,17 @@ test("each message shows what became of it, and a failed one can be retried", as
   await review(page, "messages-empty");
 
   discord.say("hello");
-  await row(/^Answered.*Helper/);
+  await row(/^Answered.*Helper.*Discord, DM/);
+  model.script({ cut: "hang" }, { cut: "hang" });
+  const deleted = discord.say("never mind");
+  await model.call(1);
+  discord.deleteMessage(discord.ids.dm, deleted.id);
+  await row(/^Deleted.*Helper/);
+  discord.say("nor this");
+  await model.call(2);
+  discord.say("/stop");
+  await row(/^Stopped.*Helper/);
+  await row(/^Done.*Response to \/stop/);
   discord.say("let me in", { channelId: discord.ids.channels[0], authorId: discord.ids.stranger });
   await row(/^Ignored.*#general.*sender is not the owner/);
 

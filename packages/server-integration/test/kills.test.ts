@@ -31,23 +31,39 @@ it(
     const { discord, gateway, model, configure } = await simulated({ nonceMemoryMs: NONCE_MEMORY_MS });
     const [killing, writing, thinking] = ["kills", "messages", "model"].map(seeded);
     const allowed = discord.ids.channels.slice(0, 3);
-    await configure({ allowedChannelIds: allowed });
-    model.reply = ({ prompt }) => ({ text: partsFor(prompt).join("\n"), delayMs: thinking(40) });
+    const slowChannel = discord.ids.channels[3];
+    await configure({ allowedChannelIds: [...allowed, slowChannel] });
+    const slowQuestions = new Set();
+    model.reply = ({ prompt }) => {
+      const text = partsFor(prompt).join("\n");
+      // Slow only once, or the kills would never let it finish.
+      return slowQuestions.delete(prompt)
+        ? { text: [text, "", ""], pieceDelayMs: 1000 }
+        : { text, delayMs: thinking(40) };
+    };
+    const answers = () => discord.sent.filter(({ silent }) => !silent);
+    const previews = () => discord.sent.filter(({ silent }) => silent);
 
     const places = [discord.ids.dm, ...allowed, discord.addThread(allowed[0])];
     const expected: Record<string, Array<string>> = {};
     const counts = { messages: 0, whileDown: 0, parts: 0 };
+    const ask = (channelId) => {
+      const { id, content } = discord.say(`q${++counts.messages}`, { channelId });
+      const parts = partsFor(content).map((text, index) => brief(text, index === 0 ? id : undefined));
+      (expected[channelId] ??= []).push(...parts);
+      counts.parts += parts.length;
+      if (discord.live() === 0) counts.whileDown++;
+      return content;
+    };
     const write = () => {
       if (writing(100) === 0 && places.length < 20) places.push(discord.addThread(allowed[writing(3)]));
       const channelId = writing(4) === 0 ? discord.ids.dm : places[writing(places.length)];
       if (writing(10) === 0 && channelId !== discord.ids.dm) {
         discord.say("not the owner", { channelId, authorId: discord.ids.stranger });
       }
-      const { id, content } = discord.say(`q${++counts.messages}`, { channelId });
-      const parts = partsFor(content).map((text, index) => brief(text, index === 0 ? id : undefined));
-      (expected[channelId] ??= []).push(...parts);
-      counts.parts += parts.length;
-      if (discord.live() === 0) counts.whileDown++;
+      ask(channelId);
+      const slowParts = answers().filter((message) => message.channelId === slowChannel);
+      if (slowParts.length >= (expected[slowChannel]?.length ?? 0)) slowQuestions.add(ask(slowChannel));
     };
     const load = setInterval(write, 40);
     onTestFinished(() => clearInterval(load));
@@ -68,6 +84,14 @@ it(
           // Before the response is written, so the server cannot have learnt the message's ID.
           discord.onSent = () => --left === 0 && resolve(server.child.kill("SIGKILL"));
         }),
+      "as a preview arrives": (server) =>
+        new Promise((resolve) => {
+          discord.onSent = ({ silent }) => silent && resolve(server.child.kill("SIGKILL"));
+        }),
+      "around the end of a preview": () =>
+        new Promise((resolve) => {
+          discord.onSent = ({ silent }) => silent && resolve(sleep(killing(1200)));
+        }),
       "in full flow": () => afterCalls(1, ({ sendsTo }) => sendsTo).then(() => sleep(killing(1500))),
     };
 
@@ -84,22 +108,26 @@ it(
     clearInterval(load);
 
     const last = await gateway.serve();
-    for (let seen = -1; discord.sent.length < counts.parts && discord.sent.length > seen;) {
-      const before = (seen = discord.sent.length);
-      const progress = discord.waitFor(() => discord.sent.length > before);
+    const isDone = () => answers().length >= counts.parts && previews().length === 0;
+    for (let seen = -1; !isDone() && discord.everSent.length > seen;) {
+      const before = (seen = discord.everSent.length);
+      const progress = discord.waitFor(() => discord.everSent.length > before || isDone());
       await Promise.race([progress, sleep(PATIENCE_MS, undefined, { ref: false })]);
     }
     const status = await gateway.status();
     await last.stop();
 
     const actual: Record<string, Array<string>> = {};
-    for (const { channelId, text, replyTo } of discord.sent)
+    for (const { channelId, text, replyTo } of answers())
       (actual[channelId] ??= []).push(brief(text, replyTo));
+    const shown = discord.everSent.filter(({ silent }) => silent).length;
     if (process.env.KILLS) {
       const summary = { kills: KILLS, ...counts, places: places.length, modelCalls: model.calls.length };
-      process.stdout.write(`${JSON.stringify({ ...summary, sent: discord.sent.length })}\n`);
+      process.stdout.write(`${JSON.stringify({ ...summary, previews: shown, sent: discord.sent.length })}\n`);
     }
     expect(actual, complaints.join("\n")).toEqual(expected);
+    expect(shown).toBeGreaterThan(0);
+    expect(previews()).toEqual([]);
     expect(status).toMatchObject({ pendingCount: 0, failedCount: 0, gaps: [] });
   },
 );
