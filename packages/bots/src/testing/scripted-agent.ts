@@ -164,7 +164,10 @@ Acp.agent({ name: "scripted" })
     const state = reopen("session/load", sessionId);
     await client.notify("session/update", { sessionId, update: chunk("An old answer.") });
     // Some agents are still replaying when they reply.
-    setTimeout(() => client.notify("session/update", { sessionId, update: chunk("Another.") }), 30);
+    setTimeout(async () => {
+      await client.notify("session/update", { sessionId, update: chunk("Another.") });
+      log("replayed");
+    }, 30);
     return state;
   })
   .onRequest("session/set_mode", ({ params }) => {

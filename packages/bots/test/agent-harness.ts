@@ -1,0 +1,62 @@
+import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { Effect, Queue } from "effect";
+import { vi } from "vitest";
+import { agentBot } from "../src/testing/agent-bot.ts";
+import { input, setUp } from "./harness.ts";
+
+export const tempFolder = Effect.acquireRelease(
+  Effect.sync(() => mkdtempSync(join(tmpdir(), "crumble-agent-"))),
+  (path) => Effect.sync(() => rmSync(path, { recursive: true, force: true })),
+);
+
+/** For what another process does, which gives us no signal. */
+export const eventually = (check) => Effect.promise(() => vi.waitFor(check, { timeout: 20_000 }));
+
+export const adviceOf = (effect) => Effect.map(Effect.flip(effect), (error) => error.advice);
+
+/** The bot `coder`, which runs the scripted agent in a folder of its own. */
+export const withAgent = Effect.fnUntraced(function* (script = {}, options = {}) {
+  const folder = yield* tempFolder;
+  const world = yield* setUp();
+  let running = world;
+  const coder = { ...agentBot(folder, script), ...options };
+  const configure = (...bots) => Effect.andThen(world.store.saveConfigs(bots), () => running.reload);
+  yield* configure(coder);
+
+  const requests = yield* Queue.unbounded();
+  const verdicts = yield* Queue.unbounded();
+  const owner = {
+    approve: (request) => Effect.andThen(Queue.offer(requests, request), Queue.take(verdicts)),
+  };
+  let count = 0;
+  const submit = (text, { channelId = "dm", botId = "coder", alone = false, ...rest } = {}) =>
+    Effect.suspend(() =>
+      running.bots.submit(
+        { ...input(`r${count++}`, text, channelId, botId), ...rest },
+        alone ? undefined : owner,
+      ),
+    );
+  const answer = (id) => running.bots.answer(id);
+
+  return {
+    folder,
+    coder,
+    configure,
+    logs: world.logs,
+    submit,
+    answer,
+    ask: (...args) => Effect.flatMap(submit(...args), answer),
+    cancel: (id) => running.bots.cancel(id),
+    progress: (id) => Effect.runSync(running.bots.progress(id)),
+    nextRequest: Queue.take(requests),
+    decide: (isAllowed) => Queue.offer(verdicts, isAllowed),
+    has: (file) => existsSync(join(folder, file)),
+    events: () => readFileSync(join(folder, "agent.log"), "utf8").trim().split("\n"),
+    restart: Effect.gen(function* () {
+      yield* running.stop;
+      running = yield* world.start;
+    }),
+  };
+});
