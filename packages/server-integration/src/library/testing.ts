@@ -1,7 +1,14 @@
-/** `crumble-gateway/testing`: stand-ins for the bots and for the platforms. */
+/** `crumble-gateway/testing`: stand-ins for the bots and for the platforms, and the tests for an adapter. */
 export {
   type Simulator as DiscordSimulator,
   startSimulator as startDiscordSimulator,
 } from "@crumble/discord/testing/simulator";
+export {
+  type Conformance,
+  type Harness,
+  type Saying,
+  type Shown,
+  testAdapter,
+} from "@crumble/gateway/testing/conformance";
 export * from "@crumble/gateway/testing/fake-bots";
 export * from "@crumble/gateway/testing/fake-platform";

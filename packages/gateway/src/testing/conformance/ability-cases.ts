@@ -1,0 +1,218 @@
+/** What an adapter has to get right for each ability that it declares. */
+import { deepEqual, equal, ok } from "node:assert/strict";
+import { Redacted } from "effect";
+import type { Cursor, HistoryPage } from "../../abilities.ts";
+import { inspect } from "../../inspection.ts";
+import { type Case, COMMAND, RESPONSE, type Trial } from "./trial.ts";
+
+/** More than the usual page of 100. */
+const HISTORY_LENGTH = 120;
+
+const readAll = async (trial: Trial, from: Cursor): Promise<Pick<HistoryPage, "messages" | "own">> => {
+  const place = { channelId: trial.harness.directChannelId, isDirectMessage: true };
+  const pages: Array<HistoryPage> = [];
+  for (let cursor: Cursor | undefined = from; cursor; cursor = pages.at(-1)?.next) {
+    ok(pages.length <= HISTORY_LENGTH, "The pages never end.");
+    pages.push(await trial.run(trial.member("history").read(place, cursor)));
+  }
+  return { messages: pages.flatMap((page) => page.messages), own: pages.flatMap((page) => page.own) };
+};
+
+const BUTTONS = [
+  { label: "Allow", value: "allow A2B3C4", style: "positive" },
+  { label: "Reject", value: "reject A2B3C4", style: "negative" },
+] as const;
+
+export const abilityCases: ReadonlyArray<Case> = [
+  {
+    name: "reads history across pages, oldest first, as it was passed on live",
+    needs: "history",
+    run: async (trial) => {
+      for (let count = 0; count < HISTORY_LENGTH; count++)
+        await trial.harness.say({ text: `message ${count}` });
+      await trial.heard(`message ${HISTORY_LENGTH - 1}`);
+      const [first] = trial.messages;
+      ok(first?.sentAt !== undefined, "Messages need sentAt.");
+      deepEqual((await readAll(trial, { at: first.sentAt })).messages, trial.messages);
+      deepEqual(
+        (await readAll(trial, { at: first.sentAt, messageId: first.id })).messages,
+        trial.messages.slice(1),
+      );
+    },
+  },
+  {
+    name: "finds its own messages in history, apart from people's",
+    needs: "history",
+    run: async (trial) => {
+      const question = await trial.say({ text: "a question" });
+      const { id, replyTo } = await trial.send({ text: "an **answer**", replyTo: question.id });
+      const { messages, own } = await readAll(trial, { at: question.sentAt ?? 0, messageId: question.id });
+      deepEqual(
+        [messages, own.map((found) => [found.id, found.text, found.replyTo])],
+        [[], [[id, "an **answer**", replyTo]]],
+      );
+    },
+  },
+  {
+    name: "lists a channel that has a new message",
+    needs: "history",
+    run: async (trial) => {
+      const channelId = trial.harness.channelId;
+      if (channelId === undefined)
+        return deepEqual(await trial.run(trial.member("history").channels([])), []);
+      const { sentAt = Infinity } = await trial.say({ text: "news", channelId });
+      const listed = await trial.run(trial.member("history").channels([channelId]));
+      ok(listed.some((found) => found.channelId === channelId && (found.latestAt ?? Infinity) >= sentAt));
+    },
+  },
+  {
+    name: "finds the owner's DM",
+    needs: "directChannel",
+    run: async (trial) => {
+      equal(
+        await trial.run(trial.member("directChannel")(trial.harness.ownerId)),
+        trial.harness.directChannelId,
+      );
+    },
+  },
+  {
+    name: "shows typing",
+    needs: "typing",
+    run: async (trial) => {
+      const { show, lasts } = trial.member("typing");
+      await trial.run(show(trial.harness.directChannelId));
+      equal(trial.hook("typingCount")(trial.harness.directChannelId), 1);
+      ok(lasts >= 1000, "`lasts` is in milliseconds.");
+    },
+  },
+  {
+    name: "edits a message, also to the same text, without pinging and without its buttons",
+    needs: "edit",
+    run: async (trial) => {
+      const { id: messageId, channelId } = await trial.send({ buttons: BUTTONS });
+      const edit = (text: string): Promise<void> =>
+        trial.run(trial.member("edit")({ channelId, messageId, text }));
+      await edit("changed");
+      await edit("changed");
+      deepEqual([trial.shown(messageId).text, trial.shown(messageId).buttons ?? []], ["changed", []]);
+      await edit(trial.harness.pingingText ?? "again");
+      equal(trial.shown(messageId).canPing, false);
+    },
+  },
+  {
+    name: "removes a message, and takes one that is gone for removed",
+    needs: "remove",
+    run: async (trial) => {
+      const { id: messageId, channelId } = await trial.send();
+      await trial.run(trial.member("remove")({ channelId, messageId }));
+      deepEqual(trial.harness.shown(), []);
+      await trial.run(trial.member("remove")({ channelId, messageId }));
+    },
+  },
+  {
+    name: "passes on a file, and downloads it only within the limit",
+    needs: "download",
+    run: async (trial) => {
+      const bytes = Uint8Array.from({ length: 70_000 }, (_, index) => index % 251);
+      await trial.hook("sayWithFile")("data.bin", bytes);
+      const {
+        id: messageId,
+        channelId,
+        files,
+        hasAttachments,
+      } = await trial.until("the file", () => trial.messages[0]);
+      const [file] = files ?? [];
+      ok(
+        file?.name === "data.bin" && !hasAttachments,
+        "A file belongs in `files`, and is not `hasAttachments`.",
+      );
+      const download = trial.member("download");
+      ok(
+        Buffer.from(bytes).equals(
+          await trial.run(download({ channelId, messageId, file, maxBytes: bytes.length })),
+        ),
+      );
+      const unsized = { ...file, size: undefined };
+      ok(
+        (await trial.failure(download({ channelId, messageId, file: unsized, maxBytes: bytes.length - 1 })))
+          .permanent,
+      );
+    },
+  },
+  {
+    name: "sends silently on request only",
+    needs: "silent",
+    run: async (trial) => {
+      deepEqual(
+        [(await trial.send({ silent: true })).silent, (await trial.send()).silent ?? false],
+        [true, false],
+      );
+    },
+  },
+  {
+    name: "shows buttons, passes on a press, and shows the response",
+    needs: "buttons",
+    run: async (trial) => {
+      const { id, buttons, channelId } = await trial.send({ buttons: BUTTONS });
+      deepEqual(buttons, ["Allow", "Reject"]);
+      for (const { label } of BUTTONS) equal(await trial.hook("press")(id, label), RESPONSE);
+      deepEqual(
+        trial.interactions.map((press) => [
+          press.text,
+          press.senderId,
+          press.channelId,
+          press.isDirectMessage,
+        ]),
+        BUTTONS.map(({ value }) => [value, trial.harness.ownerId, channelId, true]),
+      );
+      equal(new Set([id, ...trial.interactions.map((press) => press.id)]).size, 3, "IDs repeat.");
+    },
+  },
+  {
+    name: "puts the commands in the platform's menu",
+    needs: "commands",
+    run: async (trial) => {
+      await trial.until("the menu", () => trial.hook("menu")().includes(COMMAND.name));
+    },
+  },
+  {
+    name: "reports a deleted message",
+    needs: "deletions",
+    run: async (trial) => {
+      const { id: messageId, channelId } = await trial.say({ text: "a mistake" });
+      await trial.hook("deleteMessage")(messageId);
+      deepEqual(await trial.until("the deletion", () => trial.deleted[0]), { channelId, messageId });
+    },
+  },
+  {
+    name: "attaches a file",
+    needs: "uploads",
+    run: async (trial) => {
+      const file = { name: "answer.md", text: "# Héllo\n".repeat(1000) };
+      const shown = await trial.send({ text: "attached", file });
+      deepEqual([shown.text, shown.file], ["attached", file]);
+    },
+  },
+  {
+    name: "finds a good set-up sound and a wrong token at fault",
+    needs: "inspect",
+    run: async (trial) => {
+      const { adapter, ownerId, channelId, token } = trial.harness;
+      const channelIds = channelId === undefined ? [] : [channelId];
+      const request = { ...trial.credentials, ownerId, channelIds, seenChannelIds: [], isInUse: true };
+      const good = await trial.run(inspect(adapter, request));
+      const { checks } = good;
+      ok(checks.length > 0, "It checks nothing.");
+      deepEqual(
+        checks.filter((check) => check.result === "failed"),
+        [],
+      );
+      const wrong = await trial.run(inspect(adapter, { ...request, token: Redacted.make(`${token}x`) }));
+      trial.output.push(good, wrong);
+      ok(
+        wrong.checks.some((check) => check.result === "failed"),
+        "It finds no fault with a wrong token.",
+      );
+    },
+  },
+];
