@@ -1,6 +1,7 @@
 /** The bots' configuration and transcripts. Nothing here needs a running server. */
 import type { BotInput } from "@crumble/gateway/bots";
 import { AccountId, Database, type Query } from "@crumble/gateway/database";
+import { prepared } from "@crumble/gateway/prepared";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Clock, Context, Effect, Layer, Schema } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
@@ -70,6 +71,7 @@ const decodeConfigs = Schema.decodeUnknownEffect(
 
 const make = Effect.gen(function* () {
   const sql = yield* SqlClient;
+  const hot = prepared(sql);
   const database = yield* Database;
   const account = yield* AccountId;
   const clock = yield* Clock.Clock;
@@ -89,7 +91,7 @@ const make = Effect.gen(function* () {
     const { requestId, botId, destination, conversation = "", author, text, files } = input;
     const names = files ? JSON.stringify(files.map((file) => file.name)) : "[]";
     return Effect.flatMap(
-      sql`INSERT INTO turns (account_id, request_id, bot_id, adapter_id, channel_id, conversation, author,
+      hot`INSERT INTO turns (account_id, request_id, bot_id, adapter_id, channel_id, conversation, author,
           state, asked_at, question, files, attached)
         VALUES (${account}, ${requestId}, ${botId}, ${destination.adapterId}, ${destination.channelId},
           ${conversation}, ${author}, 'open', ${clock.currentTimeMillisUnsafe()}, ${text}, ${names},
@@ -101,7 +103,7 @@ const make = Effect.gen(function* () {
 
   // Without an answer the sum is NULL, which keeps the turn out of the history.
   const finish = (requestId: string, { state, answer, advice }: Outcome): Query<void> =>
-    Effect.asVoid(sql`UPDATE turns
+    Effect.asVoid(hot`UPDATE turns
       SET state = ${state}, answer = ${answer}, advice = ${advice}, finished_at = ${clock.currentTimeMillisUnsafe()},
         history_end = ${answer?.length ?? null} + LENGTH(question) + LENGTH(attached) + COALESCE((
           SELECT MAX(history_end) FROM turns earlier

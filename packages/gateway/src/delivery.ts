@@ -27,6 +27,15 @@ export interface Delivery {
   ) => Effect.Effect<{ readonly channelId: string; readonly messageId: string }, Stopped>;
 }
 
+interface Progress {
+  readonly receipt: Receipt;
+  readonly backoff: Backoff;
+  sentParts: number;
+  lastSentId: string | null;
+  /** The next part may be in the chat already. */
+  inDoubt: boolean;
+}
+
 const FILE_NOTE = "The whole text is in this file.";
 const ALREADY_ANSWERED = new Stopped({
   state: "refused",
@@ -65,46 +74,54 @@ export const make = Effect.fnUntraced(function* (
     return yield* new Stopped({ state: "failed", reason: "the owner has to write a direct message first" });
   });
 
-  const deliver: Delivery["deliver"] = Effect.fnUntraced(function* (receipt, backoff, { parts, file }) {
-    let inDoubt = receipt.resumed && receipt.input === null;
-    let { lastSentId, sentParts } = receipt;
-
-    const send = Effect.fnUntraced(function* (
-      content: Pick<OutboundMessage, "text" | "file">,
-      isLast: boolean,
-    ): Effect.fn.Return<void, Stopped> {
-      const replyTo = sentParts === 0 && isPrompted(receipt) ? receipt.messageId : undefined;
-      const nonce = nonceOf(receipt, content.file ? "file" : sentParts);
-      const message = { channelId: receipt.channelId, replyTo, nonce, ...content };
-      const { id, found } = yield* settle(receipt, backoff, message, {
-        cursor: cursorOf(receipt, lastSentId),
-        inDoubt,
-      });
-      // After a restore, the parts that follow can be there too.
-      inDoubt = found;
-      lastSentId = id;
-      const sent = store.saveSent(receipt.id, sentParts++, id);
-      const ending = { state: "delivered", reason: null, at: clock.currentTimeMillisUnsafe() } as const;
-      yield* insist(isLast ? store.atomically(Effect.andThen(sent, store.finish(receipt.id, ending))) : sent);
+  const sendPart = Effect.fnUntraced(function* (
+    progress: Progress,
+    content: Pick<OutboundMessage, "text" | "file">,
+    isLast: boolean,
+  ): Effect.fn.Return<void, Stopped> {
+    const { receipt, backoff, sentParts, inDoubt } = progress;
+    const replyTo = sentParts === 0 && isPrompted(receipt) ? receipt.messageId : undefined;
+    const nonce = nonceOf(receipt, content.file ? "file" : sentParts);
+    const message = { channelId: receipt.channelId, replyTo, nonce, ...content };
+    const { id, found } = yield* settle(receipt, backoff, message, {
+      cursor: cursorOf(receipt, progress.lastSentId),
+      inDoubt,
     });
+    // After a restore, the parts that follow can be there too.
+    progress.inDoubt = found;
+    progress.lastSentId = id;
+    const sent = store.saveSent(receipt.id, progress.sentParts++, id);
+    const ending = { state: "delivered", reason: null, at: clock.currentTimeMillisUnsafe() } as const;
+    yield* insist(isLast ? store.atomically(Effect.andThen(sent, store.finish(receipt.id, ending))) : sent);
+  });
 
+  /** Gives false when the platform refuses the file. */
+  const sendFile = (progress: Progress, text: string): Effect.Effect<boolean, Stopped> =>
+    sendPart(progress, { text: FILE_NOTE, file: { name: "answer.md", text } }, true).pipe(
+      Effect.as(true),
+      Effect.catchIf(
+        (stopped) => stopped.byPlatform === true,
+        () => Effect.succeed(false),
+      ),
+    );
+
+  const deliver: Delivery["deliver"] = Effect.fnUntraced(function* (receipt, backoff, { parts, file }) {
+    const { sentParts, lastSentId } = receipt;
+    const progress = {
+      receipt,
+      backoff,
+      sentParts,
+      lastSentId,
+      inDoubt: receipt.resumed && receipt.input === null,
+    };
     if (file !== null && sentParts <= 1) {
-      if (sentParts === 0) yield* send({ text: parts[0] ?? "" }, false);
-      const attach = Effect.as(
-        send({ text: FILE_NOTE, file: { name: "answer.md", text: file } }, true),
-        true,
-      );
-      if (
-        yield* Effect.catchIf(
-          attach,
-          (stopped) => stopped.byPlatform === true,
-          () => Effect.succeed(false),
-        )
-      )
-        return;
+      if (sentParts === 0) yield* sendPart(progress, { text: parts[0] ?? "" }, false);
+      if (yield* sendFile(progress, file)) return;
       yield* insist(store.dropFile(receipt.id, parts));
     }
-    for (const text of parts.slice(sentParts)) yield* send({ text }, sentParts === parts.length - 1);
+    for (const text of parts.slice(progress.sentParts)) {
+      yield* sendPart(progress, { text }, progress.sentParts === parts.length - 1);
+    }
   });
 
   const tell: Delivery["tell"] = Effect.fnUntraced(function* (about, { key, ...content }) {

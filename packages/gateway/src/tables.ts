@@ -14,7 +14,7 @@ export const gatewayTables: Tables = {
         PRIMARY KEY (account_id, adapter_id)
       ) STRICT`,
       `CREATE TABLE receipts (
-        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        id INTEGER PRIMARY KEY,
         account_id TEXT NOT NULL,
         adapter_id TEXT NOT NULL,
         channel_id TEXT NOT NULL,
@@ -45,6 +45,7 @@ export const gatewayTables: Tables = {
         files TEXT,
         parts TEXT,
         file TEXT,
+        retryable INTEGER AS (state = 'failed' AND (submission_id IS NOT NULL OR parts IS NOT NULL)),
         UNIQUE (account_id, adapter_id, channel_id, message_id)
       ) STRICT`,
       `CREATE INDEX receipts_by_end ON receipts (account_id, finished_at)`,

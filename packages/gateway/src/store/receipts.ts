@@ -4,6 +4,7 @@ import { SqlClient } from "effect/sql/SqlClient";
 import type { Composed } from "../compose.ts";
 import { AccountId, Database } from "../database.ts";
 import { RECEIPT_LIFETIME } from "../limits.ts";
+import { prepared } from "../prepared.ts";
 import { OWNER_DM, Receipt } from "../receipt.ts";
 import type { ReceiptState } from "../reports.ts";
 import type { StoreError } from "../store-error.ts";
@@ -26,8 +27,6 @@ export type NewReceipt = Omit<
   Receipt,
   "id" | "accountId" | "expiresAt" | "conversation" | keyof typeof untouched
 >;
-
-export const RETRYABLE = "(state = 'failed' AND (submission_id IS NOT NULL OR parts IS NOT NULL))";
 
 export interface MessageKey {
   readonly adapterId: string;
@@ -99,6 +98,7 @@ const decodeAssociations = Schema.decodeUnknownEffect(Schema.Array(Association))
 
 export const receiptRows: Effect.Effect<ReceiptRows, never, Database | SqlClient> = Effect.gen(function* () {
   const sql = yield* SqlClient;
+  const hot = prepared(sql);
   const { read, write } = yield* Database;
   const account = yield* AccountId;
 
@@ -108,7 +108,7 @@ export const receiptRows: Effect.Effect<ReceiptRows, never, Database | SqlClient
     insert: (receipt) =>
       write(
         Effect.map(
-          sql<{ id: number; conversation: string | null }>`INSERT INTO receipts (
+          hot<{ id: number; conversation: string | null }>`INSERT INTO receipts (
             account_id, adapter_id, channel_id, message_id, parent_channel_id, is_direct, owner_id, bot_id,
             kind, sent_at, expires_at, state, reason, part_count, created_at, input, parts, files, file, conversation
           ) VALUES (
@@ -188,7 +188,7 @@ export const receiptRows: Effect.Effect<ReceiptRows, never, Database | SqlClient
           sql<{ id: number }>`UPDATE receipts INDEXED BY failed_receipts
             SET state = 'delivering', reason = NULL, last_error = NULL, failures = 0, restored = 0,
               finished_at = NULL, expires_at = ${now + RECEIPT_LIFETIME}, queue_position = NULL
-            WHERE account_id = ${account} AND ${sql.literal(RETRYABLE)} 
+            WHERE account_id = ${account} AND state = 'failed' AND retryable 
               AND COALESCE(id = ${id}, TRUE) AND COALESCE(adapter_id = ${adapterId}, TRUE)
             RETURNING id`,
           (rows) => rows.map((row) => row.id),
@@ -196,7 +196,7 @@ export const receiptRows: Effect.Effect<ReceiptRows, never, Database | SqlClient
       ),
 
     saveAnswer: (id, answer) =>
-      write(sql`UPDATE receipts SET state = 'delivering', input = NULL, files = NULL,
+      write(hot`UPDATE receipts SET state = 'delivering', input = NULL, files = NULL,
           parts = ${JSON.stringify(answer.parts)}, file = ${answer.file},
           part_count = ${partCount(answer)}, queue_position = ${answer.queuePosition},
           submission_id = ${answer.submissionId}, heading = ${answer.heading}, reason = ${answer.reason}
@@ -207,7 +207,7 @@ export const receiptRows: Effect.Effect<ReceiptRows, never, Database | SqlClient
         WHERE id = ${id} AND finished_at IS NULL`),
 
     saveSent: (id, part, messageId) =>
-      write(sql`INSERT INTO sent_parts (account_id, receipt_id, part, message_id)
+      write(hot`INSERT INTO sent_parts (account_id, receipt_id, part, message_id)
         VALUES (${account}, ${id}, ${part}, ${messageId}) ON CONFLICT DO NOTHING`),
 
     saveRetry: (id, { failures, retryAt, lastError }) =>
@@ -217,13 +217,13 @@ export const receiptRows: Effect.Effect<ReceiptRows, never, Database | SqlClient
     finish: (id, { state, reason, at }) =>
       write(
         Effect.map(
-          sql<{
+          hot<{
             retryable: number;
           }>`UPDATE receipts SET state = ${state}, reason = COALESCE(${reason}, reason), finished_at = ${at},
               retry_at = 0, input = NULL, files = NULL,
               file = CASE WHEN kind = 'send' AND ${state} = 'failed' THEN file END,
               parts = CASE WHEN kind = 'send' AND ${state} = 'failed' THEN parts END
-            WHERE id = ${id} AND finished_at IS NULL RETURNING ${sql.literal(RETRYABLE)} AS retryable`,
+            WHERE id = ${id} AND finished_at IS NULL RETURNING retryable`,
           ([row]) => row && { retryable: row.retryable === 1 },
         ),
       ),

@@ -5,7 +5,6 @@ import type { Fragment } from "effect/sql/Statement";
 import { AccountId, Database, type Query } from "../database.ts";
 import { ReceiptReport } from "../reports.ts";
 import type { StoreError } from "../store-error.ts";
-import { RETRYABLE } from "./receipts.ts";
 
 export interface ReceiptSummary {
   readonly pendingCount: number;
@@ -48,7 +47,7 @@ export const reportRows: Effect.Effect<ReportRows, never, Database | SqlClient> 
   const list = (rows: Fragment, limit: number): Query<ReadonlyArray<ReceiptReport>> =>
     Effect.flatMap(
       sql`SELECT id, adapter_id AS adapterId, channel_id AS channelId, message_id AS messageId, bot_id AS botId,
-          is_direct AS isDirectMessage, kind, state, ${sql.literal(RETRYABLE)} AS retryable,
+          is_direct AS isDirectMessage, kind, state, retryable,
           CASE WHEN state = 'delivering' THEN COALESCE(last_error, reason) ELSE reason END AS reason,
           (SELECT COUNT(*) FROM sent_parts WHERE receipt_id = receipts.id) AS sentParts, part_count AS partCount,
           failures, retry_at AS retryAt, created_at AS createdAt, finished_at AS finishedAt

@@ -1,0 +1,27 @@
+/** For the few statements that run for every message. */
+import { Context, Effect } from "effect";
+import type { SqlClient } from "effect/sql/SqlClient";
+import type { SqlError } from "effect/sql/SqlError";
+
+type Parameter = string | number | Uint8Array | null;
+
+export type Prepared = <Row extends object = object>(
+  strings: TemplateStringsArray,
+  ...parameters: ReadonlyArray<Parameter>
+) => Effect.Effect<ReadonlyArray<Row>, SqlError>;
+
+/**
+ * A tag like `sql` that takes plain values only, and so can compile each statement once. Inside a transaction it
+ * also does without a span. Building and tracing a small statement costs more than running it.
+ */
+export const prepared = (sql: SqlClient): Prepared => {
+  const texts = new WeakMap<TemplateStringsArray, string>();
+  return (strings, ...parameters) => {
+    const text = texts.get(strings) ?? sql(strings, ...parameters).compile()[0];
+    texts.set(strings, text);
+    return Effect.withFiber((fiber) => {
+      const connection = Context.getOrUndefined(fiber.context, sql.transactionService)?.[0];
+      return connection ? connection.execute(text, parameters, undefined) : sql.unsafe(text, parameters);
+    });
+  };
+};
