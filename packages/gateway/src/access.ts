@@ -3,7 +3,7 @@ import { Effect, Latch } from "effect";
 import type { Place } from "./abilities.ts";
 import { type AdapterConfig, DEFAULT_CATCH_UP_HOURS, defaultAdapterConfig } from "./adapter-config.ts";
 import { refusal } from "./authorization.ts";
-import { openedAt } from "./catch-up/open-since.ts";
+import { openedAt, placeKey } from "./catch-up/open-since.ts";
 import { HOUR } from "./limits.ts";
 import { type Receipt, Stopped } from "./receipt.ts";
 
@@ -24,6 +24,10 @@ export class Access {
 
   get catchUpHours(): number {
     return this.#config.catchUpHours ?? DEFAULT_CATCH_UP_HOURS;
+  }
+
+  openedAt(place: Place): number {
+    return openedAt(this.openSince, { ...place, channelId: placeKey(place) });
   }
 
   /** The oldest time from which a missed message may be taken up. Infinity for a place that is closed. */

@@ -75,12 +75,12 @@ export const make = Effect.fnUntraced(function* (
   const catchUp: CatchUp.CatchUp = yield* CatchUp.make({
     access,
     connection,
-    cooldowns,
-    quiet: attempts.quiet,
-    accept: intake.onMessage,
+    attempts,
+    intake,
   });
   const listener = {
-    ...intake,
+    onInteraction: intake.onInteraction,
+    onDeleted: intake.onDeleted,
     onMessage: catchUp.onMessage,
     onGap: catchUp.onGap,
     commands: Commands.commands,

@@ -33,7 +33,8 @@ export interface Attempts {
   readonly spare: (receipt: Receipt) => Session | undefined;
   /** Takes note of such a request's error. A limit on a channel may be the request's own, so it holds up no answer. */
   readonly heed: (error: GatewayTransportError) => Effect.Effect<void>;
-  readonly afterCooldown: (channelId: string) => Effect.Effect<Session>;
+  /** One request that no receipt waits for, made once there is a connection and no cooldown. */
+  readonly once: <A>(channelId: string, request: (session: Session) => Request<A>) => Request<A>;
   /** Waits until no request is under way. */
   readonly quiet: Effect.Effect<void>;
   /** Starts no more requests, and gives those under way a moment to end, so that they are not left in doubt. */
@@ -91,6 +92,19 @@ export const make = Effect.fnUntraced(function* (
       else demand.delete(channelId);
     });
 
+  const heed: Attempts["heed"] = (error) =>
+    error.rateLimit?.scope === "adapter"
+      ? cooldowns.observe(error, "", clock.currentTimeMillisUnsafe())
+      : Effect.void;
+
+  const once: Attempts["once"] = (channelId, request) =>
+    Effect.flatMap(connection.session, (session) => {
+      const wait = cooldowns.remaining(channelId, clock.currentTimeMillisUnsafe());
+      return wait > 0
+        ? Effect.delay(once(channelId, request), wait)
+        : Effect.tapError(request(session), heed);
+    });
+
   const ended = Effect.suspend(() => (--underWay === 0 ? quiet.open : Effect.void));
 
   return {
@@ -105,14 +119,9 @@ export const make = Effect.fnUntraced(function* (
       if (now - spent.second >= 1000) Object.assign(spent, { second: now, requests: 0 });
       return ++spent.requests <= MAX_LIVE_REQUESTS ? connection.current() : undefined;
     },
-    heed: (error) =>
-      error.rateLimit?.scope === "adapter"
-        ? cooldowns.observe(error, "", clock.currentTimeMillisUnsafe())
-        : Effect.void,
-    afterCooldown: (channelId) =>
-      Effect.suspend(() =>
-        Effect.delay(connection.session, cooldowns.remaining(channelId, clock.currentTimeMillisUnsafe())),
-      ),
+    heed,
+    once,
+
     drain: Effect.suspend(() => {
       draining = true;
       return Effect.ignore(Effect.timeout(Effect.interruptible(quiet.await), DRAIN_DEADLINE));

@@ -20,8 +20,8 @@ export interface CatchUp {
   /** For live messages. One that cannot be stored opens a gap. */
   readonly onMessage: Accept;
   readonly onGap: Effect.Effect<void>;
-  /** Lets a question wait, briefly, for older ones that are still in history. */
-  readonly admit: (receipt: Receipt) => Effect.Effect<void>;
+  /** Lets a question wait, briefly, for older ones that are still in history. Gives whether it had to. */
+  readonly admit: (receipt: Receipt) => Effect.Effect<boolean>;
 }
 
 type Fault = GatewayTransportError | StoreError;
@@ -30,7 +30,12 @@ type Where = Pick<Gap, "channelId" | "parentChannelId">;
 export const make = Effect.fnUntraced(function* (
   sources: Reader.Sources,
 ): Effect.fn.Return<CatchUp, StoreError, ChatAdapter | Store | Scope.Scope> {
-  const { access, connection, accept } = sources;
+  const {
+    access,
+    connection,
+    attempts,
+    intake: { onMessage: accept },
+  } = sources;
   const adapter = yield* ChatAdapter;
   const store = yield* Store;
   const clock = yield* Clock.Clock;
@@ -116,7 +121,12 @@ export const make = Effect.fnUntraced(function* (
       const direct = [{ channelId: OWNER_DM, parentChannelId: null }].filter((dm) => earliest(dm) < Infinity);
       yield* open(direct, (gap) => gap.channelId === OWNER_DM);
       const allowed = access.config.allowedChannelIds;
-      const channels = allowed.length > 0 ? yield* session.call(() => history.channels(allowed)) : [];
+      const channels =
+        allowed.length > 0
+          ? yield* attempts.once(OWNER_DM, ({ connection: now, call }) =>
+              call(() => (now.history ?? history).channels(allowed)),
+            )
+          : [];
       const changed = channels.flatMap(({ channelId, parentChannelId = null, latestAt }) => {
         latest = Math.max(latest, latestAt ?? 0);
         const since = Math.max(watermark.safeFrom(), earliest({ channelId, parentChannelId }));
@@ -159,12 +169,12 @@ export const make = Effect.fnUntraced(function* (
       Effect.suspend(() => {
         const key = placeKey(receipt);
         const urgent = reading.get(key);
-        if (!urgent && !surveyDue.isOpen() && !holds.has(key)) return Effect.void;
+        if (!urgent && !surveyDue.isOpen() && !holds.has(key)) return Effect.succeed(false);
         const hurry = Effect.all([
           urgent?.open ?? Effect.void,
           surveyDue.isOpen() ? surveyUrgent.open : Effect.void,
         ]);
-        return Effect.andThen(hurry, holds.hold(receipt));
+        return Effect.as(Effect.andThen(hurry, holds.hold(receipt)), true);
       }),
   };
 });

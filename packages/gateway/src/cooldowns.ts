@@ -12,7 +12,7 @@ export interface Cooldowns {
   readonly observe: (error: GatewayTransportError, channelId: string, now: number) => Effect.Effect<void>;
 }
 
-const WHOLE_ADAPTER = "";
+const WHOLE_ADAPTER = "*";
 
 export const make: Effect.Effect<Cooldowns, StoreError, ChatAdapter | Store> = Effect.gen(function* () {
   const adapter = yield* ChatAdapter;

@@ -65,10 +65,17 @@ const make = Effect.gen(function* () {
           .withTransaction(Effect.forEach(group, (write) => write.query))
           .pipe(Effect.mapError(toStoreError), Effect.retry(lockWait));
 
+  const rowsChanged = Effect.orElseSucceed(
+    Effect.map(sql<{ count: number }>`SELECT total_changes() AS count`, ([row]) => row?.count),
+    () => undefined,
+  );
+
   const commit = Effect.fnUntraced(function* (group: ReadonlyArray<Write>): Effect.fn.Return<void> {
+    const before = fault?.reason === "full" && (yield* rowsChanged);
     const exit = yield* Effect.exit(transact(group));
     if (Exit.isSuccess(exit)) {
-      yield* noteFault(undefined);
+      // A commit that changes nothing also succeeds on a full disk.
+      if (fault && (before === false || before !== (yield* rowsChanged))) yield* noteFault(undefined);
       group.forEach((write, index) => Deferred.doneUnsafe(write.done, Effect.succeed(exit.value[index])));
       return;
     }

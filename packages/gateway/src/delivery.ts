@@ -20,7 +20,7 @@ export interface Delivery {
   /** Stops a receipt from a backup if the original may have dealt with it. */
   readonly checkRestored: (receipt: Receipt, backoff: Backoff) => Effect.Effect<void, Stopped>;
   readonly deliver: (receipt: Receipt, backoff: Backoff, composed: Composed) => Effect.Effect<void, Stopped>;
-  /** Sends a message about a running turn, in no queue. It ends with the process, so nothing of it is stored. */
+  /** Sends a message about a running turn, in no queue. It is not sent again after a restart. */
   readonly tell: (
     receipt: Receipt,
     aside: Aside,
@@ -53,16 +53,18 @@ export const make = Effect.fnUntraced(function* (
   const store = yield* Store;
   const clock = yield* Clock.Clock;
 
-  const checkRestored: Delivery["checkRestored"] = (receipt, backoff) =>
-    persevere(receipt, backoff, (session): Request<Stopped | undefined> => {
+  const checkRestored: Delivery["checkRestored"] = (receipt, backoff) => {
+    const search = { cursor: cursorOf(receipt, null) };
+    return persevere(receipt, backoff, (session): Request<Stopped | undefined> => {
       if (!session.connection.history) return Effect.succeed(UNVERIFIABLE);
       // With parts, the look for each of them does the job.
       if (receipt.input === null) return Effect.undefined;
       const isAnswer = (own: OwnMessage): boolean => own.replyTo === receipt.messageId;
-      return Effect.map(findUnrecorded(session, receipt, cursorOf(receipt, null), isAnswer), (id) =>
+      return Effect.map(findUnrecorded(session, receipt, search, isAnswer), (id) =>
         id === undefined ? undefined : ALREADY_ANSWERED,
       );
     }).pipe(Effect.flatMap((stopped) => stopped ?? Effect.void));
+  };
 
   const address: Delivery["address"] = Effect.fnUntraced(function* (receipt, backoff) {
     const channelId = yield* persevere(receipt, backoff, ({ connection: { directChannel }, call }) =>
@@ -135,6 +137,7 @@ export const make = Effect.fnUntraced(function* (
       { channelId, nonce: nonceOf(receipt, key), ...content },
       earlier,
     );
+    if (channelId === about.channelId) yield* Effect.ignore(store.saveAside(receipt.id, id));
     return { channelId, messageId: id };
   });
 

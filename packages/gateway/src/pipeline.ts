@@ -17,7 +17,7 @@ type Join = (lanes: Lanes, key: string) => Ticket;
 
 /** `admit` lets a question wait for older ones that are still being read from history. */
 export const make = Effect.fnUntraced(function* (
-  admit: (receipt: Receipt) => Effect.Effect<void>,
+  admit: (receipt: Receipt) => Effect.Effect<boolean>,
   files: Files,
   turns: Turns,
   delivery: Delivery,
@@ -30,13 +30,17 @@ export const make = Effect.fnUntraced(function* (
   /** Stored on joining `answers` and before any send, so that a restart puts the same answer first. */
   let position = 0;
 
+  /** History can hold a `/new` from before the question, or the message that it replies to. */
+  const reconsider = (receipt: Receipt): Effect.Effect<Receipt> =>
+    Effect.map(insist(store.reconsider(receipt.id)), (changes) => ({ ...receipt, ...changes }));
+
   const answer = Effect.fnUntraced(function* (
-    receipt: Receipt,
+    stored: Receipt,
     join: Join,
     onAnswered: () => void,
   ): Effect.fn.Return<void, Stopped> {
-    const backoff = { failures: receipt.failures, retryAt: receipt.retryAt };
-    yield* admit(receipt);
+    const backoff = { failures: stored.failures, retryAt: stored.retryAt };
+    const receipt = (yield* admit(stored)) ? yield* reconsider(stored) : stored;
     const asking = join(questions, `${receipt.channelId} ${receipt.botId}`);
     const objection = receipt.files ? yield* files.fetch(receipt) : undefined;
     yield* asking.wait;

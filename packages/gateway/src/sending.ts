@@ -4,6 +4,7 @@ import type { Cursor, OwnMessage, Request } from "./abilities.ts";
 import type { GatewayTransportError, OutboundMessage } from "./adapter.ts";
 import type { Attempts, Backoff } from "./attempts.ts";
 import type { Session } from "./connection.ts";
+import { MAX_FAILURES } from "./limits.ts";
 import { isPrompted, type Receipt, type Stopped } from "./receipt.ts";
 import { insist } from "./store-error.ts";
 import { Store } from "./store.ts";
@@ -14,6 +15,11 @@ export interface Sent {
   readonly id: string;
   /** It was in history, from an earlier attempt. */
   readonly found: boolean;
+}
+
+/** Moves on with each page, so that a search which fails goes on from there. */
+export interface Search {
+  cursor: Cursor;
 }
 
 export interface Sending {
@@ -28,14 +34,14 @@ export interface Sending {
   readonly findUnrecorded: (
     session: Session,
     where: Where,
-    from: Cursor,
+    search: Search,
     fits: (own: OwnMessage) => boolean,
   ) => Request<string | undefined>;
 }
 
 /** How far our clock may be ahead of the platform's. */
 const CLOCK_SKEW = 5 * 60_000;
-/** After this many failures in a row to read the history, a repeat is better than more delay. */
+/** After this many errors in a row from the history, a repeat is better than more delay. */
 const MAX_FAILED_LOOKS = 3;
 
 /** A point before anything that we send from `time` on, by our own clock. */
@@ -59,30 +65,39 @@ export const make = Effect.fnUntraced(function* ({
 }: Attempts): Effect.fn.Return<Sending, never, Store> {
   const store = yield* Store;
 
-  const findUnrecorded: Sending["findUnrecorded"] = Effect.fnUntraced(function* (session, where, from, fits) {
-    const { history } = session.connection;
-    if (!history) return undefined;
-    for (let next: Cursor | undefined = from; next;) {
-      const cursor: Cursor = next;
-      const page = yield* session.call(() => history.read(where, cursor));
-      for (const { id } of page.own.filter(fits)) {
-        if (!(yield* insist(store.association({ ...where, messageId: id }, 0)))) return id;
+  const findUnrecorded: Sending["findUnrecorded"] = Effect.fnUntraced(
+    function* (session, where, search, fits) {
+      const { history } = session.connection;
+      if (!history) return undefined;
+      for (;;) {
+        const page = yield* session.call(() => history.read(where, search.cursor));
+        for (const { id } of page.own.filter(fits)) {
+          if (!(yield* insist(store.association({ ...where, messageId: id }, 0)))) return id;
+        }
+        if (!page.next) return undefined;
+        search.cursor = page.next;
       }
-      next = page.next;
-    }
-    return undefined;
-  });
+    },
+  );
 
   const settle: Sending["settle"] = Effect.fnUntraced(function* (receipt, backoff, message, earlier) {
     let { inDoubt } = earlier;
     let failedLooks = 0;
     let looked = false;
 
+    const search = { cursor: earlier.cursor };
+
+    /** Silence is more likely the network than the history, and a send would be the first thing to get through. */
+    const isHopeless = ({ permanent, status }: GatewayTransportError): boolean =>
+      permanent ||
+      backoff.failures >= MAX_FAILURES - 1 ||
+      (status !== undefined && ++failedLooks > MAX_FAILED_LOOKS);
     const look = (session: Session): Request<string | undefined> =>
       Effect.catchIf(
-        findUnrecorded(session, receipt, earlier.cursor, (own) => looksLike(message, own)),
-        (error) =>
-          !session.hasEnded() && !error.rateLimit && (error.permanent || ++failedLooks > MAX_FAILED_LOOKS),
+        findUnrecorded(session, receipt, search, (own) => looksLike(message, own)).pipe(
+          Effect.tap(() => Effect.sync(() => (failedLooks = 0))),
+        ),
+        (error) => !session.hasEnded() && !error.rateLimit && isHopeless(error),
         () => Effect.undefined,
       );
     const send = (session: Session): Request<string> =>

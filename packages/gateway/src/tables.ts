@@ -32,6 +32,7 @@ export const gatewayTables: Tables = {
         heading TEXT NOT NULL DEFAULT '',
         restarts INTEGER NOT NULL DEFAULT 0,
         conversation TEXT,
+        unknown_reply_to TEXT,
         submitted INTEGER NOT NULL DEFAULT 0,
         restored INTEGER NOT NULL DEFAULT 0,
         part_count INTEGER NOT NULL,
@@ -50,6 +51,7 @@ export const gatewayTables: Tables = {
       ) STRICT`,
       `CREATE INDEX receipts_by_end ON receipts (account_id, finished_at)`,
       `CREATE INDEX failed_receipts ON receipts (account_id, id) WHERE state = 'failed'`,
+      // A negative `part` is a preview or a note: no part of the answer, but a reply to it finds the bot.
       `CREATE TABLE sent_parts (
         account_id TEXT NOT NULL,
         receipt_id INTEGER NOT NULL REFERENCES receipts (id) ON DELETE CASCADE,
@@ -71,7 +73,9 @@ export const gatewayTables: Tables = {
         account_id TEXT NOT NULL,
         adapter_id TEXT NOT NULL,
         channel_id TEXT NOT NULL,
-        conversation TEXT NOT NULL,
+        conversation TEXT,
+        started_at INTEGER NOT NULL DEFAULT 0,
+        stopped_at INTEGER NOT NULL DEFAULT 0,
         PRIMARY KEY (account_id, adapter_id, channel_id)
       ) STRICT, WITHOUT ROWID`,
       `CREATE TABLE previews (

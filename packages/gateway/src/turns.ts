@@ -106,8 +106,10 @@ export const make = Effect.fnUntraced(function* ({
   const isWanted = (receipt: Receipt): Effect.Effect<boolean> => {
     const now = clock.currentTimeMillisUnsafe();
     const writtenAt = receipt.sentAt ?? receipt.createdAt;
-    if (receipt.submitted || (receipt.resumed ? now : receipt.createdAt) - writtenAt <= LATE_INPUT)
-      return Effect.succeed(true);
+    const wasAway = receipt.resumed || access.openedAt(receipt) > receipt.createdAt;
+    // The original of a backup may have run or stopped it without leaving a reply.
+    const isDoubtful = receipt.restored || (wasAway ? now : receipt.createdAt) - writtenAt > LATE_INPUT;
+    if (receipt.submitted || !isDoubtful) return Effect.succeed(true);
     const title = `Run this message, which you wrote ${minutesText(now - writtenAt)} ago?`;
     return approvals.ask(receipt, { title, detail: receipt.input ?? "" });
   };
@@ -118,7 +120,11 @@ export const make = Effect.fnUntraced(function* ({
       const reason = `the server stopped during its turn, and during each of ${MAX_RESTARTS} further tries`;
       return Effect.fail(new Stopped({ state: "failed", reason }));
     }
-    const counted = Effect.andThen(insist(store.countRestart(receipt.id)), turn);
+    // Only a death leaves the count standing. Stopping does not wait for the write.
+    const takenBack = Effect.onInterrupt(turn, () =>
+      Effect.forkDetach(Effect.ignore(store.countRestart(receipt.id, -1)), { startImmediately: true }),
+    );
+    const counted = Effect.andThen(insist(store.countRestart(receipt.id, 1)), takenBack);
     return receipt.restarts < SUSPECT_AFTER ? counted : suspects.run("", counted);
   };
 

@@ -183,3 +183,17 @@ describe("late input for an agent", () => {
     }),
   );
 });
+
+it.effect("input for an agent is late too when its adapter was disabled for long", () =>
+  Effect.gen(function* () {
+    const world = yield* makeWorld({ traits: { ada: { hasSideEffects: true } } });
+    world.bots.reply = () => Effect.as(Effect.sleep(MINUTE), "done");
+    yield* world.say("one");
+    yield* world.say("deploy");
+    yield* world.configure({ enabled: false });
+    yield* world.pass(12 * HOUR);
+    yield* world.configure({ enabled: true });
+    yield* world.pass(MINUTE);
+    expect(world.bots.submissions).toMatchObject([{ text: "one" }]);
+  }),
+);

@@ -231,3 +231,90 @@ describe("faults", () => {
     }),
   );
 });
+
+const twoBots = { bots: ["ada", "bob"], history: true };
+const turnsOf = (world) => world.bots.submissions.map(({ botId, text }) => `${botId}:${text}`);
+
+/** Starts a gateway that has missed one message, and that is slow to read it. */
+const missed = function* (text, options = {}) {
+  const world = yield* makeWorld({ ...twoBots, ...options });
+  yield* world.say("first");
+  yield* world.stop;
+  yield* world.pass(MINUTE);
+  const message = yield* world.platform.write(text);
+  yield* world.pass(MINUTE);
+  world.platform.onRead = () => Effect.sleep(SECOND);
+  yield* world.start;
+  return [world, message];
+};
+
+it.effect("a live /stop also stops a question that is still in history", () =>
+  Effect.gen(function* () {
+    const [world] = yield* missed("deploy", { traits: { ada: { hasSideEffects: true } } });
+    yield* world.say("/stop");
+    yield* world.pass(10 * SECOND);
+    expect(world.platform.texts().slice(1).join("|")).not.toContain("heard: deploy");
+  }),
+);
+
+it.effect("a /new in history counts for a live question", () =>
+  Effect.gen(function* () {
+    const [world, message] = yield* missed("/new");
+    yield* world.say("fresh");
+    yield* world.pass(10 * SECOND);
+    expect(world.bots.submissions.at(-1).conversation).toBe(message.id);
+  }),
+);
+
+it.effect("a live reply finds the bot of a question in history", () =>
+  Effect.gen(function* () {
+    const [world, message] = yield* missed("@bob plan");
+    yield* world.say("and test it", { replyTo: message.id });
+    yield* world.pass(10 * SECOND);
+    expect(turnsOf(world).slice(1)).toEqual(["bob:@bob plan", "bob:and test it"]);
+  }),
+);
+
+it.effect("a question that is deleted while its gap is being read does not run", () =>
+  Effect.gen(function* () {
+    const world = yield* makeWorld({ ...twoBots, start: false });
+    const message = yield* world.platform.write("deploy");
+    for (let i = 0; i < 5; i++) yield* world.platform.write(`x${i}`);
+    world.platform.onRead = () => Effect.sleep(SECOND);
+    yield* world.start;
+    yield* world.pass(1500);
+    world.platform.written.shift();
+    yield* world.platform.host.onDeleted({ channelId: "dm", messageId: message.id });
+    yield* world.pass(10 * SECOND);
+    expect(turnsOf(world)).not.toContain("ada:deploy");
+  }),
+);
+
+it.effect("catching up waits out a cooldown of the adapter", () =>
+  Effect.gen(function* () {
+    const world = yield* makeWorld({ history: true });
+    world.platform.onSend = () =>
+      Effect.fail(transportError({ status: 429, retryAfterMs: HOUR, rateLimit: { scope: "adapter" } }));
+    yield* world.say("hi");
+    let calls = 0;
+    world.platform.onRead = () => Effect.sync(() => void calls++);
+    yield* world.restart;
+    yield* world.pass(MINUTE);
+    expect(calls).toBe(0);
+  }),
+);
+
+it.effect("a limit on the adapter that catching up meets holds for answers too", () =>
+  Effect.gen(function* () {
+    const world = yield* makeWorld({ history: true });
+    world.platform.onRead = (c) =>
+      c
+        ? Effect.void
+        : Effect.fail(transportError({ status: 429, retryAfterMs: HOUR, rateLimit: { scope: "adapter" } }));
+    yield* world.platform.host.onGap;
+    yield* world.settle;
+    yield* world.say("hi");
+    yield* world.pass(MINUTE);
+    expect(world.platform.attempts).toEqual([]);
+  }),
+);

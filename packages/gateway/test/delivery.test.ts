@@ -1,6 +1,7 @@
 import { describe, expect, it } from "@effect/vitest";
 import { Effect } from "effect";
-import { transportError } from "../src/testing/fake-platform.ts";
+import * as Outbox from "../src/outbox.ts";
+import { FakePlatform, transportError } from "../src/testing/fake-platform.ts";
 import { DAY, HOUR, longAnswer, makeWorld, MINUTE, partsOf, SECOND, START } from "./support/world.ts";
 
 const room = { channelId: "room" };
@@ -171,3 +172,27 @@ describe("cooldowns", () => {
     }),
   );
 });
+
+it.effect("a limit on opening the DM holds up no other channel", () =>
+  Effect.gen(function* () {
+    const platform = new FakePlatform();
+    const connect = platform.adapter.connect;
+    let limited = false;
+    platform.adapter.connect = (host) =>
+      Effect.map(connect(host), (c) => ({
+        ...c,
+        directChannel: () =>
+          limited
+            ? Effect.fail(
+                transportError({ status: 429, retryAfterMs: 1_200_000, rateLimit: { scope: "channel" } }),
+              )
+            : Effect.succeed("dm"),
+      }));
+    const world = yield* makeWorld({ platform, history: true });
+    limited = true;
+    yield* world.command(Outbox.send({ adapter: platform.adapter, text: "cron" }));
+    yield* world.say("hi", room);
+    yield* world.pass(10 * MINUTE);
+    expect(platform.texts("room")).toEqual(["ada heard: hi"]);
+  }),
+);

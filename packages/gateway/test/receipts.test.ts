@@ -189,3 +189,11 @@ describe("notices", () => {
     }),
   );
 });
+
+it.effect("a time with a fraction is stored", () =>
+  Effect.gen(function* () {
+    const world = yield* makeWorld();
+    yield* world.say("hi", { sentAt: 1.5 });
+    expect(world.platform.texts()).toEqual(["ada heard: hi"]);
+  }),
+);

@@ -1,20 +1,22 @@
 import { describe, expect, it } from "@effect/vitest";
-import { Effect } from "effect";
-import { copyDatabase } from "../src/backup.ts";
+import { Clock, Effect } from "effect";
 import * as Outbox from "../src/outbox.ts";
-import { StoreError } from "../src/store-error.ts";
-import { FakePlatform, transportError } from "../src/testing/fake-platform.ts";
-import { tempFile } from "./support/temp-file.ts";
-import { DAY, HOUR, longAnswer, makeWorld, MINUTE, partsOf, SECOND } from "./support/world.ts";
+import { transportError } from "../src/testing/fake-platform.ts";
+import {
+  DAY,
+  forgetful,
+  HOUR,
+  longAnswer,
+  makeWorld,
+  MINUTE,
+  onAttempt,
+  partsOf,
+  SECOND,
+} from "./support/world.ts";
 
 const history = true;
 const room = { channelId: "room" };
-const forgetful = (limit = 100) => Object.assign(new FakePlatform("fake", limit), { nonceMemory: 0 });
 const lost = (accept) => Effect.andThen(accept, Effect.fail(transportError()));
-/** A fault for the nth attempt only. */
-const onAttempt = (world, nth, fault) => {
-  world.platform.onSend = (_, accept) => (world.platform.attempts.length === nth ? fault(accept) : accept);
-};
 const refusing = (message, accept) =>
   message.text.startsWith("part 2") ? Effect.fail(transportError({ status: 403, permanent: true })) : accept;
 
@@ -242,89 +244,63 @@ describe("send", () => {
   );
 });
 
-describe("storage and limits", () => {
-  it.effect("an answer waits for a full disk to clear, and a part that was sent is not sent again", () =>
-    Effect.gen(function* () {
-      const world = yield* makeWorld({ platform: forgetful() });
-      const fill = Effect.sync(
-        () => (world.storageFault = new StoreError({ reason: "full", message: "full" })),
-      );
-      world.bots.reply = () => Effect.andThen(fill, longAnswer(2));
-      onAttempt(world, 1, (accept) => Effect.andThen(fill, accept));
-      yield* world.say("hi");
-      for (const sent of [0, 1, 2]) {
-        yield* world.pass(MINUTE);
-        expect(world.platform.texts()).toEqual(partsOf(sent));
-        world.storageFault = undefined;
-      }
-    }),
-  );
-
-  it.effect("an answer of over a million characters gives a notice", () =>
-    Effect.gen(function* () {
-      const world = yield* makeWorld({ platform: forgetful(2000) });
-      world.bots.reply = () => Effect.succeed("x".repeat(1_000_001));
-      yield* world.say("hi");
-      expect(world.platform.texts()).toEqual([expect.stringMatching(/too long/)]);
-    }),
-  );
-
-  it.effect("the message after 10,000 waiting ones gets a notice at once", () =>
-    Effect.gen(function* () {
-      const world = yield* makeWorld();
-      world.bots.reply = () => Effect.never;
-      const messages = yield* Effect.forEach(Array(10_000), () => world.platform.write("hi"));
-      yield* Effect.forEach(messages, (message) => world.platform.deliver(message), {
-        concurrency: "unbounded",
+it.effect("a look for a send goes on from the page where a limit stopped it", () =>
+  Effect.gen(function* () {
+    const world = yield* makeWorld({ history: true });
+    world.platform.onSend = () => {
+      world.platform.onSend = undefined;
+      return Effect.fail(transportError({ status: 503 }));
+    };
+    yield* world.say("hi", room);
+    for (let i = 0; i < 30; i++) yield* world.platform.write("chat", { ...room, senderId: "x" });
+    let start = 0,
+      used = 0;
+    world.platform.onRead = () =>
+      Effect.flatMap(Clock.currentTimeMillis, (now) => {
+        if (now - start >= 5000) [start, used] = [now, 0];
+        return ++used <= 5
+          ? Effect.void
+          : Effect.fail(
+              transportError({
+                status: 429,
+                retryAfterMs: start + 5000 - now,
+                rateLimit: { scope: "channel", foreseen: true },
+              }),
+            );
       });
-      expect(world.platform.sent).toEqual([]);
-      yield* world.say("one more");
-      expect(world.platform.texts()).toEqual([expect.stringMatching(/Too many/)]);
-    }),
-  );
-});
+    yield* world.pass(MINUTE);
+    expect(world.platform.texts("room")).toEqual(["ada heard: hi"]);
+  }),
+);
 
-describe("a gateway that starts from a backup", () => {
-  /** At the copy, one receipt is half sent and two wait for their bot. The original finishes all but the last. */
-  const restore = Effect.fnUntraced(function* (hasHistory) {
-    const platform = forgetful();
-    const filename = yield* tempFile;
-    const original = yield* makeWorld({ history: hasHistory, platform });
-    original.bots.reply = ({ text }) =>
-      text === "half sent"
-        ? longAnswer(3)
-        : text === "slow"
-          ? Effect.delay(Effect.succeed("slow answer"), MINUTE)
-          : Effect.never;
-    onAttempt(original, 2, () => Effect.fail(transportError({ status: 503 })));
-    yield* original.say("half sent", room);
-    yield* original.say("slow", { channelId: "hall" });
-    yield* original.say("never answered", { channelId: "hall" });
-    yield* original.command(copyDatabase(filename));
-    original.bots.reply = ({ text }) => (text === "later" ? Effect.succeed("later answer") : Effect.never);
-    yield* original.say("later", room);
-    yield* original.pass(HOUR);
-    yield* original.kill;
-    yield* platform.write("missed", room);
-    const before = platform.sent.length;
-    const restored = yield* makeWorld({ history: hasHistory, platform, filename });
-    yield* restored.pass(MINUTE);
-    return { restored, added: platform.texts().slice(before) };
-  });
+it.effect("looks that time out are no reason to send again when the network returns", () =>
+  Effect.gen(function* () {
+    const world = yield* makeWorld({ history: true });
+    const start = yield* Clock.currentTimeMillis;
+    const down = Effect.flatMap(Clock.currentTimeMillis, (now) =>
+      now - start < 200 * SECOND ? Effect.never : Effect.void,
+    );
+    let first = true;
+    world.platform.onSend = (_, accept) =>
+      first ? ((first = false), Effect.andThen(accept, Effect.never)) : Effect.andThen(down, accept);
+    world.platform.onRead = () => down;
+    yield* world.say("hi", room);
+    yield* world.pass(HOUR);
+    expect(world.platform.texts("room")).toEqual(["ada heard: hi"]);
+  }),
+);
 
-  it.effect("does only what the original left undone", () =>
-    Effect.gen(function* () {
-      const { added } = yield* restore(true);
-      expect(added.toSorted()).toEqual(["ada heard: missed", "ada heard: never answered"]);
-    }),
-  );
-
-  it.effect("fails visibly what it cannot check", () =>
-    Effect.gen(function* () {
-      const { restored, added } = yield* restore(false);
-      expect(added).toEqual([]);
-      const { failed } = yield* restored.store.report({ limit: 9 });
-      expect(failed.filter((receipt) => /backup/.test(receipt.reason))).toHaveLength(3);
-    }),
-  );
-});
+it.effect("orderly restarts make no turn wait for another", () =>
+  Effect.gen(function* () {
+    const world = yield* makeWorld({ bots: ["ada", "bob"] });
+    world.bots.reply = ({ botId }) => Effect.as(Effect.sleep(botId === "bob" ? HOUR : MINUTE), "done");
+    yield* world.say("@bob slow", room);
+    yield* world.say("quick");
+    for (let i = 0; i < 3; i++) {
+      yield* world.stop;
+      yield* world.start;
+    }
+    yield* world.pass(30 * MINUTE);
+    expect(world.platform.texts("dm")).toHaveLength(1);
+  }),
+);

@@ -1,7 +1,8 @@
 import { describe, expect, it } from "@effect/vitest";
 import { Effect } from "effect";
 import { route } from "../src/routing.ts";
-import { DAY, HOUR, longAnswer, makeWorld, MINUTE, seeded } from "./support/world.ts";
+import { transportError } from "../src/testing/fake-platform.ts";
+import { DAY, HOUR, longAnswer, makeWorld, MINUTE, SECOND, seeded } from "./support/world.ts";
 
 const bot = (id, name = id, enabled = true) => ({ id, name, enabled });
 const bots = [
@@ -128,3 +129,33 @@ describe("through the gateway", () => {
     }),
   );
 });
+
+const twoBots = { bots: ["ada", "bob"], history: true };
+const turnsOf = (world) => world.bots.submissions.map(({ botId, text }) => `${botId}:${text}`);
+
+it.effect("a reply to a preview goes to its bot", () =>
+  Effect.gen(function* () {
+    const world = yield* makeWorld({ ...twoBots, rich: true });
+    world.bots.reply = ({ botId }) => (botId === "bob" ? Effect.never : Effect.succeed("ok"));
+    yield* world.say("@bob plan");
+    world.bots.progress.set(world.bots.submissions[0].requestId, { text: "half" });
+    yield* world.pass(3 * SECOND);
+    expect(world.platform.sent).toHaveLength(1);
+    yield* world.say("no, use X", { replyTo: world.platform.sent[0].id });
+    expect((yield* world.receipts).map((r) => r.botId)).toEqual(["bob", "bob"]);
+  }),
+);
+
+it.effect("so does a reply to a part whose response was lost", () =>
+  Effect.gen(function* () {
+    const world = yield* makeWorld(twoBots);
+    world.platform.onSend = (_, accept) => {
+      world.platform.onSend = undefined;
+      return Effect.andThen(accept, Effect.fail(transportError()));
+    };
+    yield* world.say("@bob plan");
+    yield* world.say("go on", { replyTo: world.platform.sent[0].id });
+    yield* world.pass(MINUTE);
+    expect(turnsOf(world)).toEqual(["bob:@bob plan", "bob:go on"]);
+  }),
+);

@@ -24,7 +24,7 @@ export const commands = [
 type Name = (typeof commands)[number]["name"];
 type Handler = (message: GatewayMessage, bots: ReadonlyArray<BotInfo>) => Effect.Effect<Response, StoreError>;
 
-const STOPPED = new Stopped({ state: "refused", reason: "the owner stopped it" });
+export const STOPPED = new Stopped({ state: "refused", reason: "the owner stopped it" });
 const FAILURES_SHOWN = 3;
 
 const HELP = [
@@ -56,6 +56,7 @@ export const make = Effect.fnUntraced(function* (
   const handlers: Record<Name, Handler> = {
     stop: Effect.fnUntraced(function* ({ channelId, sentAt }) {
       const at = clock.currentTimeMillisUnsafe();
+      yield* store.saveStop({ adapterId: adapter.id, channelId }, sentAt ?? at);
       // One that comes late, out of history, is not about what was asked after it.
       const ids = yield* store.withdraw(
         { adapterId: adapter.id, channelId, sentBy: sentAt },
@@ -68,10 +69,16 @@ export const make = Effect.fnUntraced(function* (
       };
     }),
 
-    new: ({ channelId, id }) =>
-      Effect.as(store.startConversation({ adapterId: adapter.id, channelId, messageId: id }), {
-        text: "A fresh conversation starts here. The transcript keeps the old one.",
-      }),
+    new: ({ channelId, id, sentAt }) =>
+      Effect.as(
+        store.startConversation(
+          { adapterId: adapter.id, channelId, messageId: id },
+          sentAt ?? clock.currentTimeMillisUnsafe(),
+        ),
+        {
+          text: "A fresh conversation starts here. The transcript keeps the old one.",
+        },
+      ),
 
     bots: (message, bots) => {
       const defaultBotId = optionsFor(access.config, message).defaultBotId ?? access.config.defaultBotId;
@@ -118,6 +125,11 @@ export const make = Effect.fnUntraced(function* (
     const name = commands.find((command) => command.name === typed)?.name;
     if (!name) return undefined;
     const unrecorded = name === "stop" ? stopUnrecorded(message) : undefined;
-    return { name: `/${name}`, commit: (bots) => handlers[name](message, bots), unrecorded };
+    return {
+      name: `/${name}`,
+      commit: (bots) => handlers[name](message, bots),
+      unrecorded,
+      isLasting: name === "stop" || name === "new",
+    };
   };
 });

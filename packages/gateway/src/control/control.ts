@@ -22,6 +22,8 @@ export interface Control {
   readonly commit: (bots: ReadonlyArray<BotInfo>) => Effect.Effect<Response | undefined, StoreError>;
   /** Runs when the commit has failed. */
   readonly unrecorded?: Effect.Effect<void> | undefined;
+  /** It changes how other messages are handled, so a restored backup has to apply it too. */
+  readonly isLasting?: boolean;
   /** The sender is not to be answered. */
   readonly isSilent?: boolean;
 }

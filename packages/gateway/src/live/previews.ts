@@ -8,7 +8,7 @@ import type { Session } from "../connection.ts";
 import { MAX_FAILURES, PREVIEW_INTERVAL } from "../limits.ts";
 import type { Receipt } from "../receipt.ts";
 import { delayAfter, deliveryRetry } from "../schedules.ts";
-import { cursorAt, mayHaveArrived, type Sending } from "../sending.ts";
+import { cursorAt, mayHaveArrived, type Search, type Sending } from "../sending.ts";
 import { insist, type StoreError } from "../store-error.ts";
 import { Store } from "../store.ts";
 import type { Preview } from "../store/previews.ts";
@@ -33,24 +33,28 @@ export const make = Effect.fnUntraced(function* (
 
   /** Taking a message back shows nothing, so it needs no permission. */
   const remove = Effect.fnUntraced(function* (
+    session: Session,
     preview: Preview,
+    search: Search,
   ): Effect.fn.Return<void, GatewayTransportError> {
-    const session = yield* attempts.afterCooldown(preview.channelId);
     const { remove: request } = session.connection;
     const messageId =
       preview.messageId ??
       (yield* sending.findUnrecorded(
         session,
         preview,
-        cursorAt(preview.createdAt),
+        search,
         (own) => digestOf(own.text) === preview.digest,
       ));
     if (request && messageId) yield* session.call(() => request({ channelId: preview.channelId, messageId }));
   });
 
   const sweep = Effect.fnUntraced(function* (preview: Preview): Effect.fn.Return<void> {
+    const search = { cursor: cursorAt(preview.createdAt) };
     for (let failures = 1; ; failures++) {
-      const result = yield* Effect.result(remove(preview));
+      const result = yield* Effect.result(
+        attempts.once(preview.channelId, (session) => remove(session, preview, search)),
+      );
       if (Result.isSuccess(result)) break;
       const { permanent, status, retryAfterMs = 0 } = result.failure;
       if (permanent && status !== 401) break;
@@ -90,7 +94,10 @@ export const make = Effect.fnUntraced(function* (
           return store.forgetPreview(nonce);
         },
       );
-      yield* store.savePreview((preview = { ...recorded, messageId }));
+      preview = { ...recorded, messageId };
+      yield* store.atomically(
+        Effect.andThen(store.savePreview(preview), store.saveAside(receipt.id, messageId)),
+      );
     });
 
     const edit = ({ connection: abilities, call }: Session, messageId: string, text: string): Request<void> =>

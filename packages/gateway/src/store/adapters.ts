@@ -8,7 +8,7 @@ import type { StoreError } from "../store-error.ts";
 
 export type AdapterConfigs = Readonly<Record<string, AdapterConfig>>;
 
-/** An empty `channelId` stands for the whole adapter. */
+/** A `channelId` of `*` stands for the whole adapter. */
 const Cooldown = Schema.Struct({ channelId: Schema.String, endsAt: Schema.Finite });
 export type Cooldown = typeof Cooldown.Type;
 

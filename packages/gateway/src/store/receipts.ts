@@ -26,7 +26,10 @@ const untouched = {
 export type NewReceipt = Omit<
   Receipt,
   "id" | "accountId" | "expiresAt" | "conversation" | keyof typeof untouched
->;
+> & {
+  /** The message that it replies to, when that would decide the recipient but is not on record. */
+  readonly unknownReplyTo?: string | undefined;
+};
 
 export interface MessageKey {
   readonly adapterId: string;
@@ -110,7 +113,8 @@ export const receiptRows: Effect.Effect<ReceiptRows, never, Database | SqlClient
         Effect.map(
           hot<{ id: number; conversation: string | null }>`INSERT INTO receipts (
             account_id, adapter_id, channel_id, message_id, parent_channel_id, is_direct, owner_id, bot_id,
-            kind, sent_at, expires_at, state, reason, part_count, created_at, input, parts, files, file, conversation
+            kind, sent_at, expires_at, state, reason, part_count, created_at, input, parts, files, file,
+            unknown_reply_to, conversation
           ) VALUES (
             ${account}, ${receipt.adapterId}, ${receipt.channelId}, ${receipt.messageId},
             ${receipt.parentChannelId}, ${Number(receipt.isDirectMessage)}, ${receipt.ownerId}, ${receipt.botId},
@@ -118,7 +122,7 @@ export const receiptRows: Effect.Effect<ReceiptRows, never, Database | SqlClient
             ${receipt.parts ? "delivering" : "received"}, ${receipt.reason}, ${partCount(receipt)},
             ${receipt.createdAt}, ${receipt.input},
             ${receipt.parts && JSON.stringify(receipt.parts)},
-            ${receipt.files && JSON.stringify(receipt.files)}, ${receipt.file},
+            ${receipt.files && JSON.stringify(receipt.files)}, ${receipt.file}, ${receipt.unknownReplyTo ?? null},
             (SELECT conversation FROM conversations WHERE account_id = ${account}
               AND adapter_id = ${receipt.adapterId} AND channel_id = ${receipt.channelId})
           ) ON CONFLICT DO NOTHING RETURNING id, conversation`,
@@ -155,8 +159,8 @@ export const receiptRows: Effect.Effect<ReceiptRows, never, Database | SqlClient
           sql`SELECT id, account_id AS accountId, adapter_id AS adapterId, channel_id AS channelId,
               message_id AS messageId, parent_channel_id AS parentChannelId, is_direct AS isDirectMessage,
               owner_id AS ownerId, bot_id AS botId, input, parts, reason, queue_position AS queuePosition,
-              (SELECT COUNT(*) FROM sent_parts WHERE receipt_id = receipts.id) AS sentParts,
-              (SELECT message_id FROM sent_parts WHERE receipt_id = receipts.id ORDER BY part DESC) AS lastSentId,
+              (SELECT COUNT(*) FROM sent_parts WHERE receipt_id = receipts.id AND part >= 0) AS sentParts,
+              (SELECT message_id FROM sent_parts WHERE receipt_id = receipts.id AND part >= 0 ORDER BY part DESC) AS lastSentId,
               files, file, conversation, submitted,
               kind, sent_at AS sentAt, submission_id AS submissionId, heading, restarts, 1 AS resumed, restored,
               failures, retry_at AS retryAt, created_at AS createdAt, expires_at AS expiresAt

@@ -49,7 +49,7 @@ export const reportRows: Effect.Effect<ReportRows, never, Database | SqlClient> 
       sql`SELECT id, adapter_id AS adapterId, channel_id AS channelId, message_id AS messageId, bot_id AS botId,
           is_direct AS isDirectMessage, kind, state, retryable,
           CASE WHEN state = 'delivering' THEN COALESCE(last_error, reason) ELSE reason END AS reason,
-          (SELECT COUNT(*) FROM sent_parts WHERE receipt_id = receipts.id) AS sentParts, part_count AS partCount,
+          (SELECT COUNT(*) FROM sent_parts WHERE receipt_id = receipts.id AND part >= 0) AS sentParts, part_count AS partCount,
           failures, retry_at AS retryAt, created_at AS createdAt, finished_at AS finishedAt
         FROM ${rows} ORDER BY id DESC LIMIT ${limit}`,
       decodeReports,

@@ -1,20 +1,32 @@
 /** What a receipt needs only until its bot has answered. */
 import { Effect, Schema } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
+import type { Fragment } from "effect/sql/Statement";
+import type { Receipt } from "../receipt.ts";
 import { AccountId, Database } from "../database.ts";
 import type { StoreError } from "../store-error.ts";
 import type { MessageKey } from "./receipts.ts";
 
+type Channel = Omit<MessageKey, "messageId">;
+
 /** The questions of a channel: one, or those written by a time, or all. */
-export interface Questions {
-  readonly adapterId: string;
-  readonly channelId: string;
+export interface Questions extends Channel {
   readonly messageId?: string | undefined;
   readonly sentBy?: number | undefined;
 }
 
 export interface TurnRows {
-  readonly countRestart: (id: number) => Effect.Effect<void, StoreError>;
+  /** Applies what has been stored about earlier messages since the receipt was. */
+  readonly reconsider: (
+    id: number,
+  ) => Effect.Effect<Partial<Pick<Receipt, "botId" | "conversation">>, StoreError>;
+  /** The bot whose answer is next to be recorded as sent in the channel. */
+  readonly sendingBot: (channel: Channel) => Effect.Effect<string | undefined, StoreError>;
+  readonly saveAside: (id: number, messageId: string) => Effect.Effect<void, StoreError>;
+  /** When the owner last said `/stop` there, or 0. */
+  readonly stoppedAt: (channel: Channel) => Effect.Effect<number, StoreError>;
+  readonly saveStop: (channel: Channel, sentAt: number) => Effect.Effect<void, StoreError>;
+  readonly countRestart: (id: number, change: 1 | -1) => Effect.Effect<void, StoreError>;
   readonly markSubmitted: (id: number) => Effect.Effect<void, StoreError>;
   /** Ends those that have no answer yet, and gives their receipts' IDs. */
   readonly withdraw: (
@@ -23,7 +35,7 @@ export interface TurnRows {
     at: number,
   ) => Effect.Effect<ReadonlySet<number>, StoreError>;
   /** Later questions in the channel belong to a conversation that is named after this message. */
-  readonly startConversation: (message: MessageKey) => Effect.Effect<void, StoreError>;
+  readonly startConversation: (message: MessageKey, sentAt: number) => Effect.Effect<void, StoreError>;
   readonly saveFile: (id: number, position: number, bytes: Uint8Array) => Effect.Effect<void, StoreError>;
   readonly fileSizes: (id: number) => Effect.Effect<ReadonlyArray<number>, StoreError>;
   readonly files: (id: number) => Effect.Effect<ReadonlyArray<Uint8Array>, StoreError>;
@@ -36,8 +48,51 @@ export const turnRows: Effect.Effect<TurnRows, never, Database | SqlClient> = Ef
   const { read, write } = yield* Database;
   const account = yield* AccountId;
 
+  const sameChannel = sql`account_id = r.account_id AND adapter_id = r.adapter_id AND channel_id = r.channel_id`;
+  const inChannel = ({ adapterId, channelId }: Channel): Fragment =>
+    sql`account_id = ${account} AND adapter_id = ${adapterId} AND channel_id = ${channelId}`;
+
   return {
-    countRestart: (id) => write(sql`UPDATE receipts SET restarts = restarts + 1 WHERE id = ${id}`),
+    countRestart: (id, change) =>
+      write(sql`UPDATE receipts SET restarts = restarts + ${change} WHERE id = ${id}`),
+
+    reconsider: (id) =>
+      write(
+        Effect.map(
+          sql<Pick<Receipt, "botId" | "conversation">>`UPDATE receipts AS r SET
+              bot_id = COALESCE((SELECT bot_id FROM receipts WHERE ${sameChannel} AND message_id = r.unknown_reply_to), bot_id),
+              conversation = COALESCE((SELECT conversation FROM conversations WHERE ${sameChannel} AND started_at < r.sent_at), conversation)
+            WHERE id = ${id} RETURNING bot_id AS botId, conversation`,
+          ([row]) => row ?? {},
+        ),
+      ),
+
+    sendingBot: (channel) =>
+      read(
+        Effect.map(
+          sql<{ botId: string | null }>`SELECT bot_id AS botId FROM receipts INDEXED BY receipts_by_end
+            WHERE ${inChannel(channel)} AND finished_at IS NULL AND queue_position IS NOT NULL
+            ORDER BY queue_position LIMIT 1`,
+          ([row]) => row?.botId ?? undefined,
+        ),
+      ),
+
+    saveAside: (id, messageId) =>
+      write(sql`INSERT INTO sent_parts (account_id, receipt_id, part, message_id)
+        SELECT ${account}, ${id}, -1 - COUNT(*), ${messageId} FROM sent_parts WHERE receipt_id = ${id} AND part < 0`),
+
+    stoppedAt: (channel) =>
+      read(
+        Effect.map(
+          sql<{ time: number }>`SELECT stopped_at AS time FROM conversations WHERE ${inChannel(channel)}`,
+          ([row]) => row?.time ?? 0,
+        ),
+      ),
+
+    saveStop: ({ adapterId, channelId }, sentAt) =>
+      write(sql`INSERT INTO conversations (account_id, adapter_id, channel_id, stopped_at)
+        VALUES (${account}, ${adapterId}, ${channelId}, ${Math.floor(sentAt)})
+        ON CONFLICT DO UPDATE SET stopped_at = MAX(stopped_at, excluded.stopped_at)`),
 
     markSubmitted: (id) => write(sql`UPDATE receipts SET submitted = 1 WHERE id = ${id}`),
 
@@ -54,10 +109,11 @@ export const turnRows: Effect.Effect<TurnRows, never, Database | SqlClient> = Ef
         ),
       ),
 
-    startConversation: ({ adapterId, channelId, messageId }) =>
-      write(sql`INSERT INTO conversations (account_id, adapter_id, channel_id, conversation)
-        VALUES (${account}, ${adapterId}, ${channelId}, ${messageId})
-        ON CONFLICT DO UPDATE SET conversation = excluded.conversation`),
+    startConversation: ({ adapterId, channelId, messageId }, sentAt) =>
+      write(sql`INSERT INTO conversations (account_id, adapter_id, channel_id, conversation, started_at)
+        VALUES (${account}, ${adapterId}, ${channelId}, ${messageId}, ${Math.floor(sentAt)})
+        ON CONFLICT DO UPDATE SET conversation = excluded.conversation, started_at = excluded.started_at
+        WHERE excluded.started_at >= started_at`),
 
     saveFile: (id, position, bytes) =>
       write(sql`INSERT INTO files (account_id, receipt_id, position, bytes)

@@ -232,3 +232,11 @@ export const seeded = (seed) => () => {
   mixed = Math.imul(mixed ^ (mixed >>> 13), 0xc2b2ae35);
   return ((mixed ^ (mixed >>> 16)) >>> 0) / 2 ** 32;
 };
+
+/** A platform whose nonces do not help. */
+export const forgetful = (limit = 100) => Object.assign(new FakePlatform("fake", limit), { nonceMemory: 0 });
+
+/** A fault for the nth attempt only. */
+export const onAttempt = (world, nth, fault) => {
+  world.platform.onSend = (_, accept) => (world.platform.attempts.length === nth ? fault(accept) : accept);
+};
