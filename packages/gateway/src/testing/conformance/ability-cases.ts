@@ -62,7 +62,10 @@ export const abilityCases: ReadonlyArray<Case> = [
         return deepEqual(await trial.run(trial.member("history").channels([])), []);
       const { sentAt = Infinity } = await trial.say({ text: "news", channelId });
       const listed = await trial.run(trial.member("history").channels([channelId]));
-      ok(listed.some((found) => found.channelId === channelId && (found.latestAt ?? Infinity) >= sentAt));
+      ok(
+        listed.some((found) => found.channelId === channelId && (found.latestAt ?? Infinity) >= sentAt),
+        "It is not listed, or as older than its message.",
+      );
     },
   },
   {

@@ -33,7 +33,9 @@ const failing = (fault: SendFault, as: string, isRight: (error: GatewayTransport
 
 const released = async (trial: Trial): Promise<void> => {
   await trial.close();
-  await trial.until("its connections to close", async () => (await trial.harness.openConnections()) === 0);
+  const { openConnections } = trial.harness;
+  if (openConnections)
+    await trial.until("its connections to close", async () => (await openConnections()) === 0);
 };
 
 export const coreCases: ReadonlyArray<Case> = [
@@ -181,8 +183,9 @@ export const coreCases: ReadonlyArray<Case> = [
   },
   {
     name: "lets go of the platform when it is closed",
+    needs: "connections",
     run: async (trial) => {
-      await trial.until("an open connection", async () => (await trial.harness.openConnections()) > 0);
+      await trial.until("an open connection", async () => (await trial.hook("openConnections")()) > 0);
       await released(trial);
     },
   },
@@ -190,10 +193,11 @@ export const coreCases: ReadonlyArray<Case> = [
     name: "works again on a new connection",
     run: async (trial) => {
       await trial.say({ text: "before" });
-      await released(trial);
+      await trial.close();
       await trial.connect();
       await trial.say({ text: "after" });
       await trial.send();
+      deepEqual(trial.late, [], "The closed connection still passes messages on.");
     },
   },
 ];

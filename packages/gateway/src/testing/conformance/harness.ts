@@ -41,10 +41,10 @@ export interface Harness {
   readonly say: (saying: Saying) => Eventually<string | undefined>;
   /** Oldest first. */
   readonly shown: () => ReadonlyArray<Shown>;
-  /** Sockets, polls or listeners that the adapter holds on the platform. */
-  readonly openConnections: () => Eventually<number>;
   readonly stop?: () => Eventually<unknown>;
 
+  /** Sockets, polls or listeners that the adapter holds. Needed unless the platform lacks `connections`. */
+  readonly openConnections?: () => Eventually<number>;
   /** A channel that is not a DM. Needed unless the platform lacks `channels`. */
   readonly channelId?: string;
   /** Text that would ping if it were let: everyone, a role, a user. Needed unless it lacks `mentions`. */
@@ -75,6 +75,7 @@ export interface Harness {
 /** What a platform may simply not have. */
 export type Feature =
   | "tokens"
+  | "connections"
   | "channels"
   | "mentions"
   | "automation"

@@ -37,6 +37,8 @@ export class Trial {
   readonly harness: Harness;
   readonly credentials: Credentials;
   readonly messages: Array<GatewayMessage> = [];
+  /** Those that a connection passed on after it was closed. */
+  readonly late: Array<GatewayMessage> = [];
   readonly interactions: Array<GatewayMessage> = [];
   readonly deleted: Array<MessageRef> = [];
   readonly statuses: Array<ConnectionStatus> = [];
@@ -73,6 +75,7 @@ export class Trial {
         Effect.tapCause((cause) => Effect.sync(() => this.output.push(cause.reasons))),
         Effect.timeout(this.#patience),
         Effect.provide(Logger.layer([logger])),
+        Effect.provideService(References.MinimumLogLevel, "All"),
       ),
     );
   }
@@ -114,9 +117,8 @@ export class Trial {
       ...this.credentials,
       token,
       commands: [COMMAND],
-      // The gateway does not listen to a connection that it has closed.
       onMessage: (message) =>
-        Effect.suspend(() => record<GatewayMessage>(this.#open === open ? this.messages : [])(message)),
+        Effect.suspend(() => record(this.#open === open ? this.messages : this.late)(message)),
       onDeleted: record(this.deleted),
       onInteraction: (interaction) => Effect.as(record(this.interactions)(interaction), RESPONSE),
       onStatus: (status, error) => Effect.andThen(record(this.output)(error), record(this.statuses)(status)),
