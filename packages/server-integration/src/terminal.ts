@@ -2,7 +2,9 @@
 import { randomUUID } from "node:crypto";
 import { clearLine, createInterface, cursorTo } from "node:readline";
 import {
+  type Button,
   type ChatAdapter,
+  type GatewayConnection,
   type GatewayHost,
   GatewayTransportError,
   type OutboundMessage,
@@ -44,6 +46,13 @@ export interface Terminal {
   readonly inputEnded: Effect.Effect<void>;
 }
 
+/** A request for approval that has been printed and is not over yet. */
+interface OpenRequest {
+  readonly text: string;
+  readonly buttons: ReadonlyArray<Button>;
+  isAnswered: boolean;
+}
+
 /** Each line of the input is a message. The reader outlives a connection, so that no line is dropped. */
 export const openTerminal = Effect.fnUntraced(function* ({
   input,
@@ -64,14 +73,19 @@ export const openTerminal = Effect.fnUntraced(function* ({
   const lines = reader[Symbol.asyncIterator]();
   const ended = Latch.makeUnsafe();
 
-  /** The reply that rejects each open request for approval, by the ID of its message. */
-  const rejections = new Map<string, string>();
+  /** The line being read or stored. If its connection closes first, the next takes it over under the same ID. */
+  let current: { readonly id: string; readonly line: Promise<IteratorResult<string>> } | undefined;
+
+  /** By the ID of their messages. */
+  const requests = new Map<string, OpenRequest>();
   const asked = Latch.makeUnsafe();
 
-  const say = (host: GatewayHost, text: string): Effect.Effect<void> =>
-    insist(
+  const say = (host: GatewayHost, id: string, text: string): Effect.Effect<void> => {
+    for (const request of requests.values())
+      request.isAnswered ||= request.buttons.some(({ value }) => value === text.trim());
+    return insist(
       host.onMessage({
-        id: randomUUID(),
+        id,
         channelId: TERMINAL_ID,
         senderId: OWNER_ID,
         text,
@@ -79,21 +93,24 @@ export const openTerminal = Effect.fnUntraced(function* ({
         hasAttachments: false,
       }),
     );
+  };
 
   const readLines = Effect.fnUntraced(function* (host: GatewayHost): Effect.fn.Return<never> {
     while (true) {
       prompt();
-      const line = yield* Effect.promise(() => lines.next());
-      if (line.done) break;
-      if (line.value.trim() !== "") yield* say(host, line.value);
+      const { id, line } = (current ??= { id: randomUUID(), line: lines.next() });
+      const { done, value } = yield* Effect.promise(() => line);
+      if (done) break;
+      if (value.trim() !== "") yield* say(host, id, value);
+      current = undefined;
     }
     yield* ended.open;
     // Nobody can answer any more, and a script is not to wait until its requests expire.
     while (true) {
       yield* Effect.andThen(asked.await, asked.close);
-      for (const [messageId, rejection] of rejections) {
-        rejections.delete(messageId);
-        yield* say(host, rejection);
+      for (const { buttons, isAnswered } of requests.values()) {
+        const rejection = buttons.find(({ style }) => style === "negative");
+        if (rejection && !isAnswered) yield* say(host, randomUUID(), rejection.value);
       }
     }
   });
@@ -113,12 +130,21 @@ export const openTerminal = Effect.fnUntraced(function* ({
 
   const send = ({ text, nonce, buttons }: OutboundMessage): Effect.Effect<string, GatewayTransportError> =>
     Effect.map(print(text), () => {
-      const rejection = buttons?.find(({ style }) => style === "negative");
-      if (rejection) {
-        rejections.set(nonce, rejection.value);
+      if (buttons) {
+        requests.set(nonce, { text, buttons, isAnswered: false });
         asked.openUnsafe();
       }
       return nonce;
+    });
+
+  /** What is printed stays, so an edit prints what is new. Without `remove` there are no previews to edit. */
+  const edit: GatewayConnection["edit"] = ({ messageId, text }) =>
+    Effect.suspend(() => {
+      const request = requests.get(messageId);
+      requests.delete(messageId);
+      // A typed answer gets a response of its own.
+      if (request?.isAnswered) return Effect.void;
+      return print(request && text.startsWith(request.text) ? text.slice(request.text.length).trim() : text);
     });
 
   const adapter: ChatAdapter = {
@@ -128,12 +154,7 @@ export const openTerminal = Effect.fnUntraced(function* ({
     connect: Effect.fnUntraced(function* (host: GatewayHost) {
       yield* host.onStatus("connected");
       yield* Effect.forkScoped(readLines(host));
-      return {
-        send,
-        // What is printed stays. Without `remove` there are no previews, so an edit only ever closes a request.
-        edit: ({ messageId }) => Effect.sync(() => void rejections.delete(messageId)),
-        close: Effect.void,
-      };
+      return { send, edit, close: Effect.void };
     }),
   };
   return { plugin: { id: TERMINAL_ID, chatAdapters: [adapter] }, inputEnded: ended.await };

@@ -39,3 +39,26 @@ it.live("a typed reply approves, and once the input has ended every request is r
     expect(yield* Queue.clear(printed)).toContain("true,false,false\n");
   }).pipe(Effect.scoped, Effect.provide(Logger.layer([])), inAccount),
 );
+
+it.live("prints how a request ended, unless its answer was typed", () =>
+  Effect.gen(function* () {
+    const [input, output] = [new PassThrough(), new PassThrough()];
+    const heard = yield* Queue.unbounded();
+    const [adapter] = (yield* openTerminal({ input, output })).plugin.chatAdapters;
+    const { send, edit } = yield* adapter.connect({
+      onStatus: () => Effect.void,
+      onMessage: (message) => Queue.offer(heard, message),
+    });
+    for (const code of ["A", "B"])
+      yield* send({
+        text: `${code}?`,
+        nonce: code,
+        buttons: [{ value: `allow ${code}`, style: "positive" }],
+      });
+    input.write("allow A\n");
+    yield* Queue.take(heard);
+    yield* edit({ messageId: "A", text: "A?\nAllowed." });
+    yield* edit({ messageId: "B", text: "B?\nExpired." });
+    expect(String(output.read())).toBe("A?\nB?\nExpired.\n");
+  }).pipe(Effect.scoped),
+);
