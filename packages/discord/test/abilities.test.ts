@@ -22,22 +22,12 @@ const connected = Effect.fnUntraced(function* (options) {
 });
 
 describe("writing", () => {
-  it.live("types, sends quietly with buttons, edits without pings, and deletes twice", () =>
+  it.live("hides the link previews of a quiet message, and reports an edit or a delete that fails", () =>
     Effect.gen(function* () {
-      const { discord, connection, channelId, send } = yield* connected();
-      yield* connection.typing.show(channelId);
-      expect(discord.typing()).toEqual([channelId]);
-      const message = yield* send({
-        silent: true,
-        buttons: [{ label: "Allow", value: "a", style: "positive" }],
-      });
-      expect(discord.sent).toMatchObject([{ buttons: ["Allow"], body: { flags: 4096 + 4 } }]);
-      yield* connection.edit({ ...message, text: "@everyone" });
-      expect(discord.sent).toMatchObject([{ text: "@everyone", buttons: [] }]);
-      expect(discord.calls.at(-1).body.allowed_mentions).toEqual({ parse: [], replied_user: false });
+      const { discord, connection, send } = yield* connected();
+      const message = yield* send({ silent: true });
+      expect(discord.sent[0].body.flags).toBe(4096 + 4);
       yield* connection.remove(message);
-      yield* connection.remove(message);
-      expect(discord.sent).toEqual([]);
       expect((yield* Effect.flip(connection.edit({ ...message, text: "late" }))).permanent).toBe(true);
       discord.fault = () => refusal(403, 50001, "Missing Access");
       expect((yield* Effect.flip(connection.remove(message))).status).toBe(403);

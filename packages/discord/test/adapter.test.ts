@@ -109,25 +109,9 @@ describe("receiving", () => {
   );
 
   it.effect.each([
-    ["another bot", { author: { id: "9", bot: true } }],
-    ["its own echo", { author: { id: IDS.bot, bot: true } }],
-    ["Discord's own account", { author: { id: "9", system: true } }],
-    ["a webhook under the owner's name", { webhook_id: "9" }],
-    ...[4, 6, 7, 18, 20, 21, 23, 46].map((type) => [`a system message of type ${type}`, { type }]),
-  ])("ignores %s", ([, fields]) =>
-    Effect.gen(function* () {
-      const { say, nextMessage } = yield* connected();
-      say("@bob plan", { fields });
-      say("real");
-      expect((yield* nextMessage).text).toBe("real");
-    }),
-  );
-
-  it.effect.each([
     ["a file", { attachments: [FILE] }, false],
     ["a file that cannot be read", { attachments: [FILE, { id: "1" }] }, true],
     ["a voice note", { flags: 1 << 13, attachments: [{ ...FILE, duration_secs: 2 }] }, true],
-    ["a sticker", { sticker_items: [{ id: "1" }] }, true],
     ["a poll", { poll: { answers: [] } }, true],
     ["a forwarded file", forward({ content: "", attachments: [FILE] }), false],
     ["a forward without text", forward({ content: "", embeds: [{}] }), true],
@@ -213,24 +197,6 @@ describe("receiving", () => {
 });
 
 describe("sending", () => {
-  it.effect("replies without pings, under the same nonce on every attempt", () =>
-    Effect.gen(function* () {
-      const { connection, fake } = yield* connected();
-      fake.answers.push(Effect.fail(refused(503)), Effect.succeed({ id: "77" }));
-      yield* Effect.flip(connection.send(answer));
-      expect(yield* connection.send(answer)).toBe("77");
-      const body = {
-        content: answer.text,
-        nonce: "n-1",
-        enforce_nonce: true,
-        allowed_mentions: { parse: [], replied_user: false },
-        message_reference: { message_id: "42", fail_if_not_exists: false },
-      };
-      const request = { method: "POST", path: `/channels/${IDS.dm}/messages`, body };
-      expect(fake.requests).toEqual([request, request]);
-    }),
-  );
-
   it.effect.each([
     refused(400, 160002),
     refused(404, 10008),

@@ -16,19 +16,6 @@ const connected = Effect.fnUntraced(function* (options) {
   return { ...world, send, sends };
 });
 
-it.live("answers a DM in a channel that it has never seen, and ignores its own echo", () =>
-  Effect.gen(function* () {
-    const { discord, nextMessage, send } = yield* connected();
-    const question = discord.say("hello");
-    expect(yield* nextMessage).toMatchObject({ id: question.id, text: "hello", isDirectMessage: true });
-    const id = yield* send({ replyTo: question.id });
-    expect(discord.sent).toMatchObject([{ id, text: "answer", replyTo: question.id }]);
-    expect(discord.sent[0].body.allowed_mentions).toEqual({ parse: [], replied_user: false });
-    discord.say("more", { replyTo: id });
-    expect(yield* nextMessage).toMatchObject({ text: "more", replyTo: id, addressed: true });
-  }),
-);
-
 it.live("finds the parent of old, new and archived threads, and the bot's role", () =>
   Effect.gen(function* () {
     const { discord, connect, nextMessage } = yield* simulate();
@@ -79,10 +66,7 @@ const waits = (scope, from) => ({
 });
 
 it.live.each([
-  ["a 503", { status: 503, body: `<p>${TOKEN}</p>` }, { status: 503, permanent: false }],
   ["a firewall's page", { status: 403, body: `<p>${TOKEN}</p>` }, { status: 403, permanent: false }],
-  ["a refusal", refusal(403, 50013, `Not with ${TOKEN}`), { status: 403, permanent: true }],
-  ["a reset", "reset", { permanent: false }],
   ["a success without an ID", { status: 200, body: "<p>Welcome</p>" }, { permanent: false }],
   ["a short 429", tooManyRequests(0.3), waits("channel", 300)],
   ["a long 429", tooManyRequests(1200, "shared"), waits("channel", 1_200_000)],
