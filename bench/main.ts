@@ -1,0 +1,16 @@
+/** Chooses the benchmark. Tables go to standard output, and progress to standard error. */
+import { compare } from "./compare/compare.ts";
+import { BenchError } from "./harness/report.ts";
+
+// An exit, unlike a signal, runs the handlers that end the children and remove their folders.
+for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => process.exit(1));
+
+const args = process.argv.slice(2);
+try {
+  if (process.platform !== "linux") throw new BenchError("The benchmarks read /proc, so they need Linux.");
+  await compare(args);
+  process.exit(0);
+} catch (error) {
+  console.error(error instanceof BenchError ? error.message : error);
+  process.exit(1);
+}
