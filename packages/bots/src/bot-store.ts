@@ -44,8 +44,13 @@ export class BotStore extends Context.Service<
     readonly find: (requestId: string) => Effect.Effect<StoredTurn | undefined, StoreError>;
     /** The open turns whose destination is `WEB_ID`. */
     readonly openWebTurns: Effect.Effect<ReadonlyArray<StoredTurn>, StoreError>;
-    /** Records a question. If its request ID is known, changes nothing and gives the earlier turn. */
-    readonly open: (input: BotInput) => Effect.Effect<StoredTurn | undefined, StoreError>;
+    /** Records a question, unless its request ID is known. */
+    readonly open: (input: BotInput) => Effect.Effect<void, StoreError>;
+    /** As `open`, but rides with the next commit. */
+    readonly openSoon: (input: BotInput) => Effect.Effect<void>;
+    /** As `finish`, but rides with the next commit. `flush` waits for that. */
+    readonly finishSoon: (requestId: string, outcome: Outcome) => Effect.Effect<void>;
+    readonly flush: Effect.Effect<void, StoreError>;
     readonly markBegun: (requestId: string) => Effect.Effect<void, StoreError>;
     /** Ends a turn, unless it has ended or is unknown. */
     readonly finish: (requestId: string, outcome: Outcome) => Effect.Effect<void, StoreError>;
@@ -87,18 +92,22 @@ const make = Effect.gen(function* () {
       Effect.map((turns) => turns[0]),
     );
 
-  const open = (input: BotInput): Query<StoredTurn | undefined> => {
+  // Nearly every request is new, and this is the cheapest way to learn so.
+  const findIfKnown = (requestId: string): Query<StoredTurn | undefined> =>
+    Effect.flatMap(
+      hot`SELECT 1 FROM turns WHERE account_id = ${account} AND request_id = ${requestId}`,
+      (rows) => (rows.length > 0 ? find(requestId) : Effect.undefined),
+    );
+
+  const open = (input: BotInput): Query<unknown> => {
     const { requestId, botId, destination, conversation = "", author, text, files } = input;
     const names = files ? JSON.stringify(files.map((file) => file.name)) : "[]";
-    return Effect.flatMap(
-      hot`INSERT INTO turns (account_id, request_id, bot_id, adapter_id, channel_id, conversation, author,
-          state, asked_at, question, files, attached)
-        VALUES (${account}, ${requestId}, ${botId}, ${destination.adapterId}, ${destination.channelId},
-          ${conversation}, ${author}, 'open', ${clock.currentTimeMillisUnsafe()}, ${text}, ${names},
-          ${attachedText(input)})
-        ON CONFLICT DO NOTHING RETURNING id`,
-      (inserted) => (inserted.length > 0 ? Effect.undefined : find(requestId)),
-    );
+    return hot`INSERT INTO turns (account_id, request_id, bot_id, adapter_id, channel_id, conversation, author,
+        state, asked_at, question, files, attached)
+      VALUES (${account}, ${requestId}, ${botId}, ${destination.adapterId}, ${destination.channelId},
+        ${conversation}, ${author}, 'open', ${clock.currentTimeMillisUnsafe()}, ${text}, ${names},
+        ${attachedText(input)})
+      ON CONFLICT DO NOTHING`;
   };
 
   // Without an answer the sum is NULL, which keeps the turn out of the history.
@@ -113,19 +122,18 @@ const make = Effect.gen(function* () {
       WHERE account_id = ${account} AND request_id = ${requestId} AND state = 'open'`);
 
   const history = (
-    { botId, destination, conversation = "" }: BotInput,
+    { botId, destination: { adapterId, channelId }, conversation = "" }: BotInput,
     chars: number,
-  ): Query<ReadonlyArray<Exchange>> => {
-    const here = sql`FROM turns WHERE account_id = ${account} AND bot_id = ${botId}
-      AND adapter_id = ${destination.adapterId} AND channel_id = ${destination.channelId}
-      AND conversation = ${conversation} AND history_end IS NOT NULL`;
-    return Effect.flatMap(
-      sql`SELECT question || SUBSTR(attached, 1, ${chars}) AS question, answer
-        ${here} AND history_end > (SELECT MAX(history_end) ${here}) - ${chars}
-        ORDER BY history_end DESC LIMIT ${sql.literal(String(MAX_HISTORY_TURNS))}`,
+  ): Query<ReadonlyArray<Exchange>> =>
+    Effect.flatMap(
+      hot`WITH here AS NOT MATERIALIZED (
+          SELECT * FROM turns WHERE account_id = ${account} AND bot_id = ${botId} AND adapter_id = ${adapterId}
+            AND channel_id = ${channelId} AND conversation = ${conversation} AND history_end IS NOT NULL)
+        SELECT question || SUBSTR(attached, 1, ${chars}) AS question, answer FROM here
+        WHERE history_end > (SELECT MAX(history_end) FROM here) - ${chars}
+        ORDER BY history_end DESC LIMIT +${MAX_HISTORY_TURNS}`,
       decodeExchanges,
     );
-  };
 
   const transcript = (
     botId: string,
@@ -154,7 +162,7 @@ const make = Effect.gen(function* () {
     configs: database.read(configs),
     saveConfigs: (list) => database.write(saveConfigs(list)),
     transcript: (botId, page) => database.read(transcript(botId, page)),
-    find: (requestId) => database.read(find(requestId)),
+    find: (requestId) => database.read(findIfKnown(requestId)),
     openWebTurns: database.read(
       Effect.flatMap(
         sql`SELECT ${storedColumns} FROM turns INDEXED BY open_web_turns
@@ -163,6 +171,9 @@ const make = Effect.gen(function* () {
       ),
     ),
     open: (input) => database.write(Effect.suspend(() => open(input))),
+    openSoon: (input) => Effect.suspend(() => database.carry(open(input))),
+    finishSoon: (requestId, outcome) => Effect.suspend(() => database.carry(finish(requestId, outcome))),
+    flush: database.write(Effect.void),
     markBegun: (requestId) =>
       database.write(
         Effect.asVoid(

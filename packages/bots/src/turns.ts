@@ -5,7 +5,7 @@ import { insist, type StoreError } from "@crumble/gateway/store-error";
 import { Deferred, Effect, Exit, FiberSet, type Scope } from "effect";
 import { type Backend, type TurnContext, TurnError } from "./backend.ts";
 import { BotStore, type Outcome, type StoredTurn } from "./bot-store.ts";
-import { fitHistory } from "./history.ts";
+import { makeRecentHistory } from "./recent-history.ts";
 
 interface Running {
   readonly recorded: Deferred.Deferred<string, BotsError>;
@@ -70,6 +70,7 @@ export const makeTurns = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Omit<Bots["Service"], "list">, StoreError, BotStore | Scope.Scope> {
   const store = yield* BotStore;
   const fork = yield* FiberSet.makeRuntime().pipe(Effect.withTracerEnabled(false));
+  const history = makeRecentHistory(store);
   const lanes = new Lanes();
   const running = new Map<string, Running>();
 
@@ -83,7 +84,7 @@ export const makeTurns = Effect.fnUntraced(function* (
 
   const contextOf = (input: BotInput, turn: Running): TurnContext => ({
     input,
-    history: (chars) => Effect.map(insist(store.history(input, chars)), (turns) => fitHistory(turns, chars)),
+    history: (chars) => history.read(input, chars),
     approve:
       turn.owner &&
       ((request) => Effect.suspend(() => turn.owner?.approve(request) ?? Effect.succeed(false))),
@@ -111,15 +112,14 @@ export const makeTurns = Effect.fnUntraced(function* (
     turn: Running,
     ticket: Ticket,
   ): Effect.fn.Return<Outcome, BotsError> {
-    const known = backendOf(input.botId) !== undefined;
-    const earlier = yield* Effect.mapError(
-      known ? store.open(input) : store.find(input.requestId),
-      unavailable,
-    );
-    if (!known && !earlier) {
+    const earlier = yield* Effect.mapError(store.find(input.requestId), unavailable);
+    if (!earlier && !backendOf(input.botId)) {
       const message = `There is no enabled bot "${input.botId}".`;
       return yield* new BotsError({ reason: "unknown-bot", message, advice: BOT_GONE });
     }
+    // Only the gateway names an owner. Its receipt holds the question, and its next commit will carry our writes.
+    const isCarried = turn.owner !== undefined;
+    if (!earlier) yield* isCarried ? store.openSoon(input) : Effect.mapError(store.open(input), unavailable);
     yield* Deferred.succeed(turn.recorded, input.requestId);
     if (earlier && earlier.state !== "open") return earlier;
     const outcome =
@@ -129,7 +129,10 @@ export const makeTurns = Effect.fnUntraced(function* (
             Deferred.await(turn.cancelled),
             Effect.andThen(ticket.wait, ask(earlier ? inputOf(earlier, input.files) : input, turn)),
           );
-    yield* insist(store.finish(input.requestId, outcome));
+    if (outcome.answer !== null) history.add(earlier ? inputOf(earlier, input.files) : input, outcome.answer);
+    yield* store.finishSoon(input.requestId, outcome);
+    if (isCarried && outcome.state === "answered") yield* Deferred.succeed(turn.finished, outcome);
+    yield* insist(store.flush);
     return outcome;
   });
 

@@ -143,3 +143,33 @@ it.effect("reload takes up new keys and bots; a disabled bot keeps its answers a
     expect(yield* store.find("2")).toBeUndefined();
   }),
 );
+
+it.effect("the history in memory is the one that a restart reads, whatever the lengths", () =>
+  Effect.gen(function* () {
+    const seen = [];
+    for (const restarts of [false, true]) {
+      const { model, start, ...first } = yield* setUp({ historyChars: 100 });
+      let { ask, stop } = first;
+      for (const [turn, length] of [1, 9, 30, 2, 200, 3, 44, 45, 1, 1, 60].entries()) {
+        yield* ask(`r${turn}`, "x".repeat(length));
+        if (restarts) ({ ask, stop } = yield* Effect.andThen(stop, start));
+      }
+      seen.push(model.calls.map((call) => call.messages));
+    }
+    expect(seen[0].some((messages) => messages.length > 5)).toBe(true);
+    expect(seen[0]).toEqual(seen[1]);
+  }),
+);
+
+it.effect("the gateway's turn is in the transcript by its next commit, and no commit passes it", () =>
+  Effect.gen(function* () {
+    const { bots, sql, store } = yield* setUp();
+    yield* failWrites(sql, "UPDATE");
+    const owner = { approve: () => Effect.succeed(false) };
+    expect(yield* Effect.flatMap(bots.submit(input("r", "a", "dm", "echo"), owner), bots.answer)).toBe("a");
+    yield* Effect.flip(store.flush);
+    yield* sql`DROP TRIGGER broken`;
+    yield* store.flush;
+    expect(yield* store.transcript("echo")).toMatchObject([{ question: "a", answer: "a" }]);
+  }),
+);

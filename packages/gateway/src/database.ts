@@ -2,7 +2,7 @@
 import { Cause, Context, Deferred, Effect, Exit, Latch, Layer, Option, Schedule, type Schema } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
 import type { SqlError } from "effect/sql/SqlError";
-import { type StoreError, toStoreError } from "./store-error.ts";
+import { insist, type StoreError, toStoreError } from "./store-error.ts";
 
 /** The account that every row belongs to. */
 export const AccountId: Context.Reference<string> = Context.Reference("crumble/AccountId", {
@@ -20,6 +20,12 @@ export class Database extends Context.Service<
      * so it must do nothing but SQL. Interrupting the caller does not withdraw it. A write inside a write joins it.
      */
     readonly write: <A>(query: Query<A>) => Effect.Effect<A, StoreError>;
+    /**
+     * Has `query` ride at the front of the next commit, which saves it a sync of its own. It does not wait, but no
+     * later write succeeds without it. If no commit comes, it gets one after a moment. It must be a
+     * statement that only a storage fault can fail.
+     */
+    readonly carry: (query: Query<unknown>) => Effect.Effect<void>;
     /** Why writes are failing, until one succeeds. */
     readonly fault: Effect.Effect<StoreError | undefined>;
   }
@@ -38,6 +44,8 @@ interface Write {
 /** Bounds how long one commit keeps readers and sockets waiting. */
 const MAX_GROUP = 256;
 
+const CARRY_AT_MOST = "50 millis";
+
 /** The driver's own wait for a lock blocks the event loop, so most of the waiting is done here. */
 const lockWait = {
   while: (error: StoreError): boolean => error.reason === "locked",
@@ -48,6 +56,8 @@ const make = Effect.gen(function* () {
   const sql = yield* SqlClient;
   const waiting: Array<Write> = [];
   const hasWork = Latch.makeUnsafe();
+  const carried: Array<Query<unknown>> = [];
+  const hasCarried = Latch.makeUnsafe();
   let fault: StoreError | undefined;
 
   const noteFault = (error: StoreError | undefined): Effect.Effect<void> => {
@@ -57,13 +67,11 @@ const make = Effect.gen(function* () {
     return error ? Effect.logError(error.message) : Effect.logInfo("The database can be written again.");
   };
 
-  const transact = (group: ReadonlyArray<Write>): Effect.Effect<Array<unknown>, StoreError> =>
+  const transact = (queries: ReadonlyArray<Query<unknown>>): Effect.Effect<Array<unknown>, StoreError> =>
     // Writing to a damaged file can spoil what a recovery tool could still save.
     fault?.reason === "damaged"
       ? Effect.fail(fault)
-      : sql
-          .withTransaction(Effect.forEach(group, (write) => write.query))
-          .pipe(Effect.mapError(toStoreError), Effect.retry(lockWait));
+      : sql.withTransaction(Effect.all(queries)).pipe(Effect.mapError(toStoreError), Effect.retry(lockWait));
 
   const rowsChanged = Effect.orElseSucceed(
     Effect.map(sql<{ count: number }>`SELECT total_changes() AS count`, ([row]) => row?.count),
@@ -72,11 +80,15 @@ const make = Effect.gen(function* () {
 
   const commit = Effect.fnUntraced(function* (group: ReadonlyArray<Write>): Effect.fn.Return<void> {
     const before = fault?.reason === "full" && (yield* rowsChanged);
-    const exit = yield* Effect.exit(transact(group));
+    const riders = carried.length;
+    const exit = yield* Effect.exit(transact([...carried, ...group.map((write) => write.query)]));
     if (Exit.isSuccess(exit)) {
+      carried.splice(0, riders);
       // A commit that changes nothing also succeeds on a full disk.
       if (fault && (before === false || before !== (yield* rowsChanged))) yield* noteFault(undefined);
-      group.forEach((write, index) => Deferred.doneUnsafe(write.done, Effect.succeed(exit.value[index])));
+      group.forEach((write, index) =>
+        Deferred.doneUnsafe(write.done, Effect.succeed(exit.value[riders + index])),
+      );
       return;
     }
     const error = Option.getOrUndefined(Cause.findErrorOption(exit.cause));
@@ -95,7 +107,11 @@ const make = Effect.gen(function* () {
   }).pipe(Effect.uninterruptible, Effect.withTracerEnabled(false));
 
   yield* Effect.addFinalizer(() =>
-    Effect.whileLoop({ while: () => waiting.length > 0, body: () => commitNext, step: () => {} }),
+    Effect.suspend(() =>
+      carried.length + waiting.length > 0
+        ? Effect.repeat(commitNext, { while: () => waiting.length > 0 })
+        : Effect.void,
+    ),
   );
   // The yield lets everything that is ready in this turn of the event loop join the group.
   yield* hasWork.await.pipe(
@@ -120,5 +136,17 @@ const make = Effect.gen(function* () {
       return Deferred.await(done) as Effect.Effect<A, StoreError>;
     });
 
-  return Database.of({ read, write, fault: Effect.sync(() => fault) });
+  const flush = Effect.suspend(() => {
+    hasCarried.closeUnsafe();
+    return carried.length > 0 ? insist(write(Effect.void)) : Effect.void;
+  });
+  yield* hasCarried.whenOpen(Effect.delay(flush, CARRY_AT_MOST)).pipe(Effect.forever, Effect.forkScoped);
+
+  const carry = (query: Query<unknown>): Effect.Effect<void> =>
+    Effect.sync(() => {
+      carried.push(query);
+      hasCarried.openUnsafe();
+    });
+
+  return Database.of({ read, write, carry, fault: Effect.sync(() => fault) });
 });

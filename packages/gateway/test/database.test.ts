@@ -2,6 +2,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { describe, expect, it } from "@effect/vitest";
 import { Effect, Exit } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
+import { TestClock } from "effect/testing";
 import { Database } from "../src/database.ts";
 import * as Sqlite from "../src/sqlite.ts";
 import { tempFile } from "./support/temp-file.ts";
@@ -56,3 +57,41 @@ it.effect("a write that fails is undone alone, and the others of its group are k
     }),
   ),
 );
+
+describe("a carried write", () => {
+  const notes = (sql) => Effect.map(sql`SELECT text FROM notes`, (rows) => rows.map((row) => row.text));
+
+  it.effect("goes ahead of the next write, which fails for as long as it does", () =>
+    using(":memory:", first, (sql, database) =>
+      Effect.gen(function* () {
+        const later = database.write(sql`INSERT INTO notes VALUES ('later')`);
+        yield* sql`CREATE TRIGGER broken BEFORE INSERT ON notes WHEN new.text = 'carried' BEGIN SELECT RAISE(FAIL, 'no'); END`;
+        yield* database.carry(sql`INSERT INTO notes VALUES ('carried')`);
+        yield* Effect.flip(later);
+        yield* sql`DROP TRIGGER broken`;
+        yield* later;
+        yield* later;
+        expect(yield* notes(sql)).toEqual(["carried", "later", "later"]);
+      }),
+    ),
+  );
+
+  it.effect("gets a commit of its own after 50 ms, or on closing", () =>
+    Effect.gen(function* () {
+      const file = yield* tempFile;
+      yield* using(
+        file,
+        first,
+        Effect.fnUntraced(function* (sql, database) {
+          yield* database.carry(sql`INSERT INTO notes VALUES ('timed')`);
+          yield* TestClock.adjust(49);
+          expect(yield* notes(sql)).toEqual([]);
+          yield* TestClock.adjust(1);
+          expect(yield* notes(sql)).toEqual(["timed"]);
+          yield* database.carry(sql`INSERT INTO notes VALUES ('closing')`);
+        }),
+      );
+      expect(yield* using(file, first, notes)).toEqual(["timed", "closing"]);
+    }),
+  );
+});
