@@ -1,9 +1,7 @@
 /** A bot behind any OpenAI-compatible chat completions endpoint. */
-import { Agent as HttpAgent, type RequestOptions } from "node:http";
-import { Agent as HttpsAgent } from "node:https";
-import { urlToHttpOptions } from "node:url";
 import type { BotInput } from "@crumble/gateway/bots";
 import { Duration, Effect, Redacted, Schedule, type Scope } from "effect";
+import { Agent } from "undici";
 import { type Backend, type TurnContext, TurnError } from "../backend.ts";
 import { apiKeyName, type OpenAiConfig, openAiDefaults } from "../bot-config.ts";
 import type { Exchange } from "../bot-store.ts";
@@ -69,12 +67,12 @@ const toAnswer = ({ text, finishReason }: Completion): Effect.Effect<string, Cal
   return Effect.succeed(stop ? clip(answer, MAX_ANSWER_CHARS - stop.note.length) + stop.note : answer);
 };
 
-const backend = (config: OpenAiConfig, key: ApiKey, agentFor: (url: URL) => HttpAgent): Backend => {
+const backend = (config: OpenAiConfig, key: ApiKey, pool: Agent): Backend => {
   const { model, system, historyChars, timeoutSeconds, stallSeconds } = { ...openAiDefaults, ...config };
   const url = new URL(config.baseUrl);
   url.pathname = `${url.pathname.replace(/\/+$/, "")}/chat/completions`;
-  const { protocol, hostname, port, path } = urlToHttpOptions(url);
-  const address: RequestOptions = { protocol, hostname, port, path, method: "POST", agent: agentFor(url) };
+  const { origin } = url;
+  const path = url.pathname + url.search;
   const apiKey = (): string => (key ? Redacted.value(key) : "");
   const keyIsSendable = /^[ -~]*$/.test(apiKey());
   /** Reasoning without an opening tag reads like an answer until it ends, so the last reply is the only guide. */
@@ -98,12 +96,8 @@ const backend = (config: OpenAiConfig, key: ApiKey, agentFor: (url: URL) => Http
       "user-agent": "crumble-gateway",
       ...(apiKey() && { authorization: `Bearer ${apiKey()}` }),
     };
-    const verdict = call(
-      { ...address, headers },
-      JSON.stringify({ model, messages, stream: true }),
-      stallSeconds * 1000,
-      onReply,
-    );
+    const body = JSON.stringify({ model, messages, stream: true });
+    const verdict = call(pool, { origin, path, headers, body }, stallSeconds * 1000, onReply);
     return typeof content === "string" ? verdict : Effect.mapError(verdict, blameImage);
   };
 
@@ -140,7 +134,7 @@ const backend = (config: OpenAiConfig, key: ApiKey, agentFor: (url: URL) => Http
             ...earlier.flatMap((e) => [e.question, e.answer]),
           ];
           return new TurnError({
-            message: `${message} from ${url.origin}${said ? ` (${withhold(said, texts)})` : ""}`,
+            message: `${message} from ${origin}${said ? ` (${withhold(said, texts)})` : ""}`,
             advice: adviceFor(fault, apiKeyName(config.id)),
           });
         }),
@@ -151,18 +145,15 @@ const backend = (config: OpenAiConfig, key: ApiKey, agentFor: (url: URL) => Http
   return { run };
 };
 
-/** `timeout` closes idle connections only, before a router is likely to have forgotten them. */
-const POOL = { keepAlive: true, timeout: 30_000 };
+/** Idle connections close before a router is likely to have forgotten them. A call keeps its own time. */
+const POOL = { keepAliveTimeout: 4000, keepAliveMaxTimeout: 30_000, headersTimeout: 0 };
 
 /** All bots share one pool of connections, which closes with the scope. */
 export const make: Effect.Effect<(config: OpenAiConfig, key: ApiKey) => Backend, never, Scope.Scope> =
-  Effect.acquireRelease(
-    Effect.sync(() => ({ plain: new HttpAgent(POOL), secure: new HttpsAgent(POOL) })),
-    (agents) => Effect.sync(() => Object.values(agents).forEach((agent) => agent.destroy())),
-  ).pipe(
-    Effect.map(
-      ({ plain, secure }) =>
-        (config, key) =>
-          backend(config, key, (url) => (url.protocol === "https:" ? secure : plain)),
+  Effect.map(
+    Effect.acquireRelease(
+      Effect.sync(() => new Agent(POOL)),
+      (pool) => Effect.promise(() => pool.destroy()),
     ),
+    (pool) => (config, key) => backend(config, key, pool),
   );

@@ -1,57 +1,75 @@
 /**
- * One HTTP exchange with a model server. It uses node:http directly, at well under half the CPU of Effect's
- * HttpClient. node:http follows no redirect, so the key goes to the configured address alone.
+ * One HTTP exchange with a model server. It uses undici's lowest level, at a fraction of the CPU of a client with
+ * streams. That follows no redirect, so the key goes to the configured address alone.
  */
-import { type ClientRequest, type IncomingMessage, request, type RequestOptions } from "node:http";
+import { StringDecoder } from "node:string_decoder";
 import { Clock, Effect } from "effect";
+import { type Dispatcher, util } from "undici";
 import { CallError, retryAfter } from "./call-error.ts";
 import { type ReplyReader, streamReader, type Verdict, wholeReader } from "./reply-reader.ts";
 
-const readerFor = ({ statusCode = 0, headers }: IncomingMessage, now: number): ReplyReader =>
-  statusCode < 300 && !/application\/json|html/.test(headers["content-type"] ?? "")
+export type Target = Pick<Dispatcher.DispatchOptions, "origin" | "path" | "headers" | "body">;
+
+const readerFor = (status: number, rawHeaders: Array<Buffer>, now: number): ReplyReader => {
+  const headers = util.parseHeaders(rawHeaders);
+  return status < 300 && !/application\/json|html/.test(String(headers["content-type"]))
     ? streamReader()
-    : wholeReader(statusCode, retryAfter(headers, now));
+    : wholeReader(status, retryAfter(headers, now));
+};
 
 /** Interrupting it closes the connection, which is how a server learns to stop generating. */
 export const call = (
-  target: RequestOptions,
-  body: string,
+  pool: Dispatcher,
+  target: Target,
   stallMs: number,
   onReply: (reader: ReplyReader) => void,
 ): Verdict =>
   Clock.clockWith((clock) => {
+    const decoder = new StringDecoder();
     let heardAt = clock.currentTimeMillisUnsafe();
-    let outgoing: ClientRequest | undefined;
     let reader: ReplyReader | undefined;
-    let readToVerdict = false;
+    let abort: (() => void) | undefined;
+    let state: "reading" | "read" | "abandoned" | "ended" = "reading";
 
     const broken = (error: CallError): Verdict => reader?.end(error) ?? Effect.fail(error);
+    const abandon = (): void => {
+      if (state === "ended") return;
+      state = "abandoned";
+      abort?.();
+    };
 
     const exchange: Verdict = Effect.callback((resume) => {
-      const onError = ({ code = "network error" }: NodeJS.ErrnoException): void =>
-        resume(broken(new CallError({ fault: reader ? "cut" : "unreachable", message: code })));
-
-      outgoing = request(target, (response) => {
-        heardAt = clock.currentTimeMillisUnsafe();
-        const { feed, end } = (reader = readerFor(response, heardAt));
-        onReply(reader);
-        response.setEncoding("utf8");
-        response.on("error", onError);
-        response.on("end", () => readToVerdict || resume(end()));
-        response.on("data", (chunk: string) => {
-          if (readToVerdict) return void response.destroy();
-          heardAt = clock.currentTimeMillisUnsafe();
-          const verdict = feed(chunk);
-          if (!verdict) return;
-          // The end of the body normally follows at once and frees the connection for the next call.
-          // More data, or the agent's idle timeout, closes it.
-          readToVerdict = true;
-          response.once("timeout", () => response.destroy());
-          resume(verdict);
-        });
-      });
-      outgoing.on("error", onError).end(body);
-      return Effect.sync(() => void outgoing?.destroy());
+      pool.dispatch(
+        { ...target, method: "POST", bodyTimeout: 2 * stallMs },
+        {
+          onConnect: (given) => (state === "abandoned" ? given() : void (abort = given)),
+          onHeaders: (status, headers) => {
+            heardAt = clock.currentTimeMillisUnsafe();
+            if (status >= 200) onReply((reader = readerFor(status, headers, heardAt)));
+            return true;
+          },
+          onData: (chunk) => {
+            heardAt = clock.currentTimeMillisUnsafe();
+            const verdict = state === "reading" ? reader?.feed(decoder.write(chunk)) : abandon();
+            if (!verdict) return true;
+            state = "read";
+            // The end of the body normally follows at once, and frees the connection for the next call.
+            // More data, or `bodyTimeout`, closes it.
+            resume(verdict);
+            return true;
+          },
+          onComplete: () => {
+            if (state === "reading" && reader) resume(reader.end());
+            state = "ended";
+          },
+          onError: ({ code = "network error" }: NodeJS.ErrnoException) => {
+            if (state === "reading")
+              resume(broken(new CallError({ fault: reader ? "cut" : "unreachable", message: code })));
+            state = "ended";
+          },
+        },
+      );
+      return Effect.sync(abandon);
     });
 
     const watchdog: Verdict = Effect.suspend(() => {

@@ -8,12 +8,13 @@ import {
   type InternalRequest,
   type RateLimitData,
   type RequestMethod,
+  type ResponseLike,
   REST,
   RESTEvents,
   type RESTOptions,
 } from "discord.js";
 import { Effect, Option, Predicate, Schema, type Scope } from "effect";
-import { Agent, Headers, request } from "undici";
+import { Agent, type Dispatcher, util } from "undici";
 import { Failure, type Request } from "../client.ts";
 
 /** The gateway sets the deadline. The SDK insists on having one too. */
@@ -23,37 +24,50 @@ const DEFAULT_WAIT_MS = 5000;
 
 const decodeWait = Schema.decodeOption(Schema.fromJsonString(Schema.Struct({ retry_after: Schema.Finite })));
 
-/** Not the bucket's name: the SDK has one queue for routes that share it, where a send could wait behind an edit. */
-const HEADERS_IN_USE = /^(content-type|retry-after|x-ratelimit-(?!bucket).*)$/;
-
-/**
- * Reads each body to its end before anything else can fail. One left unread pins its socket, and ends the process
- * with an uncaught error when that socket closes. The SDK's own version leaves that of a 429, a 5xx, and any
- * response with a header that it finds invalid.
- */
-const makeRequest: RESTOptions["makeRequest"] = async (url, init) => {
-  const response = await request(url, init as Parameters<typeof request>[1]);
-  const bytes = await response.body.on("error", () => {}).arrayBuffer();
-  const text = (): string => Buffer.from(bytes).toString();
-  const { statusCode: status } = response;
-  const headers = new Headers();
-  for (const [name, value] of Object.entries(response.headers))
-    if (HEADERS_IN_USE.test(name)) headers.set(name, String(value));
+const toResponse = (status: number, fields: Record<string, unknown>, bytes: Buffer): ResponseLike => {
   // The body has the more exact wait.
-  const wait = status === 429 ? decodeWait(text()) : Option.none();
-  if (Option.isSome(wait)) headers.set("retry-after", String(wait.value.retry_after));
+  const wait = status === 429 ? decodeWait(bytes.toString()) : Option.none();
+  if (Option.isSome(wait)) fields["retry-after"] = wait.value.retry_after;
+  // The SDK has one queue for routes that share a bucket, where a send could wait behind an edit.
+  delete fields["x-ratelimit-bucket"];
+  const get = (name: string): string | null => fields[name.toLowerCase()]?.toString() ?? null;
   return {
     status,
     statusText: STATUS_CODES[status] ?? "",
     ok: status >= 200 && status < 300,
-    headers,
+    // The SDK uses no more of it, and a real one throws on a header that it finds invalid.
+    headers: { get, has: (name: string) => get(name) !== null } as ResponseLike["headers"],
     body: null,
     bodyUsed: true,
-    arrayBuffer: async () => bytes,
-    text: async () => text(),
-    json: async () => (status === 204 ? undefined : JSON.parse(text())),
+    arrayBuffer: async () => new Uint8Array(bytes).buffer,
+    text: async () => bytes.toString(),
+    json: async () => (status === 204 ? undefined : JSON.parse(bytes.toString())),
   };
 };
+
+/**
+ * Reads each body to its end. The SDK's own version leaves some unread, which pins their sockets and ends the
+ * process with an uncaught error when one closes. It also pays for a stream that nothing needs.
+ */
+const requestThrough =
+  (agent: Agent): RESTOptions["makeRequest"] =>
+  (url, { method, headers, body, signal }) =>
+    new Promise((resolve, reject) => {
+      const { origin, pathname, search } = new URL(url);
+      const chunks: Array<Buffer> = [];
+      let head: [status: number, fields: Record<string, unknown>] = [0, {}];
+      agent.dispatch(
+        { origin, path: pathname + search, method, headers, body } as Dispatcher.DispatchOptions,
+        {
+          onConnect: (abort) =>
+            signal?.aborted ? abort() : signal?.addEventListener("abort", () => abort()),
+          onHeaders: (status, raw) => Boolean((head = [status, util.parseHeaders(raw)])),
+          onData: (chunk) => chunks.push(chunk) > 0,
+          onComplete: () => resolve(toResponse(...head, Buffer.concat(chunks))),
+          onError: reject,
+        },
+      );
+    });
 
 const DEAD_TOKEN = Failure.Refused({ status: 401, detail: "Unauthorized" });
 
@@ -125,7 +139,7 @@ export const makeRest = Effect.fnUntraced(function* (
   const options: Partial<RESTOptions> = {
     api,
     agent,
-    makeRequest,
+    makeRequest: requestThrough(agent),
     rejectOnRateLimit,
     retries: 0,
     timeout: BACKSTOP_MS,
