@@ -6,6 +6,7 @@ import { CliConfig, CliError, CliOutput, Command, GlobalFlag } from "effect/cli"
 import manifest from "../../../package.json" with { type: "json" };
 import { crumbleGateway } from "./cli/commands.ts";
 import { stderrLogger, tell } from "./cli/io.ts";
+import { tuneEngine } from "./engine.ts";
 import { errorText } from "./host-error.ts";
 
 /** A wrong invocation gets its cause and no page of help. A stray argument may be a token, so it is not shown. */
@@ -29,11 +30,14 @@ const report = (cause: Cause.Cause<unknown>): Effect.Effect<void> => {
   return tell(Cause.hasFails(cause) ? errorText(error) : `Unexpected error: ${Cause.pretty(cause)}`);
 };
 
+tuneEngine();
+
 // A reader that has gone away, as `| head` does, is reported to each write; as an event it would be a crash.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
 
 Command.run(crumbleGateway, { version: manifest.version }).pipe(
   Effect.tapCause(report),
+  Effect.withTracerEnabled(false),
   Effect.provide([
     NodeServices.layer,
     Logger.layer([stderrLogger]),

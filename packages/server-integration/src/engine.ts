@@ -1,0 +1,34 @@
+/**
+ * Fits V8 to a small server that runs all day. It is for the command only, since a library must leave its process
+ * alone, and for the version of Node on which it was measured. These flags are read at run time.
+ */
+import { subscribe } from "node:diagnostics_channel";
+import { PerformanceObserver } from "node:perf_hooks";
+import { getHeapSpaceStatistics, setFlagsFromString } from "node:v8";
+
+/** Left alone, one burst grows the young generation to 128 MB. It doubles, so this stops it at 32 MB. */
+const STOP_GROWING_AT = 24 * 2 ** 20;
+
+/** The top-tier compilers cost more than they save here: 14 MB for the HTTP parser, and a sixth of a burst's CPU. */
+const TUNED = "--no-turbofan --wasm-tier-up-filter=1000000";
+const DEFAULTS = "--turbofan --wasm-tier-up-filter=-1 --semi-space-growth-factor=2";
+
+export const tuneEngine = (): void => {
+  if (!process.versions.node.startsWith("24.")) return;
+
+  // Code caches hold only under the flags that they were made with, so flags change after loading, and back at exit.
+  let isTuned = false;
+  subscribe("undici:client:beforeConnect", () => {
+    if (!isTuned) setFlagsFromString(TUNED);
+    isTuned = true;
+  });
+  process.once("exit", () => setFlagsFromString(DEFAULTS));
+
+  // Its limit can only be set on Node's command line, but whether it grows can be changed at any time.
+  let growth = 2;
+  new PerformanceObserver(() => {
+    const size = getHeapSpaceStatistics().find((space) => space.space_name === "new_space")?.space_size ?? 0;
+    const wanted = size < STOP_GROWING_AT ? 2 : 1;
+    if (wanted !== growth) setFlagsFromString(`--semi-space-growth-factor=${(growth = wanted)}`);
+  }).observe({ type: "gc" });
+};
