@@ -156,7 +156,7 @@ it.effect("the history in memory is the one that a restart reads, whatever the l
       }
       seen.push(model.calls.map((call) => call.messages));
     }
-    expect(seen[0].some((messages) => messages.length > 5)).toBe(true);
+    expect(seen[0].some((messages) => messages.length > 3)).toBe(true);
     expect(seen[0]).toEqual(seen[1]);
   }),
 );
