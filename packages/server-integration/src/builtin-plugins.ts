@@ -2,8 +2,9 @@
 import { discordPlugin } from "@crumble/discord/plugin";
 import type { ChatAdapter } from "@crumble/gateway/adapter";
 import { type CrumblePlugin, type PluginSetting, settingsOf } from "@crumble/gateway/plugins";
+import { telegramPlugin } from "@crumble/telegram/plugin";
 
-export const builtinPlugins: ReadonlyArray<CrumblePlugin> = [discordPlugin];
+export const builtinPlugins: ReadonlyArray<CrumblePlugin> = [discordPlugin, telegramPlugin];
 
 export const builtinAdapters: ReadonlyArray<ChatAdapter> = builtinPlugins.flatMap(
   (plugin) => plugin.chatAdapters ?? [],

@@ -1,0 +1,64 @@
+/** What a chat is called, and how the bot stands in it. */
+import { Effect, Schema } from "effect";
+import type { Client } from "./client.ts";
+import { explain, type Failure } from "./errors.ts";
+import { destinationOf } from "./ids.ts";
+import { decoder, type Self } from "./payloads.ts";
+
+export interface Chat {
+  readonly id: string;
+  readonly name: string;
+  readonly standing: "private" | "admin" | "member" | "none";
+  /** Why the bot cannot answer there, with the cure. */
+  readonly problem?: string | undefined;
+}
+
+const Text = Schema.optionalKey(Schema.String);
+const Flag = Schema.optionalKey(Schema.Boolean);
+
+const decodeChat = decoder(
+  Schema.Struct({
+    type: Schema.String,
+    title: Text,
+    first_name: Text,
+    is_forum: Flag,
+    permissions: Schema.optionalKey(Schema.Struct({ can_send_messages: Flag })),
+  }),
+);
+const decodeMember = decoder(
+  Schema.Struct({ status: Schema.String, is_member: Flag, can_send_messages: Flag }),
+);
+
+export const lookUp = Effect.fnUntraced(
+  function* (client: Client, self: Self, id: string): Effect.fn.Return<Chat, Failure> {
+    const { chat_id, message_thread_id: topic } = destinationOf(id);
+    const chat = yield* decodeChat(yield* client.call((api, signal) => api.getChat({ chat_id }, signal)));
+    // A bot cannot ask for the name of a topic.
+    const name = (chat.title ?? chat.first_name ?? chat_id) + (topic === undefined ? "" : `, topic ${topic}`);
+    const unusable = (problem: string): Chat => ({ id, name, standing: "none", problem });
+    if (chat.type === "private") return { id, name, standing: "private" };
+    if (chat.type === "channel")
+      return unusable("Posts in a channel have no author, so none is yours. Use a group.");
+    if (topic !== undefined && !chat.is_forum)
+      return unusable(`That group has no topics. Allow ${chat_id} instead.`);
+
+    const { status, is_member, can_send_messages } = yield* decodeMember(
+      yield* client.call((api, signal) => api.getChatMember({ chat_id, user_id: self.id }, signal)),
+    );
+    if (status === "administrator") return { id, name, standing: "admin" };
+    if (status === "left" || status === "kicked" || is_member === false)
+      return unusable("The bot is not in that group. Add it.");
+    const isMuted = can_send_messages === false || chat.permissions?.can_send_messages === false;
+    const problem = isMuted
+      ? "The bot may not send messages there. Allow it to, or make it an admin."
+      : undefined;
+    return { id, name, standing: "member", problem };
+  },
+  (looking, _client, _self, id) =>
+    Effect.catchIf(
+      looking,
+      ({ status }) => status === 400 || status === 403,
+      (failure) =>
+        Effect.succeed<Chat>({ id, name: `Chat ${id}`, standing: "none", problem: explain(failure).message }),
+    ),
+);

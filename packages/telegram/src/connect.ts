@@ -1,0 +1,49 @@
+/** One connection: a poll that keeps running, and the means to answer. */
+import type { GatewayConnection, GatewayHost, GatewayTransportError } from "@crumble/gateway/adapter";
+import { sanitize } from "@crumble/gateway/transport-guard";
+import { Effect, Exit, Schedule, Scope } from "effect";
+import { type Client, openClient, within } from "./client.ts";
+import { explain, isOutage } from "./errors.ts";
+import { makeInbound } from "./inbound.ts";
+import { fillMenu } from "./menu.ts";
+import { makeOutbound } from "./outbound.ts";
+import { makePacer, unpaced } from "./pacer.ts";
+import { decodeSelf, type Self } from "./payloads.ts";
+import { backoff, GRACE_SECONDS, poll } from "./polling.ts";
+import { pacesSends } from "./settings.ts";
+
+/** A network that comes up just after the gateway should not cost the minute that follows a failed connection. */
+const firstContact = { while: isOutage, schedule: Schedule.upTo(backoff, { duration: "30 seconds" }) };
+
+const identify = (host: GatewayHost, client: Client): Effect.Effect<Self, GatewayTransportError> =>
+  client
+    .call((api, signal) => api.getMe(signal))
+    .pipe(
+      within(GRACE_SECONDS),
+      Effect.flatMap(decodeSelf),
+      Effect.tapError((failure) =>
+        isOutage(failure) ? host.onStatus("connecting", explain(failure)) : Effect.void,
+      ),
+      Effect.retry(firstContact),
+      Effect.mapError(explain),
+    );
+
+export const connect = Effect.fnUntraced(function* (
+  host: GatewayHost,
+): Effect.fn.Return<GatewayConnection, GatewayTransportError, Scope.Scope> {
+  yield* host.onStatus("connecting");
+  const scope = yield* Scope.fork(yield* Scope.Scope);
+  const client = yield* Scope.provide(openClient(host), scope);
+  const self = yield* identify(host, client);
+  const accept = yield* Scope.provide(makeInbound(host, client, self), scope);
+  yield* poll(host, client, accept).pipe(
+    // A poll that has died must not leave a connection that looks well.
+    Effect.catchDefect((defect) => host.onInvalidated(sanitize(defect, host.token))),
+    Effect.forkIn(scope),
+  );
+  yield* Effect.forkIn(fillMenu(client, host.commands), scope);
+  return {
+    ...makeOutbound(client, self, pacesSends(host) ? yield* makePacer : unpaced),
+    close: Scope.close(scope, Exit.void),
+  };
+});

@@ -1,0 +1,74 @@
+/** What can go wrong with a request, and what to tell the owner. */
+import { GatewayTransportError } from "@crumble/gateway/adapter";
+import { Data } from "effect";
+
+/** It never holds the error that it came from, which can quote the address and with it the token. */
+export class Failure extends Data.TaggedError("Failure")<{
+  /** Left out when no answer came from the Bot API. */
+  readonly status?: number | undefined;
+  /** Only this tells most refusals apart. */
+  readonly description: string;
+  readonly retryAfterMs?: number | undefined;
+  readonly migratedTo?: number | undefined;
+  /** The request was held back, because it would have met a limit. */
+  readonly foreseen?: "adapter" | "channel" | undefined;
+}> {}
+
+export const WEBHOOK_SET =
+  "The bot has a webhook, so Telegram sends its messages there. If another program needs that, make a new bot with @BotFather. If not, remove it by opening https://api.telegram.org/bot<TOKEN>/deleteWebhook with your token in place of <TOKEN>.";
+export const SECOND_POLLER =
+  "Another program is polling with this bot's token, and takes some of its messages. Stop that program, or get a new token with /revoke at @BotFather.";
+
+const CURES: ReadonlyArray<readonly [RegExp, string]> = [
+  [/blocked by the user/i, "Unblock the bot in Telegram."],
+  [/initiate conversation/i, "Open the bot's chat in Telegram and press Start."],
+  [/kicked|not a member/i, "Add the bot to that group again."],
+  [/chat not found/i, "Check the ID. Add the bot to that group, or press Start in its private chat."],
+  [/thread not found|topic_(closed|deleted)/i, "The topic is closed or gone. Reopen it, or use another."],
+  [/rights|chat_write_forbidden/i, "Let the bot send messages and files in that group."],
+  [/file is too big/i, "A bot can download 20 MB at most."],
+];
+
+export const isRefusedAs = ({ status, description }: Failure, reason: RegExp): boolean =>
+  status === 400 && reason.test(description);
+
+/** The network or Telegram is down, as opposed to Telegram saying no. */
+export const isOutage = ({ status }: Failure): boolean => status === undefined || status >= 500;
+
+export const isSecondPoller = ({ status, description }: Failure): boolean =>
+  status === 409 && !/webhook/i.test(description);
+
+const wording = (failure: Failure): string => {
+  const { status, description, migratedTo } = failure;
+  if (migratedTo !== undefined)
+    return `That group has become a supergroup, with the new ID ${migratedTo}. Allow the new ID in place of the old.`;
+  switch (status) {
+    case undefined:
+      return `Telegram could not be reached (${description}). Check the network and telegram:apiUrl.`;
+    case 401:
+      return "Telegram rejected the bot token. Get the current one with /token at @BotFather, and store it again.";
+    case 404:
+      return "Telegram knows no such address. Check that the whole token was copied, and check telegram:apiUrl.";
+    case 409:
+      return isSecondPoller(failure) ? SECOND_POLLER : WEBHOOK_SET;
+    case 429:
+      return "Telegram limits how fast the bot may make requests. They go on after a wait.";
+    default: {
+      const cure = CURES.find(([reason]) => reason.test(description))?.[1] ?? "";
+      return `Telegram answered ${status} (${description}). ${cure}`.trimEnd();
+    }
+  }
+};
+
+export const explain = (failure: Failure): GatewayTransportError => {
+  const { status, retryAfterMs, foreseen } = failure;
+  return new GatewayTransportError({
+    message: wording(failure),
+    permanent: status === 400 || status === 401 || status === 403 || status === 413,
+    status,
+    retryAfterMs,
+    // A 429 does not say what it covers. The tight limits are those of one chat.
+    rateLimit:
+      status === 429 ? { scope: foreseen ?? "channel", foreseen: foreseen !== undefined } : undefined,
+  });
+};

@@ -1,0 +1,112 @@
+/** Checks the set-up. It changes nothing at Telegram, and confirms no update. */
+import type { GatewayTransportError } from "@crumble/gateway/adapter";
+import type { Check, Inspection, InspectionRequest } from "@crumble/gateway/inspection";
+import { Effect, Schema, type Scope } from "effect";
+import { type Chat, lookUp } from "./chats.ts";
+import { type Client, openClient } from "./client.ts";
+import { explain, type Failure, isSecondPoller, SECOND_POLLER, WEBHOOK_SET } from "./errors.ts";
+import { destinationOf } from "./ids.ts";
+import { decoder, decodeSelf, type Self } from "./payloads.ts";
+import { BOT_FATHER } from "./settings.ts";
+
+/** Long enough for a poller that was cut off to come back. */
+const LISTEN_SECONDS = 4;
+
+const decodeWebhook = decoder(Schema.Struct({ url: Schema.String }));
+
+/** Of two polls, the older is refused. So this one cuts off any other, and waits to be cut off in turn. */
+const checkPollers = (client: Client): Effect.Effect<Check, Failure> => {
+  const name = "Other pollers";
+  return client
+    .call((api, signal) => api.getUpdates({ limit: 1, timeout: LISTEN_SECONDS }, signal))
+    .pipe(
+      Effect.as<Check>({ name, result: "ok", detail: "No other program was seen polling with this token." }),
+      Effect.catchIf(isSecondPoller, () =>
+        Effect.succeed<Check>({ name, result: "failed", detail: SECOND_POLLER }),
+      ),
+    );
+};
+
+const checkDelivery = Effect.fnUntraced(function* (
+  client: Client,
+  isInUse: boolean,
+): Effect.fn.Return<ReadonlyArray<Check>, Failure> {
+  // The address is not shown: it often holds a secret.
+  const { url } = yield* decodeWebhook(yield* client.call((api, signal) => api.getWebhookInfo(signal)));
+  if (url !== "") return [{ name: "Webhook", result: "failed", detail: WEBHOOK_SET }];
+  const none: Check = { name: "Webhook", result: "ok", detail: "None is set." };
+  return isInUse ? [none] : [none, yield* checkPollers(client)];
+});
+
+const checkPrivacy = (self: Self, allowed: ReadonlyArray<Chat>): Check => {
+  const name = "Privacy mode";
+  if (self.can_read_all_group_messages) return { name, result: "ok", detail: "It is off." };
+  const muffled = allowed.filter((chat) => chat.standing === "member").map((chat) => chat.name);
+  if (muffled.length === 0)
+    return {
+      name,
+      result: "ok",
+      detail: "It is on, which matters only in a group where the bot is not an admin.",
+    };
+  const detail = `It is on, so in ${muffled.join(", ")} the bot gets only commands and replies. Make it an admin there. Or send /setprivacy to @BotFather, choose Disable, then remove the bot from the group and add it again.`;
+  return { name, result: "warning", detail, link: BOT_FATHER };
+};
+
+const checkChat = ({ name, standing, problem }: Chat, inviteUrl: string): Check => {
+  if (problem) return { name, result: "failed", detail: problem, link: inviteUrl };
+  return standing === "private"
+    ? { name, result: "warning", detail: "This is a private chat, which only allowDirectMessages opens." }
+    : { name, result: "ok", detail: "The bot can write there." };
+};
+
+const checkOwner = ({ id, name, standing }: Chat, chatUrl: string): Check =>
+  standing === "private"
+    ? { name: "Owner", result: "ok", detail: `The owner is ${name}.` }
+    : {
+        name: "Owner",
+        result: "failed",
+        detail: `The bot has no private chat with a user ${id}. Open its chat and press Start, or run \`crumble-gateway pair telegram\`.`,
+        link: chatUrl,
+      };
+
+export const inspect = Effect.fnUntraced(
+  function* (request: InspectionRequest): Effect.fn.Return<Inspection, Failure, Scope.Scope> {
+    const { ownerId, channelIds, seenChannelIds, isInUse } = request;
+    const client = yield* openClient(request);
+    const self = yield* decodeSelf(yield* client.call((api, signal) => api.getMe(signal)));
+    const chatUrl = `https://t.me/${self.username}`;
+    const inviteUrl = `${chatUrl}?startgroup`;
+    const lookUpAll = (ids: ReadonlyArray<string>): Effect.Effect<Array<Chat>, Failure> =>
+      Effect.forEach(new Set(ids), (id) => lookUp(client, self, id), { concurrency: 4 });
+    // Whoever wrote in a topic may want its whole group allowed.
+    const candidates = seenChannelIds.flatMap((id) => [destinationOf(id).chat_id, id]);
+    const [delivery, [owner], allowed, seen] = yield* Effect.all(
+      [
+        checkDelivery(client, isInUse),
+        lookUpAll(ownerId === "" ? [] : [ownerId]),
+        lookUpAll(channelIds),
+        lookUpAll(candidates.filter((id) => !channelIds.includes(id))),
+      ],
+      { concurrency: "unbounded" },
+    );
+
+    return {
+      checks: [
+        { name: "Token", result: "ok", detail: `Telegram knows the bot as @${self.username}.` },
+        ...delivery,
+        checkPrivacy(self, allowed),
+        ...(owner ? [checkOwner(owner, chatUrl)] : []),
+        ...allowed.map((chat) => checkChat(chat, inviteUrl)),
+      ],
+      account: `@${self.username}`,
+      inviteUrl: self.can_join_groups === false ? undefined : inviteUrl,
+      chatUrl,
+      ownerName: owner?.standing === "private" ? owner.name : undefined,
+      channels: [...allowed, ...seen]
+        .filter(({ standing }) => standing === "member" || standing === "admin")
+        .map(({ id, name }) => ({ id, name })),
+    };
+  },
+  Effect.scoped,
+  Effect.mapError((failure): GatewayTransportError => explain(failure)),
+);

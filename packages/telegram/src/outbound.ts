@@ -1,0 +1,111 @@
+/** What the gateway can ask of a connection. */
+import type { GatewayConnection, OutboundMessage } from "@crumble/gateway/adapter";
+import { Effect, Schema } from "effect";
+import { InputFile } from "grammy/web";
+import type { Client } from "./client.ts";
+import { explain, Failure, isRefusedAs } from "./errors.ts";
+import { withoutMentions } from "./html-writer.ts";
+import { destinationOf, messageIdOf, numberOf } from "./ids.ts";
+import type { Pacer } from "./pacer.ts";
+import { decoder, type Self } from "./payloads.ts";
+import { toHtml } from "./render.ts";
+
+const TYPING_MS = 5000;
+const BAD_FORMATTING = /entit|\burl\b|too long|empty/i;
+
+const decodeSent = decoder(Schema.Struct({ message_id: Schema.Int }));
+const decodeFile = decoder(Schema.Struct({ file_path: Schema.String }));
+const explained = Effect.mapError(explain);
+
+type Write = (text: string, parse_mode?: "HTML") => Effect.Effect<unknown, Failure>;
+
+/** A refused message was not shown, so the plain one is no repeat. */
+const formatted = (markdown: string, write: Write): Effect.Effect<unknown, Failure> =>
+  Effect.suspend(() => {
+    const html = toHtml(markdown);
+    const plainly = (): Effect.Effect<unknown, Failure> => write(withoutMentions(markdown));
+    return html === undefined
+      ? plainly()
+      : Effect.catchIf(write(html, "HTML"), (failure) => isRefusedAs(failure, BAD_FORMATTING), plainly);
+  });
+
+const unless =
+  (reason: RegExp) =>
+  (request: Effect.Effect<unknown, Failure>): Effect.Effect<unknown, Failure> =>
+    Effect.catchIf(
+      request,
+      (failure) => isRefusedAs(failure, reason),
+      () => Effect.void,
+    );
+
+export const makeOutbound = (client: Client, self: Self, pacer: Pacer): Omit<GatewayConnection, "close"> => {
+  const post = ({ channelId, replyTo, silent, buttons, file }: OutboundMessage): Write => {
+    const message_id = numberOf(self.id, replyTo);
+    const keys = buttons?.map(({ label, value }) => ({ text: label, callback_data: value }));
+    const common = {
+      ...destinationOf(channelId),
+      disable_notification: silent,
+      reply_parameters: message_id ? { message_id, allow_sending_without_reply: true } : undefined,
+      reply_markup: keys?.length ? { inline_keyboard: [keys] } : undefined,
+    };
+    return (text, parse_mode) =>
+      client.call((api, signal) => {
+        if (file) {
+          const document = new InputFile(Buffer.from(file.text), file.name);
+          return api.sendDocument({ ...common, document, caption: text, parse_mode }, signal);
+        }
+        const link_preview_options = silent ? { is_disabled: true } : undefined;
+        return api.sendMessage({ ...common, text, parse_mode, link_preview_options }, signal);
+      });
+  };
+
+  return {
+    send: Effect.fnUntraced(function* (message) {
+      yield* pacer.turn(destinationOf(message.channelId).chat_id);
+      const sent = yield* decodeSent(yield* formatted(message.text, post(message)));
+      return messageIdOf(self.id, sent.message_id);
+    }, explained),
+
+    edit: Effect.fnUntraced(function* ({ channelId, messageId, text: markdown }) {
+      const { chat_id } = destinationOf(channelId);
+      const message_id = numberOf(self.id, messageId);
+      if (!message_id)
+        return yield* new Failure({ status: 400, description: "another bot sent that message" });
+      yield* pacer.spareTurn(chat_id);
+      // Without `reply_markup`, an edit takes the buttons away.
+      const target = { chat_id, message_id, link_preview_options: { is_disabled: true } };
+      yield* formatted(markdown, (text, parse_mode) =>
+        client.call((api, signal) => api.editMessageText({ ...target, text, parse_mode }, signal)),
+      ).pipe(unless(/not modified/i));
+    }, explained),
+
+    remove: ({ channelId, messageId }) => {
+      const { chat_id } = destinationOf(channelId);
+      const message_id = numberOf(self.id, messageId);
+      if (!message_id) return Effect.void;
+      return client
+        .call((api, signal) => api.deleteMessage({ chat_id, message_id }, signal))
+        .pipe(unless(/message to delete not found/i), explained);
+    },
+
+    typing: {
+      lasts: TYPING_MS,
+      show: (channelId) =>
+        explained(
+          client.call((api, signal) =>
+            api.sendChatAction({ ...destinationOf(channelId), action: "typing" }, signal),
+          ),
+        ),
+    },
+
+    // A file's address holds the token and expires, so `ref` is its ID and the address is asked for each time.
+    download: Effect.fnUntraced(function* ({ file, maxBytes }) {
+      const found = yield* decodeFile(
+        yield* client.call((api, signal) => api.getFile({ file_id: file.ref }, signal)),
+      );
+      return yield* client.readFile(found.file_path, maxBytes);
+    }, explained),
+
+    directChannel: Effect.succeed,
+  };
+};

@@ -1,0 +1,92 @@
+/** The parts of Telegram's objects that are read here. */
+import { Effect, Schema } from "effect";
+import { Failure } from "./errors.ts";
+
+const { optionalKey: optional } = Schema;
+const Present = optional(Schema.Unknown);
+
+export const Self = Schema.Struct({
+  id: Schema.Int,
+  username: Schema.String,
+  can_join_groups: optional(Schema.Boolean),
+  can_read_all_group_messages: optional(Schema.Boolean),
+});
+export type Self = typeof Self.Type;
+
+const Sender = Schema.Struct({ id: Schema.Int, is_bot: Schema.Boolean });
+const stored = { file_id: Schema.String, file_size: optional(Schema.Finite) };
+
+const located = {
+  message_id: Schema.Int,
+  chat: Schema.Struct({ id: Schema.Int, type: Schema.String }),
+  message_thread_id: optional(Schema.Int),
+  is_topic_message: optional(Schema.Boolean),
+};
+const Located = Schema.Struct(located);
+export type Located = typeof Located.Type;
+
+/** What a person can send and no bot can be given. An animation comes with a `document`, a live photo with a `photo`. */
+export const UNSUPPORTED = [
+  "animation",
+  "audio",
+  "checklist",
+  "contact",
+  "dice",
+  "game",
+  "live_photo",
+  "location",
+  "paid_media",
+  "poll",
+  "rich_message",
+  "sticker",
+  "story",
+  "video",
+  "video_note",
+  "voice",
+] as const;
+
+const Message = Schema.Struct({
+  ...located,
+  ...(Object.fromEntries(UNSUPPORTED.map((kind) => [kind, Present])) as Record<
+    (typeof UNSUPPORTED)[number],
+    typeof Present
+  >),
+  date: Schema.Int,
+  from: optional(Sender),
+  sender_chat: Present,
+  via_bot: Present,
+  forward_origin: Present,
+  reply_to_message: optional(Schema.Struct({ message_id: Schema.Int, from: optional(Sender) })),
+  media_group_id: optional(Schema.String),
+  text: optional(Schema.String),
+  caption: optional(Schema.String),
+  photo: optional(Schema.Array(Schema.Struct({ ...stored, width: Schema.Int }))),
+  document: optional(
+    Schema.Struct({ ...stored, file_name: optional(Schema.String), mime_type: optional(Schema.String) }),
+  ),
+});
+export type Message = typeof Message.Type;
+
+const Press = Schema.Struct({
+  id: Schema.String,
+  from: Sender,
+  message: optional(Located),
+  data: optional(Schema.String),
+});
+export type Press = typeof Press.Type;
+
+/** The contents are decoded one by one, so that an update which cannot be read does not block the rest. */
+export const Updates = Schema.Array(
+  Schema.Struct({ update_id: Schema.Int, message: Present, callback_query: Present }),
+);
+export const Contents = Schema.Struct({ message: optional(Message), callback_query: optional(Press) });
+export type Contents = typeof Contents.Type;
+
+/** The schema's own error is left behind: it would quote someone's text. */
+export const decoder = <A>(schema: Schema.Decoder<A>): ((result: unknown) => Effect.Effect<A, Failure>) => {
+  const decode = Schema.decodeUnknownEffect(schema);
+  return (result) =>
+    Effect.mapError(decode(result), () => new Failure({ description: "an answer of an unknown shape" }));
+};
+
+export const decodeSelf = decoder(Self);

@@ -1,0 +1,27 @@
+/** The Telegram plugin. Importing it is cheap: grammY loads with the first connection or inspection. */
+import type { ChatAdapter } from "@crumble/gateway/adapter";
+import type { CrumblePlugin } from "@crumble/gateway/plugins";
+import { Effect } from "effect";
+import { ID_PATTERN } from "./ids.ts";
+import { MAX_TEXT_LENGTH, settings } from "./settings.ts";
+
+export const telegramAdapter: ChatAdapter = {
+  id: "telegram",
+  label: "Telegram",
+  secretKey: "telegram:token",
+  maxMessageLength: MAX_TEXT_LENGTH,
+  maxFileBytes: 50_000_000,
+  idPattern: ID_PATTERN,
+  inspect: (request) =>
+    Effect.flatMap(
+      Effect.promise(() => import("./inspect.ts")),
+      ({ inspect }) => inspect(request),
+    ),
+  connect: (host) =>
+    Effect.flatMap(
+      Effect.promise(() => import("./connect.ts")),
+      ({ connect }) => connect(host),
+    ),
+};
+
+export const telegramPlugin: CrumblePlugin = { id: "telegram", settings, chatAdapters: [telegramAdapter] };

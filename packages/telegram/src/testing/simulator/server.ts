@@ -1,0 +1,117 @@
+/** The Bot API's methods over HTTP. */
+import type { IncomingMessage, RequestListener, ServerResponse } from "node:http";
+import type { Messages } from "./messages.ts";
+import { badRequest, type Fields, Refusal, type Sent, type State } from "./state.ts";
+import type { UpdateQueue } from "./updates.ts";
+
+const ADDRESS = /^\/(file\/)?bot([^/]+)\/(.+)$/;
+const FORM_PART = /name="([^"]+)"(?:; ?filename="?([^"\r]+))?.*?\r\n\r\n(.*)\r\n$/s;
+const MAX_DOWNLOAD = 20 * 2 ** 20;
+
+const readForm = (body: string, boundary: string): Fields => {
+  const form: Fields = {};
+  for (const part of body.split(`--${boundary}`)) {
+    const [, key, name, text = ""] = FORM_PART.exec(part) ?? [];
+    if (name) form.upload = { name, text };
+    else if (key) form[key] = /^(reply_|disable_)/.test(key) ? JSON.parse(text) : text;
+  }
+  return form;
+};
+
+const readParams = ({ headers }: IncomingMessage, body: string): Fields => {
+  const boundary = /boundary=(.+)/.exec(headers["content-type"] ?? "")?.[1];
+  return boundary ? readForm(body, boundary) : JSON.parse(body || "{}");
+};
+
+type Method = (params: Fields, response: ServerResponse) => unknown;
+
+const methodsOf = (
+  state: State,
+  messages: Messages,
+  queue: UpdateQueue,
+): Readonly<Record<string, Method>> => ({
+  getMe: () => ({ ...state.bot, is_bot: true, first_name: "Crumble", can_join_groups: true }),
+  getUpdates: (params, response) => queue.poll(params, (end) => response.once("close", () => end())),
+  getWebhookInfo: () => ({ url: state.webhookUrl, pending_update_count: state.updates.length }),
+  deleteWebhook: () => {
+    state.webhookUrl = "";
+    return true;
+  },
+  getMyCommands: () => state.commands,
+  setMyCommands: ({ commands }) => {
+    state.commands = commands as State["commands"];
+    return true;
+  },
+  getChat: ({ chat_id }) => messages.chat(chat_id),
+  getChatMember: ({ chat_id }) => messages.chat(chat_id).member ?? { status: "member" },
+  sendMessage: (params) => messages.send(params),
+  sendDocument: (params) => {
+    if (!params.upload) throw badRequest("there is no document in the request");
+    return messages.send(params, params.upload as Sent["file"]);
+  },
+  editMessageText: (params) => messages.edit(params),
+  deleteMessage: (params) => messages.remove(params),
+  sendChatAction: ({ chat_id }) => {
+    const { id } = messages.chat(chat_id);
+    state.typing.set(id, (state.typing.get(id) ?? 0) + 1);
+    return true;
+  },
+  answerCallbackQuery: ({ callback_query_id, text }) => {
+    if (String(text).length > 200) throw badRequest("MESSAGE_TOO_LONG");
+    state.responses.set(String(callback_query_id), { text: text as string | undefined });
+    return true;
+  },
+  getFile: ({ file_id }) => {
+    const bytes = state.files.get(String(file_id));
+    if (!bytes) throw badRequest("invalid file_id");
+    if (bytes.length > MAX_DOWNLOAD) throw badRequest("file is too big");
+    return { file_id, file_size: bytes.length, file_path: `documents/${String(file_id)}` };
+  },
+  file: ({ path }) => state.files.get(String(path).replace("documents/", "")),
+});
+
+/** `onChange` is called when a request has begun to take effect, and again when it is over. */
+export const serve = (
+  state: State,
+  messages: Messages,
+  queue: UpdateQueue,
+  onChange: () => void,
+): RequestListener => {
+  const methods = methodsOf(state, messages, queue);
+
+  const answer = async (
+    request: IncomingMessage,
+    body: string,
+    response: ServerResponse,
+  ): Promise<unknown> => {
+    const [, isFile, token, rest = ""] = ADDRESS.exec(request.url ?? "") ?? [];
+    const method = isFile ? "file" : rest;
+    const params = isFile ? { path: rest } : readParams(request, body);
+    state.calls[method] = (state.calls[method] ?? 0) + 1;
+    const fault = state.fault?.({ method, params });
+    if (fault instanceof Refusal) throw fault;
+    if (fault === "hang") return;
+    if (fault === "reset") return response.destroy();
+    if (fault === "bad gateway") return response.writeHead(502).end(`<h1>Bad Gateway</h1>${request.url}`);
+    if (token !== undefined && token !== state.token) throw new Refusal(401, "Unauthorized");
+
+    const running = methods[method]?.(params, response);
+    onChange();
+    const result = await running;
+    if (result === undefined) throw new Refusal(404, "Not Found");
+    if (fault === "accept-then-reset") return response.destroy();
+    if (result instanceof Uint8Array) return response.end(result);
+    return response.setHeader("content-type", "application/json").end(JSON.stringify({ ok: true, result }));
+  };
+
+  return (request, response) => {
+    const refuse = (error: unknown): void => {
+      const { code, message, parameters } = error instanceof Refusal ? error : badRequest(String(error));
+      response.writeHead(code, { "content-type": "application/json" });
+      response.end(JSON.stringify({ ok: false, error_code: code, description: message, parameters }));
+    };
+    let body = "";
+    request.setEncoding("utf8").on("data", (chunk: string) => (body += chunk));
+    request.on("end", () => void answer(request, body, response).catch(refuse).then(onChange));
+  };
+};
