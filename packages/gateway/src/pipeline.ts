@@ -1,4 +1,4 @@
-/** The way of one receipt from its question to its last part, and the two queues that keep things in order. */
+/** The way of one receipt from its question to its last part, and the queues that keep things in order. */
 import { Effect } from "effect";
 import type { Delivery } from "./delivery.ts";
 import type { Files } from "./files.ts";
@@ -23,6 +23,8 @@ export const make = Effect.fnUntraced(function* (
   delivery: Delivery,
 ): Effect.fn.Return<Pipeline, never, Store> {
   const store = yield* Store;
+  /** Keeps the order of questions while some are being reconsidered. */
+  const admitted = new Lanes();
   /** One for each bot in each destination: its answers keep the order of the questions. */
   const questions = new Lanes();
   /** One for each destination: the parts of two answers never mix. */
@@ -40,8 +42,13 @@ export const make = Effect.fnUntraced(function* (
     onAnswered: () => void,
   ): Effect.fn.Return<void, Stopped> {
     const backoff = { failures: stored.failures, retryAt: stored.retryAt };
-    const receipt = (yield* admit(stored)) ? yield* reconsider(stored) : stored;
+    const wasHeld = yield* admit(stored);
+    const entering =
+      wasHeld || admitted.isBusy(stored.channelId) ? join(admitted, stored.channelId) : undefined;
+    const receipt = wasHeld ? yield* reconsider(stored) : stored;
+    if (entering) yield* entering.wait;
     const asking = join(questions, `${receipt.channelId} ${receipt.botId}`);
+    entering?.leave();
     const objection = receipt.files ? yield* files.fetch(receipt) : undefined;
     yield* asking.wait;
     if (receipt.restored) yield* delivery.checkRestored(receipt, backoff);

@@ -318,3 +318,15 @@ it.effect("a limit on the adapter that catching up meets holds for answers too",
     expect(world.platform.attempts).toEqual([]);
   }),
 );
+
+it.effect("a live question does not overtake those that have just been released", () =>
+  Effect.gen(function* () {
+    const slowly = (store) => ({ ...store, reconsider: (id) => Effect.delay(store.reconsider(id), 100) });
+    const world = yield* makeWorld({ history, start: false, tamper: slowly });
+    yield* world.platform.write("missed");
+    yield* world.start;
+    yield* world.say("live");
+    yield* world.pass(SECOND);
+    expect(asked(world)).toEqual(["missed", "live"]);
+  }),
+);
