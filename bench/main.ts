@@ -1,6 +1,7 @@
 /** Chooses the benchmark. Tables go to standard output, and progress to standard error. */
 import { compare } from "./compare/compare.ts";
-import { BenchError } from "./harness/report.ts";
+import { BenchError, printError } from "./harness/report.ts";
+import { wide } from "./wide/wide.ts";
 
 // An exit, unlike a signal, runs the handlers that end the children and remove their folders.
 for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => process.exit(1));
@@ -8,9 +9,9 @@ for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => p
 const args = process.argv.slice(2);
 try {
   if (process.platform !== "linux") throw new BenchError("The benchmarks read /proc, so they need Linux.");
-  await compare(args);
+  await (args[0] === "wide" ? wide(args.slice(1)) : compare(args));
   process.exit(0);
 } catch (error) {
-  console.error(error instanceof BenchError ? error.message : error);
+  printError(error);
   process.exit(1);
 }

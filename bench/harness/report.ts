@@ -7,6 +7,9 @@ import manifest from "../../package.json" with { type: "json" };
 /** Needs no stack trace. */
 export class BenchError extends Error {}
 
+export const printError = (error: unknown): void =>
+  console.error(error instanceof BenchError ? error.message : error);
+
 export const progress = (message: string): void => console.error(`bench: ${message}`);
 
 /** By nearest rank. NaN when there are no values. */

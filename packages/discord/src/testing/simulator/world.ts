@@ -165,6 +165,7 @@ export class World {
       id: IDS.guild,
       name: "Simulated server",
       owner_id: IDS.owner,
+      voice_states: [],
       roles: [
         { id: IDS.botRole, name: "bot", managed: true, tags: { bot_id: IDS.bot } },
         { id: IDS.otherRole, name: "friends", managed: false },
