@@ -1,6 +1,11 @@
 // Type-checked and run outside the checkout, against the installed package.
 import { Bots, embeddedGateway, Gateway, Outbox, type StoreError } from "crumble-gateway";
-import { FakeBots, FakePlatform, startDiscordSimulator } from "crumble-gateway/testing";
+import {
+  FakeBots,
+  FakePlatform,
+  startDiscordSimulator,
+  startTelegramSimulator,
+} from "crumble-gateway/testing";
 import { Effect, Layer } from "effect";
 
 const platform = new FakePlatform();
@@ -29,4 +34,5 @@ await Effect.gen(function* () {
 );
 
 await (await startDiscordSimulator()).stop();
+await (await startTelegramSimulator()).stop();
 console.log(platform.sent.map(({ text }) => text).join());

@@ -12,3 +12,7 @@ export {
 } from "@crumble/gateway/testing/conformance";
 export * from "@crumble/gateway/testing/fake-bots";
 export * from "@crumble/gateway/testing/fake-platform";
+export {
+  type Simulator as TelegramSimulator,
+  startSimulator as startTelegramSimulator,
+} from "@crumble/telegram/testing/simulator";

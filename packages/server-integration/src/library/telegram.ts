@@ -1,0 +1,2 @@
+/** `crumble-gateway/telegram`. */
+export { telegramPlugin } from "@crumble/telegram/plugin";
