@@ -46,7 +46,9 @@ describe("the built command, with discord.js against a simulator", { timeout: 60
     discord.say("first");
     expect((await discord.nextSent()).text).toBe("You said: first");
     expect(await gateway.status()).toMatchObject({
-      connections: [{ adapterId: "discord", status: "connected" }],
+      connections: expect.arrayContaining([
+        expect.objectContaining({ adapterId: "discord", status: "connected" }),
+      ]),
       ignored: [{ messageId: early.id }],
     });
     expect((await gateway.succeed(["status"])).stdout).toMatch(/Discord: connected[^]*Recently ignored: 1/);

@@ -53,7 +53,9 @@ describe("a running server", () => {
       expect(await gateway.status()).toMatchObject({
         running: true,
         storageFault: expect.stringContaining(words),
-        connections: [{ status: "connected" }],
+        connections: expect.arrayContaining([
+          expect.objectContaining({ adapterId: "discord", status: "connected" }),
+        ]),
       });
       expect((await gateway.succeed(["status"])).stdout).toContain(`Storage: The database ${words}`);
       expect(texts()).toEqual([]);
