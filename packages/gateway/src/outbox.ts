@@ -9,7 +9,7 @@ import { MAX_ANSWER_LENGTH, MAX_PENDING } from "./limits.ts";
 import { OWNER_DM } from "./receipt.ts";
 import type { StoreError } from "./store-error.ts";
 import { Store } from "./store.ts";
-import type { NewReceipt } from "./store/receipts.ts";
+import type { NewReceipt, Reopened } from "./store/receipts.ts";
 
 export class OutboxError extends Data.TaggedError("OutboxError")<{ readonly message: string }> {}
 
@@ -65,7 +65,7 @@ export const send = Effect.fnUntraced(function* (
 /** Puts one failed receipt, or all that can be, back in line for the parts that are missing. No bot runs again. */
 export const retry = Effect.fnUntraced(function* (
   receiptId?: number,
-): Effect.fn.Return<ReadonlyArray<number>, OutboxError | StoreError, Store> {
+): Effect.fn.Return<ReadonlyArray<Reopened>, OutboxError | StoreError, Store> {
   const store = yield* Store;
   const reopened = yield* store.reopen(yield* Clock.currentTimeMillis, { id: receiptId });
   if (reopened.length > 0 || receiptId === undefined) return reopened;

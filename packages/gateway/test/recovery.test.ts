@@ -198,7 +198,7 @@ describe("giving up", () => {
       yield* world.pass(3 * DAY);
       world.platform.onSend = undefined;
       world.bots.bots = world.bots.bots.slice(0, 1);
-      expect(yield* world.command(Outbox.retry())).toEqual([1]);
+      expect(yield* world.command(Outbox.retry())).toEqual([{ id: 1, adapterId: "fake" }]);
       expect(world.platform.texts("room").join("\n")).toBe(["**ada**", ...partsOf(3)].join("\n"));
       expect(world.bots.turns).toBe(1);
       expect((yield* Effect.flip(world.command(Outbox.retry(1)))).message).toMatch(/cannot be retried/);

@@ -47,6 +47,8 @@ export interface StoredAnswer extends Composed {
   readonly reason: string | null;
 }
 
+export type Reopened = Pick<Receipt, "id" | "adapterId">;
+
 export interface Ending {
   readonly state: Exclude<ReceiptState, "received" | "delivering">;
   readonly reason: string | null;
@@ -71,11 +73,11 @@ export interface ReceiptRows {
     ownerId: string,
   ) => Effect.Effect<string | undefined, StoreError>;
   readonly saveQueued: (id: number, channelId: string, position: number) => Effect.Effect<void, StoreError>;
-  /** Makes failed receipts pending again if the text can still be had, and gives their IDs. */
+  /** Makes failed receipts pending again if the text can still be had, and gives them. */
   readonly reopen: (
     now: number,
     which: { readonly id?: number | undefined; readonly adapterId?: string },
-  ) => Effect.Effect<ReadonlyArray<number>, StoreError>;
+  ) => Effect.Effect<ReadonlyArray<Reopened>, StoreError>;
   readonly saveAnswer: (id: number, answer: StoredAnswer) => Effect.Effect<void, StoreError>;
   /** The answer goes out in parts after all. */
   readonly dropFile: (id: number, parts: ReadonlyArray<string>) => Effect.Effect<void, StoreError>;
@@ -188,15 +190,12 @@ export const receiptRows: Effect.Effect<ReceiptRows, never, Database | SqlClient
 
     reopen: (now, { id = null, adapterId = null }) =>
       write(
-        Effect.map(
-          sql<{ id: number }>`UPDATE receipts INDEXED BY failed_receipts
+        sql<Reopened>`UPDATE receipts INDEXED BY failed_receipts
             SET state = 'delivering', reason = NULL, last_error = NULL, failures = 0, restored = 0,
               finished_at = NULL, expires_at = ${now + RECEIPT_LIFETIME}, queue_position = NULL
             WHERE account_id = ${account} AND state = 'failed' AND retryable 
               AND COALESCE(id = ${id}, TRUE) AND COALESCE(adapter_id = ${adapterId}, TRUE)
-            RETURNING id`,
-          (rows) => rows.map((row) => row.id),
-        ),
+            RETURNING id, adapter_id AS adapterId`,
       ),
 
     saveAnswer: (id, answer) =>

@@ -190,7 +190,7 @@ export const simulate = Effect.fnUntraced(function* (seed, options) {
     [1, () => configure({ enabled: random() < 0.7, allowDirectMessages: random() < 0.8 })],
     [1, () => (isCalm ? Effect.void : set(() => (state.token = `token ${below(1000)}`)))],
     [2, () => world.setToken(state.token)],
-    [1, () => Effect.map(world.command(Outbox.retry()), (ids) => ids.forEach((id) => retried.add(id)))],
+    [1, () => Effect.map(world.command(Outbox.retry()), (ids) => ids.forEach(({ id }) => retried.add(id)))],
   ].flatMap(([weight, action]) => Array(weight).fill(action));
 
   for (let count = 0; count < ACTIONS; count++) yield* Effect.andThen(pick(actions)(), world.settle);

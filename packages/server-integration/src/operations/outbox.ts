@@ -9,7 +9,7 @@ import { RunningServer } from "../running-server.ts";
 type Queueing = Effect.Effect<Queued, Outbox.OutboxError | StoreError, Account>;
 
 /** Never fails: the rows are committed, and a script that saw a failure would queue its text a second time. */
-const handOver = (adapterId?: string): Effect.Effect<string, never, RunningServer> =>
+const handOver = (adapterIds: ReadonlyArray<string>): Effect.Effect<string, never, RunningServer> =>
   RunningServer.use((server) =>
     Effect.andThen(server.ask("reload", null), server.ask("liveStatus", null)),
   ).pipe(
@@ -18,7 +18,7 @@ const handOver = (adapterId?: string): Effect.Effect<string, never, RunningServe
       onSuccess: (live) => {
         if (!live) return "No server is running: delivery waits for one to start, for up to 24 hours.";
         const down = live.connections.find(
-          (each) => each.status !== "connected" && (adapterId === undefined || each.adapterId === adapterId),
+          (each) => each.status !== "connected" && adapterIds.includes(each.adapterId),
         );
         return down
           ? `The server is running, but ${down.label} is not connected (${down.error ?? down.status}). Delivery there waits for up to 24 hours.`
@@ -28,10 +28,15 @@ const handOver = (adapterId?: string): Effect.Effect<string, never, RunningServe
   );
 
 export const queueText = (outgoing: Outbox.Outgoing): Queueing =>
-  Effect.zipWith(Outbox.send(outgoing), handOver(outgoing.adapter.id), (id, outlook) => ({
+  Effect.zipWith(Outbox.send(outgoing), handOver([outgoing.adapter.id]), (id, outlook) => ({
     receiptIds: [id],
     outlook,
   }));
 
 export const queueFailed = (receiptId?: number): Queueing =>
-  Effect.zipWith(Outbox.retry(receiptId), handOver(), (receiptIds, outlook) => ({ receiptIds, outlook }));
+  Effect.flatMap(Outbox.retry(receiptId), (reopened) =>
+    Effect.map(handOver(reopened.map(({ adapterId }) => adapterId)), (outlook) => ({
+      receiptIds: reopened.map(({ id }) => id),
+      outlook,
+    })),
+  );
