@@ -1,5 +1,6 @@
 /** What the owner has decided about each bot. Defaults are not filled in, so an export reads as it was written. */
 import type { BotInfo } from "@crumble/gateway/bots";
+import { foldHandle } from "@crumble/gateway/routing";
 import { Schema } from "effect";
 
 const rule = <T>(problem: (value: T) => string | undefined): ReturnType<typeof Schema.makeFilter<T>> =>
@@ -99,7 +100,7 @@ export const BotConfigs = Schema.Array(BotConfig).check(
   rule((bots: ReadonlyArray<BotConfig>) => {
     const seen = new Set<string>();
     for (const { id } of bots) {
-      const handle = id.normalize("NFKC").toLowerCase();
+      const handle = foldHandle(id);
       if (seen.has(handle)) return `has two bots with the ID "${id}" (case is ignored): rename one`;
       seen.add(handle);
     }

@@ -66,6 +66,8 @@ describe("a file as people save it", () => {
     "with padded values and keys": clean.replace(/-?\d{19}|\bada\b/g, '" $& "'),
     "with capital booleans": clean.replaceAll("true", "True"),
     "as JSON with comments": `// mine\n${JSON.stringify(expected, null, 2).replaceAll("\n", ' // a "note\n')}`,
+    "as JSON with comments that touch it": JSON.stringify(expected, null, 2).replaceAll("\n", "// note\n"),
+    "as JSON with block comments": `/* mine\n */${JSON.stringify(expected, null, 2).replaceAll("\n", '/* a "note\n // */')}`,
     "as JSON with bare IDs and tabs": JSON.stringify(expected, null, "\t").replace(
       /"(-?\d{19})"(?!:)/g,
       "$1",
@@ -74,6 +76,18 @@ describe("a file as people save it", () => {
   for (const [name, source] of Object.entries(forms)) {
     it.effect(name, () => Effect.map(parseConfig(source), (config) => expect(config).toEqual(expected)));
   }
+
+  it.effect("with words for a program that mean something else to YAML", () =>
+    Effect.map(
+      parseConfig(
+        "bots: [{ id: a, kind: acp, enabled: True, command: [x, True, ~], cwd: ~, env: { A: FALSE } }]",
+      ),
+      ({ bots }) =>
+        expect(bots).toMatchObject([
+          { enabled: true, command: ["x", "True", "~"], cwd: "~", env: { A: "FALSE" } },
+        ]),
+    ),
+  );
 
   it.effect("with every entry of a list commented out", () =>
     Effect.map(parseConfig("adapters:\n  discord:\n    allowedChannelIds:\n    # - 1\n"), (config) =>
@@ -98,6 +112,10 @@ describe("a bad file changes nothing, and is told by its path", () => {
     "repeated bot": [edit("id: bob", "id: ADA"), /bots: .*"ADA"/],
     "repeated key": [edit("{ b: bob }", '{ b: bob, " b": ada }'), /line 11: the key "b" appears twice/],
     "aliases alike": [edit("{ b: bob }", "{ b: bob, B: ada }"), /aliases\.B: .*case/],
+    "aliases alike to routing": [edit("{ b: bob }", "{ maß: bob, MASS: ada }"), /aliases\.MASS: .*case/],
+    "bots alike to routing": [edit("id: bob", "id: maß").replace("id: ada", "id: MASS"), /bots: .*"maß"/],
+    "comment left open": ['{ "bots": [] /* later\n}', /line 1: a comment is not closed/],
+    "fault after a long comment": ['/* a\nb */ { "bots": [],\n"bots": [] }', /line 3: .*twice/],
     "channel that is not allowed": [edit("791: {", "792: {"), /channels\.1234567890123456792: .*not allowed/],
     "user name": [edit("1234567890123456789", "ada#1234"), /ownerId: "ada#1234" is not an ID/],
     "rounded ID": [edit("1234567890123456789", "1.2345678901234568e+18"), /ownerId: .* is not an ID/],

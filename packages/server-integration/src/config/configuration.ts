@@ -3,6 +3,7 @@ import { type BotConfig, BotConfigs } from "@crumble/bots/bot-config";
 import type { SettingValue } from "@crumble/gateway/adapter";
 import { type AdapterConfig, CatchUpHours, ChannelOptions } from "@crumble/gateway/adapter-config";
 import type { PluginSetting } from "@crumble/gateway/plugins";
+import { foldHandle } from "@crumble/gateway/routing";
 import { Schema } from "effect";
 import { builtinAdapters, builtinSettings } from "../builtin-plugins.ts";
 import { TERMINAL_ID } from "../terminal.ts";
@@ -67,9 +68,6 @@ export const Configuration = Schema.Struct({
 });
 export type Configuration = typeof Configuration.Type;
 
-/** The form in which handles are compared. */
-const folded = (handle: string): string => handle.normalize("NFKC").toLowerCase();
-
 function* adapterProblems(
   adapterId: string,
   entry: Partial<AdapterConfig>,
@@ -104,10 +102,14 @@ function* adapterProblems(
   const handles = new Set<string>();
   for (const [alias, botId] of Object.entries(entry.aliases ?? {})) {
     if (/^(@|$)/.test(alias)) yield problem("Write the alias itself, without the @", "aliases", alias);
-    if (handles.has(folded(alias))) {
-      yield problem("Another alias differs from this one only in case. Remove one", "aliases", alias);
+    if (handles.has(foldHandle(alias))) {
+      yield problem(
+        "Another alias differs from this one only in case or spacing. Remove one",
+        "aliases",
+        alias,
+      );
     }
-    handles.add(folded(alias));
+    handles.add(foldHandle(alias));
     yield* checkBot(botId, "aliases", alias);
   }
 

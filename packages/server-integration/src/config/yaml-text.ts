@@ -8,11 +8,21 @@ const MAX_ALIASES = 100;
 /** Keys that are left bare when all their entries are commented out. Any other empty value is a mistake. */
 const COLLECTIONS = new Set(["settings", "allowedChannelIds", "aliases", "channels", "env"]);
 
-/** JSON has no comments, so people write them with two slashes. Those outside strings are dropped. */
+/** A string, or a comment. The slashes of a bare address begin none. */
+const STRING_OR_COMMENT = /("(?:[^"\\\n]|\\.)*"?)|(?<![:/])\/\/.*|\/\*[^]*?(?:\*\/|$)/g;
+
+/** JSON has no comments, so people write JavaScript's. Their line breaks stay, so that errors name the right line. */
 const withoutJsonComments = (source: string): string =>
-  /^\s*(\/\/|\{\s*["/])/.test(source)
-    ? source.replace(/("(?:[^"\\\n]|\\.)*"?)|(?<![^\s,])\/\/.*/g, (_, text?: string) => text ?? "")
+  /^\s*(\/[/*]|\{\s*["/])/.test(source)
+    ? source.replace(STRING_OR_COMMENT, (found, text: string | undefined, offset: number) => {
+        if (text !== undefined) return text;
+        if (found.startsWith("//") || found.endsWith("*/")) return found.replace(/[^\n]+/g, " ");
+        throw new Error(`line ${source.slice(0, offset).split("\n").length}: a comment is not closed`);
+      })
     : source;
+
+/** Their values go to a program, to which `True` is not `true`, and `~` is a folder. */
+const FOR_PROGRAMS = new Set<unknown>(["command", "cwd", "env"]);
 
 const loadYaml = Effect.promise(() => import("yaml"));
 
@@ -24,7 +34,7 @@ export const parseYaml = Effect.fnUntraced(function* (source: string): Effect.fn
   if (Buffer.byteLength(source) > MAX_CONFIG_BYTES) {
     return yield* new HostError({ message: `The file is larger than ${MAX_CONFIG_BYTES / 1024} KiB.` });
   }
-  const { isScalar, LineCounter, parseDocument, visit } = yield* loadYaml;
+  const { isPair, isScalar, LineCounter, parseDocument, visit } = yield* loadYaml;
   const lineCounter = new LineCounter();
   const at = (offset: number | undefined, problem: string): Error =>
     new Error(`line ${lineCounter.linePos(offset ?? 0).line}: ${problem}`);
@@ -44,9 +54,17 @@ export const parseYaml = Effect.fnUntraced(function* (source: string): Effect.fn
       );
     }
     visit(document, {
-      Scalar: (_, node) => {
-        if (node.value === null) return;
-        node.value = typeof node.value === "boolean" ? String(node.value) : node.source?.trim();
+      Scalar: (_, node, path) => {
+        const isForProgram = path.some(
+          (above) =>
+            isPair(above) &&
+            isScalar(above.key) &&
+            FOR_PROGRAMS.has(above.key.value) &&
+            (above.value !== node || above.key.value === "cwd"),
+        );
+        if (node.value === null && !(isForProgram && node.source === "~")) return;
+        node.value =
+          typeof node.value === "boolean" && !isForProgram ? String(node.value) : node.source?.trim();
       },
     });
     visit(document, {
