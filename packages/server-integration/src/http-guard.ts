@@ -32,6 +32,14 @@ export interface Rejection {
   readonly message: string;
 }
 
+export const rejectionBody = (message: string): string =>
+  JSON.stringify({ _tag: "Refused", message, problems: [] });
+
+export const tooLarge = (url: string): Rejection => ({
+  status: 413,
+  message: `The body is larger than ${bodyLimit(url) / 1024} KiB.`,
+});
+
 /**
  * A page from elsewhere can reach this port through a name of its own, so only known names pass. The port in
  * `Host` is free, since a tunnel changes it.
@@ -54,9 +62,6 @@ export const makeGuard = (
     if (origin !== undefined && origin !== publicUrl && origin !== `http://${authority}`) {
       return { status: 403, message: `The Origin header is not this server's. ${cure}` };
     }
-    if (Number(headers["content-length"]) > bodyLimit(url)) {
-      return { status: 413, message: `The body is larger than ${bodyLimit(url) / 1024} KiB.` };
-    }
-    return undefined;
+    return Number(headers["content-length"]) > bodyLimit(url) ? tooLarge(url) : undefined;
   };
 };

@@ -3,7 +3,7 @@ import { createServer, type RequestListener, type ServerResponse } from "node:ht
 import type { AddressInfo } from "node:net";
 import { Context, Deferred, Effect, FiberSet, Layer, type Scope } from "effect";
 import { errorCode, HostError } from "./host-error.ts";
-import { asHostname, makeGuard, type Rejection, SECURITY_HEADERS } from "./http-guard.ts";
+import { asHostname, makeGuard, type Rejection, rejectionBody, SECURITY_HEADERS } from "./http-guard.ts";
 import { listen } from "./listen.ts";
 
 export const DEFAULT_PORT = 7470;
@@ -32,7 +32,7 @@ export class HttpListener extends Context.Service<
 
 const reject = (response: ServerResponse, { status, message }: Rejection): void => {
   response.writeHead(status, { "content-type": "application/json", connection: "close" });
-  response.end(JSON.stringify({ _tag: "Refused", message, problems: [] }));
+  response.end(rejectionBody(message));
 };
 
 const NOT_LOADED = "The settings page and the API could not be loaded. Restart the server.";

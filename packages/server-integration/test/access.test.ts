@@ -138,6 +138,23 @@ it("refuses a large body by its stated length, and stops reading one that states
   expect((await ok("GET /api/overview")).onlyDefaultBot).toBe(true);
 });
 
+it("explains in JSON a request that reaches no endpoint", async () => {
+  const { server, token } = await withApi(installation());
+  const form = { "content-type": "application/x-www-form-urlencoded" };
+  for (const [route, body, headers, status, words] of [
+    ["GET /api/nothing", undefined, {}, 404, /openapi\.json/],
+    ["POST /api/status", {}, {}, 404, /method/],
+    ["POST /api/bots/echo/turns", { text: "hi" }, form, 415, /application\/json/],
+    ["POST /login", { code: "x".repeat(2000) }, { "transfer-encoding": "chunked" }, 413, /1 KiB/],
+    ["PATCH /api/adapters/discord", { config: { ownerId: 12 } }, {}, 400, /ownerId: .*quotation marks/],
+  ]) {
+    expect(await http(server.url, route, body, { ...bearer(token), ...headers })).toMatchObject({
+      status,
+      body: { message: expect.stringMatching(words) },
+    });
+  }
+});
+
 it("serves the page under a strict policy, and no file beside it", async () => {
   const { url } = await installation().serve();
   const page = await http(url, "GET /");

@@ -151,7 +151,10 @@ const validation = HttpApiMiddleware.layerSchemaErrorTransform(Validation, (erro
   // That is the response's body, and so a fault of this server.
   if (error.kind === "Body") return Effect.fail(error);
   const wording = { heading: "The request was refused.", whole: "the body" };
-  const { message, problems = [] } = refusal(schemaProblems(error.cause.issue), wording);
+  const { message, problems = [] } = refusal(
+    schemaProblems(error.cause.issue, "text in quotation marks"),
+    wording,
+  );
   return Effect.fail(new Refused({ message, problems }));
 });
 

@@ -17,7 +17,7 @@ const TYPES: ReadonlyMap<string, string> = new Map([
   ["txt", "text/plain; charset=utf-8"],
 ]);
 
-const notFound = HttpServerResponse.text("Not found\n", { status: 404 });
+const notFound = HttpServerResponse.empty({ status: 404 });
 
 const fileResponse = (name: string): Effect.Effect<HttpServerResponse.HttpServerResponse> => {
   const contentType = TYPES.get(FILE_NAME.exec(name)?.[1] ?? "");

@@ -3,9 +3,15 @@ import type { RequestListener } from "node:http";
 import type { Bots } from "@crumble/gateway/bots";
 import * as NodeHttpServer from "@effect/platform-node/NodeHttpServer";
 import { ByteSize, Cause, Effect, Layer, type Scope } from "effect";
-import { HttpIncomingMessage, HttpRouter, HttpServerError, HttpServerRequest } from "effect/http";
+import {
+  HttpIncomingMessage,
+  HttpRouter,
+  HttpServerError,
+  HttpServerRequest,
+  HttpServerResponse,
+} from "effect/http";
 import type { Account } from "../account-runtime.ts";
-import { bodyLimit } from "../http-guard.ts";
+import { bodyLimit, rejectionBody, tooLarge } from "../http-guard.ts";
 import { apiRoutes } from "./handlers.ts";
 import { pageRoutes } from "./page.ts";
 
@@ -14,11 +20,33 @@ const MAX_PARAM_LENGTH = 1000;
 
 const routes = Layer.merge(apiRoutes, pageRoutes).pipe(Layer.provide(NodeHttpServer.layerHttpServices));
 
-/** A request that is bad, or abandoned, is the caller's affair. */
+const isBadRequest = (cause: Cause.Cause<unknown>): boolean =>
+  HttpServerError.isHttpServerError(Cause.squash(cause));
+
+/** A request that is abandoned is the caller's affair. */
 const logDefect = (cause: Cause.Cause<unknown>): Effect.Effect<void> =>
-  Cause.hasInterrupts(cause) || HttpServerError.isHttpServerError(Cause.squash(cause))
-    ? Effect.void
-    : Effect.logError("A request failed.", cause);
+  Cause.hasInterrupts(cause) ? Effect.void : Effect.logError("A request failed.", cause);
+
+const NO_ENDPOINT = "Nothing answers to that method and path. /openapi.json lists the endpoints.";
+const NOT_JSON =
+  "The body must be JSON, with the header Content-Type: application/json. With curl, use --json.";
+
+/** The router and the decoder turn these away with no message, or with one that is not JSON. */
+const explained = (
+  response: HttpServerResponse.HttpServerResponse,
+  url: string,
+): HttpServerResponse.HttpServerResponse => {
+  const { status } = response;
+  if (status < 400) return response;
+  const message = { 404: NO_ENDPOINT, 413: tooLarge(url).message, 415: NOT_JSON }[status];
+  if (!message) return response;
+  return HttpServerResponse.text(rejectionBody(message), {
+    status,
+    contentType: "application/json",
+    // Its body may be unread.
+    headers: status === 404 ? {} : { connection: "close" },
+  });
+};
 
 export const make: Effect.Effect<RequestListener, never, Account | Bots | Scope.Scope> = Effect.gen(
   function* () {
@@ -27,7 +55,13 @@ export const make: Effect.Effect<RequestListener, never, Account | Bots | Scope.
     );
     // The port has refused a body that states too great a length. This stops one that states none.
     const app = HttpServerRequest.HttpServerRequest.use(({ url }) =>
-      Effect.provideService(router, HttpIncomingMessage.MaxBodySize, ByteSize.bytes(bodyLimit(url))),
+      router.pipe(
+        Effect.provideService(HttpIncomingMessage.MaxBodySize, ByteSize.bytes(bodyLimit(url))),
+        Effect.catchCauseIf(isBadRequest, (cause) =>
+          Effect.map(HttpServerError.causeResponse(cause), ([response]) => response),
+        ),
+        Effect.map((response) => explained(response, url)),
+      ),
     );
     return yield* NodeHttpServer.makeHandler(Effect.tapCause(app, logDefect), { scope: yield* Effect.scope });
   },

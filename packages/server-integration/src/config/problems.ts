@@ -48,22 +48,26 @@ const formatIssue = SchemaIssue.makeFormatterStandardSchemaV1({
 });
 
 /** The schema describes what it expected as a TypeScript type. */
-const inOwnersWords = (message: string): string =>
+const inOwnersWords = (message: string, text: string): string =>
   message
     .replace(/\{ readonly "(\w+)": ("\w+"), \.\.\. \}/g, "$1: $2")
     .replaceAll(" | ", " or ")
     .replace("a string representing a finite number", "a number")
-    .replace(/^Expected string$/, "Expected a single value")
+    .replace(/^Expected string$/, `Expected ${text}`)
     .replace(/^Expected array$/, "Expected a list, such as [a, b]")
     .replace(/^Expected object$/, "Expected keys with values, such as { key: value }")
     .replace(/\.$/, "");
 
-export const schemaProblems = (issue: SchemaIssue.Issue): ReadonlyArray<Problem> =>
+/** `text` says how text is written: in a file any single value is text, but in a request a number is not. */
+export const schemaProblems = (
+  issue: SchemaIssue.Issue,
+  text: string = "a single value",
+): ReadonlyArray<Problem> =>
   formatIssue(issue).issues.map((found) => {
     const path = (found.path ?? []) as Problem["path"];
     const isSecret = found.message.startsWith(UNKNOWN_KEY) && SECRET_NAME.test(String(path.at(-1)));
     const message = isSecret
       ? 'A secret does not belong here. Remove it, and store it with "crumble-gateway secret set KEY"'
-      : inOwnersWords(found.message);
+      : inOwnersWords(found.message, text);
     return { path, message };
   });
