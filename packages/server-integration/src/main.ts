@@ -6,21 +6,25 @@ import { CliConfig, CliError, CliOutput, Command, GlobalFlag } from "effect/cli"
 import manifest from "../../../package.json" with { type: "json" };
 import { crumbleGateway } from "./cli/commands.ts";
 import { stderrLogger, tell } from "./cli/io.ts";
+import { quote } from "./config/problems.ts";
 import { tuneEngine } from "./engine.ts";
 import { errorText } from "./host-error.ts";
 
-/** A wrong invocation gets its cause and no page of help. A stray argument may be a token, so it is not shown. */
+/** A stray argument may be a token, so it is not shown. */
+const causeOf = (error: CliError.CliError): string => {
+  if (error._tag === "UnexpectedArgument") {
+    return "There are too many arguments. A secret's value is read from standard input.";
+  }
+  return error._tag === "UnknownSubcommand"
+    ? error.message.replace(`"${error.subcommand}"`, () => quote(error.subcommand))
+    : error.message;
+};
+
+/** A wrong invocation gets its cause and no page of help. */
 const presenter: CliOutput.Presenter = {
   present: (event) =>
     event._tag === "InvalidInvocation"
-      ? tell(
-          ...event.errors.map((error) =>
-            error._tag === "UnexpectedArgument"
-              ? "There are too many arguments. A secret's value is read from standard input."
-              : error.message,
-          ),
-          `See "${event.commandPath.join(" ")} --help".`,
-        )
+      ? tell(...event.errors.map(causeOf), `See "${event.commandPath.join(" ")} --help".`)
       : CliOutput.defaultPresenter.present(event),
 };
 

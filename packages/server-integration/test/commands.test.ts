@@ -114,3 +114,13 @@ describe("the other commands", { timeout: 60_000 }, () => {
     expect((await status()).secrets.filter(({ state }) => state === "set")).toHaveLength(3);
   });
 });
+
+it("does not repeat a token that was typed in place of a name", async () => {
+  const { run } = installation();
+  const token = "a-token-that-must-not-be-shown-0123456789abcdef";
+  for (const words of [[], ["secret"], ["transcript"]]) {
+    const result = await run([...words, token]);
+    expectRefusal(result, /not shown/);
+    expect(result.stderr).not.toContain(token);
+  }
+});

@@ -2,6 +2,7 @@ import { BotStore } from "@crumble/bots/bot-store";
 import type { Turn } from "@crumble/bots/turn";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Effect } from "effect";
+import { quote } from "../config/problems.ts";
 import { HostError } from "../host-error.ts";
 
 /** The latest turns of one bot or of each, oldest first. A removed bot's can still be read by its ID. */
@@ -21,5 +22,7 @@ export const readTranscript = Effect.fnUntraced(function* ({
   );
   const turns = pages.flat().toSorted((a, b) => a.id - b.id);
   if (turns.length > 0 || botId === undefined || known.includes(botId)) return turns;
-  return yield* new HostError({ message: `No bot has the ID "${botId}". Use one of: ${known.join(", ")}.` });
+  return yield* new HostError({
+    message: `No bot has the ID ${quote(botId)}. Use one of: ${known.join(", ")}.`,
+  });
 });
