@@ -1,7 +1,7 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "@effect/vitest";
-import { startModel, withoutToken } from "./support/simulated.ts";
+import { simulated, startModel, withoutToken } from "./support/simulated.ts";
 
 const API_KEY = "not-a-real-api-key";
 
@@ -97,4 +97,22 @@ describe("the built command, with discord.js against a simulator", { timeout: 60
     await terminal.waitFor("stdout", /You said: @ada three/);
     expect(model.calls.map((call) => call.authorization)).toEqual([undefined, "Bearer another"]);
   });
+});
+
+it("tells the owner of a bare ID from the user whom a number would round it to", async () => {
+  const { discord, gateway, texts } = await simulated();
+  const [ownerId, neighbourId] = ["1234567890123456789", "1234567890123456800"];
+  const config = `adapters:
+  discord: { enabled: true, ownerId: ${ownerId}, allowDirectMessages: true, catchUpHours: 0 }
+settings:
+  discord:apiUrl: ${discord.apiUrl}`;
+  await gateway.succeed(["config", "apply", gateway.file(config)]);
+  const exported = await gateway.succeed(["config", "export"]);
+  await gateway.succeed(["config", "apply", gateway.file(exported.stdout)]);
+  const server = await gateway.serve();
+  await server.waitFor("stderr", /Discord: connected/);
+  for (const id of [neighbourId, ownerId]) discord.say(`from ${id}`, { fields: { author: { id } } });
+  await discord.waitFor(() => texts().length > 0);
+  expect(texts()).toEqual([`from ${ownerId}`]);
+  expect((await gateway.status()).ignored).toMatchObject([{ senderId: neighbourId }]);
 });
