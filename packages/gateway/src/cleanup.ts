@@ -1,15 +1,20 @@
 /** Removes what the gateway no longer has to remember, in batches small enough to go unnoticed. */
-import { Clock, Effect } from "effect";
+import { Clock, Effect, Schedule } from "effect";
 import { RETENTION } from "./limits.ts";
 import { cleanup } from "./schedules.ts";
 import { Store } from "./store.ts";
 
 const BATCH = 100;
+/** Without it, every commit of a long cleanup would carry a batch. */
+const BETWEEN_BATCHES = Schedule.spaced("20 millis");
 
 const pass = Effect.gen(function* () {
   const store = yield* Store;
   const now = yield* Clock.currentTimeMillis;
-  yield* Effect.repeat(store.prune(now - RETENTION, BATCH), { while: (removed) => removed === BATCH });
+  yield* Effect.repeat(store.prune(now - RETENTION, BATCH), {
+    while: (removed) => removed === BATCH,
+    schedule: BETWEEN_BATCHES,
+  });
   yield* store.pruneCooldowns(now);
 });
 

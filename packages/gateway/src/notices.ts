@@ -107,10 +107,10 @@ export const gaveUp = (receipt: Receipt, reason: string, retryable: boolean): st
       : "Send it again if you still need it.",
   ].join("");
 
-export const turnFailed = (error: BotsError): Notice =>
+export const turnFailed = (error: BotsError, botId: string | null): Notice =>
   error.reason === "cancelled"
     ? { text: "Stopped.", reason: "the turn was cancelled" }
     : {
-        text: `The bot could not answer. ${error.advice ?? "The server's log has the cause."}`,
+        text: `The bot \`${botId}\` could not answer. ${error.advice ?? "The server's log has the cause."}`,
         reason: `the bot could not answer${error.advice ? `: ${error.advice}` : ""}`,
       };

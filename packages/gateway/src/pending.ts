@@ -61,7 +61,12 @@ export const make = Effect.fnUntraced(function* (
     alerting: boolean,
   ): Effect.fn.Return<Receipt | undefined, StoreError> {
     const at = clock.currentTimeMillisUnsafe();
-    const ended = yield* store.finish(receipt.id, { state, reason, at });
+    // The failure that an alert is about is on record already, and should not be buried under its alerts.
+    const ended = yield* store.finish(receipt.id, {
+      state: receipt.kind === "alert" ? "refused" : state,
+      reason,
+      at,
+    });
     if (!ended || !alerting) return undefined;
     const text = gaveUp(receipt, reason, ended.retryable);
     return yield* store.insert(

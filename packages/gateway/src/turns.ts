@@ -144,7 +144,7 @@ export const make = Effect.fnUntraced(function* ({
       Effect.catchTag(run(receipt), "BotsError", (error) =>
         Effect.as(
           Effect.logWarning(`Bot ${receipt.botId} did not answer receipt ${receipt.id}: ${error.message}`),
-          refuse(Notices.turnFailed(error)),
+          refuse(Notices.turnFailed(error, receipt.botId)),
         ),
       ),
     recall: (receipt, submissionId) =>

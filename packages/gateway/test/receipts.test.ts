@@ -42,6 +42,8 @@ describe("duplicates", () => {
       yield* world.replay(messages[0]);
       expect(yield* world.receipts).toHaveLength(250);
       yield* world.pass(1);
+      expect(yield* world.receipts).toHaveLength(150);
+      yield* world.pass(SECOND);
       expect(yield* world.receipts).toEqual([]);
       expect(yield* world.sql`SELECT * FROM sent_parts`).toEqual([]);
       expect(world.platform.sent).toHaveLength(250);

@@ -173,6 +173,7 @@ describe("giving up", () => {
       yield* world.say("hi", room);
       yield* world.pass(DAY);
       expect(world.platform.attempts).toHaveLength(attempts);
+      expect((yield* world.store.report({ limit: 0 })).failedCount).toBe(1);
     }),
   );
 

@@ -176,9 +176,9 @@ export const receiptRows: Effect.Effect<ReceiptRows, never, Database | SqlClient
     lastDirectChannel: (adapterId, ownerId) =>
       read(
         Effect.map(
-          sql<{ channelId: string }>`SELECT channel_id AS channelId FROM receipts NOT INDEXED
+          sql<{ channelId: string }>`SELECT channel_id AS channelId FROM receipts INDEXED BY receipts_by_end
             WHERE account_id = ${account} AND adapter_id = ${adapterId} AND owner_id = ${ownerId}
-              AND is_direct AND channel_id <> ${OWNER_DM} ORDER BY id DESC LIMIT 1`,
+              AND is_direct AND channel_id <> ${OWNER_DM} ORDER BY finished_at DESC LIMIT 1`,
           ([row]) => row?.channelId,
         ),
       ),

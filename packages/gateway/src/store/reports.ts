@@ -39,7 +39,10 @@ export const reportRows: Effect.Effect<ReportRows, never, Database | SqlClient> 
   // Named indexes keep these as quick with a million finished receipts as with none.
   const pending = sql`receipts INDEXED BY receipts_by_end WHERE account_id = ${account} AND finished_at IS NULL`;
   const failed = sql`receipts INDEXED BY failed_receipts WHERE account_id = ${account} AND state = 'failed'`;
-  const all = sql`receipts NOT INDEXED WHERE account_id = ${account}`;
+  const latest = (limit: number): Fragment => sql`receipts NOT INDEXED WHERE id IN (
+    SELECT id FROM ${pending}
+    UNION ALL SELECT * FROM (SELECT id FROM receipts INDEXED BY receipts_by_end
+      WHERE account_id = ${account} AND finished_at IS NOT NULL ORDER BY finished_at DESC, id DESC LIMIT ${limit}))`;
 
   const count = (rows: Fragment): Query<number> =>
     Effect.map(sql<{ count: number }>`SELECT COUNT(*) AS count FROM ${rows}`, ([row]) => row?.count ?? 0);
@@ -65,6 +68,6 @@ export const reportRows: Effect.Effect<ReportRows, never, Database | SqlClient> 
           failed: list(failed, limit),
         }),
       ),
-    recent: ({ limit }) => read(list(all, limit)),
+    recent: ({ limit }) => read(list(latest(limit), limit)),
   } satisfies ReportRows;
 });
