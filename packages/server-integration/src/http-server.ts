@@ -1,6 +1,6 @@
 /** The server's HTTP port. By itself it answers only `/healthz`. */
-import { createServer, type RequestListener, type ServerResponse } from "node:http";
-import type { AddressInfo } from "node:net";
+import { createServer, type RequestListener, type Server, type ServerResponse } from "node:http";
+import { type AddressInfo, createServer as createNetServer, type Server as NetServer } from "node:net";
 import { Context, Deferred, Effect, FiberSet, Layer, type Scope } from "effect";
 import { errorCode, HostError } from "./host-error.ts";
 import { asHostname, makeGuard, type Rejection, rejectionBody, SECURITY_HEADERS } from "./http-guard.ts";
@@ -50,6 +50,16 @@ const cannotListen = (error: Error, host: string, port: number): HostError => {
   });
 };
 
+/** Takes connections for `server`, which runs its timer for slow requests only while there are any. */
+const createDoor = (server: Server): NetServer => {
+  let open = 0;
+  return createNetServer({ allowHalfOpen: true, noDelay: true }, (socket) => {
+    if (open++ === 0) server.emit("listening");
+    socket.once("close", () => --open === 0 && server.close());
+    server.emit("connection", socket);
+  });
+};
+
 const make = Effect.fnUntraced(function* ({
   port,
   host = DEFAULT_HOST,
@@ -76,9 +86,11 @@ const make = Effect.fnUntraced(function* ({
       run,
     );
   });
-  yield* listen(server, { host, port }, (error) => cannotListen(error, host, port));
+  // An HTTP server that listens wakes every 30 s to time out slow requests, connections or not.
+  const door = createDoor(server);
+  yield* listen(door, { host, port }, (error) => cannotListen(error, host, port));
 
-  const bound = server.address() as AddressInfo;
+  const bound = door.address() as AddressInfo;
   if (!/^(127\.|::1$)/.test(bound.address) && !publicUrl?.startsWith("https:")) {
     yield* Effect.logWarning(
       `The port is open to the network (${host}) without encryption. Put a reverse proxy with HTTPS before it.`,
