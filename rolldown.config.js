@@ -37,11 +37,33 @@ export const libraryEntries = Object.fromEntries(
 );
 
 /**
+ * Importing from `effect` loads all of its modules, at 30 MB and 120 ms more than those in use.
+ * @type {import("rolldown").Plugin}
+ */
+const narrowEffectImports = {
+  name: "narrow-effect-imports",
+  renderChunk: (code) =>
+    code.replace(/^import \{ (.*) \} from "effect";$/gm, (_, /** @type {string} */ names) =>
+      names
+        .split(", ")
+        .map((imported) => {
+          const [name, local = name] = imported.split(" as ");
+          // The few exports in lower case are functions, not modules.
+          return /^[a-z]/.test(imported)
+            ? `import { ${imported} } from "effect/Function";`
+            : `import * as ${local} from "effect/${name}";`;
+        })
+        .join("\n"),
+    ),
+};
+
+/**
  * The library runs on the Effect of the server that links it.
  * @type {import("rolldown").BuildOptions}
  */
 export const library = {
   ...shared,
+  plugins: [licenceNotices, narrowEffectImports],
   input: libraryEntries,
   external: [...ACCELERATORS, /^effect($|\/)/, /^@effect\//],
   output: { dir: "dist/library", format: "esm", comments: false },
