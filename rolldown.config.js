@@ -14,12 +14,29 @@ const shared = {
   onLog: (level, log, report) => report(log.code === "UNRESOLVED_IMPORT" ? "error" : level, log),
 };
 
+const BUILTIN = "\0builtin:";
+
+/**
+ * An `import` of one of Node's modules loads all that it offers, which for `node:http` is a whole fetch client.
+ * @type {import("rolldown").Plugin}
+ */
+const lazyBuiltins = {
+  name: "lazy-builtins",
+  // The bundler's own runtime imports `node:module`, before anything in the bundle can be called.
+  resolveId: (id) => (id.startsWith("node:") && id !== "node:module" ? BUILTIN + id : null),
+  load: (id) =>
+    id.startsWith(BUILTIN)
+      ? `module.exports = process.getBuiltinModule("${id.slice(BUILTIN.length)}");`
+      : null,
+};
+
 /**
  * The command carries all that it needs.
  * @type {import("rolldown").BuildOptions}
  */
 export const command = {
   ...shared,
+  plugins: [licenceNotices, lazyBuiltins],
   input: { main: "packages/server-integration/src/main.ts" },
   external: ACCELERATORS,
   output: { dir: "dist", format: "esm", minify: true, comments: false },
