@@ -4,7 +4,7 @@ import { RETENTION } from "./limits.ts";
 import { cleanup } from "./schedules.ts";
 import { Store } from "./store.ts";
 
-const BATCH = 100;
+const BATCH = 50;
 /** Without it, every commit of a long cleanup would carry a batch. */
 const BETWEEN_BATCHES = Schedule.spaced("20 millis");
 

@@ -42,7 +42,7 @@ describe("duplicates", () => {
       yield* world.replay(messages[0]);
       expect(yield* world.receipts).toHaveLength(250);
       yield* world.pass(1);
-      expect(yield* world.receipts).toHaveLength(150);
+      expect(yield* world.receipts).toHaveLength(200);
       yield* world.pass(SECOND);
       expect(yield* world.receipts).toEqual([]);
       expect(yield* world.sql`SELECT * FROM sent_parts`).toEqual([]);

@@ -9,9 +9,12 @@ import { getHeapSpaceStatistics, setFlagsFromString } from "node:v8";
 /** Left alone, one burst grows the young generation to 128 MB. It doubles, so this stops it at 32 MB. */
 const STOP_GROWING_AT = 24 * 2 ** 20;
 
-/** The top-tier compilers cost more than they save here: 14 MB for the HTTP parser, and a sixth of a burst's CPU. */
-const TUNED = "--no-turbofan --wasm-tier-up-filter=1000000";
-const DEFAULTS = "--turbofan --wasm-tier-up-filter=-1 --semi-space-growth-factor=2";
+/**
+ * The top-tier compilers cost more than they save here: 14 MB for the HTTP parser, and a sixth of a burst's CPU.
+ * The old generation may double between collections, where it would otherwise grow fourfold under load.
+ */
+const TUNED = "--heap-growing-percent=100 --no-turbofan --wasm-tier-up-filter=1000000";
+const DEFAULTS = "--heap-growing-percent=0 --turbofan --wasm-tier-up-filter=-1 --semi-space-growth-factor=2";
 
 export const tuneEngine = (): void => {
   if (!process.versions.node.startsWith("24.")) return;
