@@ -20,7 +20,7 @@ const FLAGS = {
 };
 
 /** A median would hide a round that lost messages. */
-const WORST_OF: ReadonlyArray<Measure> = ["burstLost", "limitedLost", "refusals", "statements"];
+const WORST_OF: ReadonlyArray<Measure> = ["burstLost", "serialLost", "limitedLost", "refusals", "statements"];
 
 const listed = (value: unknown): Array<string> => (typeof value === "string" ? value.split(",") : []);
 

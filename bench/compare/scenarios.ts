@@ -27,6 +27,7 @@ export const MEASURES = {
   burstLost: "Lost in the burst",
   p50Ms: "Question to answer, p50, ms",
   p99Ms: "Question to answer, p99, ms",
+  serialLost: "Lost, of those asked one at a time",
   idleMb: "Idle memory, MB",
   startMs: "Start to first answer, ms",
   steadyRate: "Limits on, steady answers a second",
@@ -68,7 +69,8 @@ const speed: Scenario = (name, sizes) =>
 
     const latencies = [];
     for (const index of range(sizes.serial)) {
-      latencies.push(await stage.latency(index % 10));
+      // A peer that drops a question is still to be measured.
+      latencies.push(...(await stage.burst(1, sizes.patience * 1000, index % 10)));
       await sleep(PAUSE_MS);
     }
 
@@ -82,6 +84,7 @@ const speed: Scenario = (name, sizes) =>
     return {
       startMs,
       idleMb,
+      serialLost: sizes.serial - latencies.length,
       p50Ms: percentile(latencies, 50),
       p99Ms: percentile(latencies, 99),
       perSecond: (1000 * times.length) / (times.at(-1) ?? NaN),

@@ -75,9 +75,9 @@ export class Stage implements Surroundings {
   }
 
   /** Asks all at once, across the channels. Gives the milliseconds until each answer that came. */
-  async burst(size: number, patienceMs = 30_000): Promise<Array<number>> {
+  async burst(size: number, patienceMs = 30_000, firstChannel = 0): Promise<Array<number>> {
     const began = performance.now();
-    const answers = range(size).map((index) => this.ask(index % (CHANNELS - 1)));
+    const answers = range(size).map((index) => this.ask((firstChannel + index) % (CHANNELS - 1)));
     return (await collect(answers, patienceMs)).map((at) => at - began);
   }
 
