@@ -12,7 +12,7 @@ export const SIZES = {
   serial: [200, "Questions asked one at a time"],
   limited: [1000, "Messages with Discord's limits on; a steady rate needs 150"],
   rest: [5, "Seconds between the start and reading idle memory"],
-  settle: [30, "Seconds between the last answer and the quiet stretch"],
+  settle: [240, "Seconds before the quiet stretch, in which V8 finishes shrinking its heap"],
   quiet: [60, "Seconds of the quiet stretch"],
   patience: [20, "Seconds without an answer after which the others count as lost"],
   "openclaw-burst": [99, "OpenClaw's --burst and --limited"],
