@@ -7,7 +7,7 @@ import { countReceipt } from "./metrics.ts";
 import { gaveUp } from "./notices.ts";
 import { unprompted } from "./outbox.ts";
 import type { Pipeline } from "./pipeline.ts";
-import { type Receipt, Stopped } from "./receipt.ts";
+import type { Receipt, Stopped } from "./receipt.ts";
 import { insist, type StoreError } from "./store-error.ts";
 import { Store } from "./store.ts";
 import type { Turns } from "./turns.ts";
@@ -102,19 +102,11 @@ export const make = Effect.fnUntraced(function* (
     empty.closeUnsafe();
     busy.openUnsafe();
     work.fiber = fork(
-      pipeline
-        .run(receipt, () => (work.isAnswered = true))
-        .pipe(
-          Effect.catchDefect((defect) =>
-            Effect.fail(
-              new Stopped({ state: "failed", reason: `the gateway broke down: ${String(defect)}` }),
-            ),
-          ),
-          Effect.matchEffect({
-            onFailure: (stopped) => conclude(work, stopped),
-            onSuccess: () => Effect.map(countReceipt(adapter.id, "delivered"), () => forget(work)),
-          }),
-        ),
+      pipeline.run(receipt, {
+        onAnswered: () => (work.isAnswered = true),
+        onDelivered: Effect.map(countReceipt(adapter.id, "delivered"), () => forget(work)),
+        onStopped: (stopped) => conclude(work, stopped),
+      }),
     );
   };
 

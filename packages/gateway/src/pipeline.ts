@@ -3,14 +3,21 @@ import { Effect } from "effect";
 import type { Delivery } from "./delivery.ts";
 import type { Files } from "./files.ts";
 import { Lanes, type Ticket } from "./lanes.ts";
-import { OWNER_DM, type Receipt, type Stopped } from "./receipt.ts";
+import { OWNER_DM, type Receipt, Stopped } from "./receipt.ts";
 import { insist } from "./store-error.ts";
 import { Store } from "./store.ts";
 import type { Turns } from "./turns.ts";
 
+export interface Observer {
+  readonly onAnswered: () => void;
+  readonly onDelivered: Effect.Effect<void>;
+  /** The receipt keeps its place until this ends. A restart before then would put it first again. */
+  readonly onStopped: (stopped: Stopped) => Effect.Effect<void>;
+}
+
 export interface Pipeline {
   /** Takes the receipt's place in its queue as soon as it starts, so start receipts in order. */
-  readonly run: (receipt: Receipt, onAnswered: () => void) => Effect.Effect<void, Stopped>;
+  readonly run: (receipt: Receipt, observer: Observer) => Effect.Effect<void>;
 }
 
 type Join = (lanes: Lanes, key: string) => Ticket;
@@ -84,7 +91,7 @@ export const make = Effect.fnUntraced(function* (
   });
 
   return {
-    run: (receipt, onAnswered) =>
+    run: (receipt, { onAnswered, onDelivered, onStopped }) =>
       Effect.suspend(() => {
         const held: Array<Ticket> = [];
         const join: Join = (lanes, key) => {
@@ -92,9 +99,14 @@ export const make = Effect.fnUntraced(function* (
           held.push(ticket);
           return ticket;
         };
-        return Effect.ensuring(
-          receipt.input === null ? send(receipt, join) : answer(receipt, join, onAnswered),
-          Effect.sync(() => held.forEach((ticket) => ticket.leave())),
+        return (receipt.input === null ? send(receipt, join) : answer(receipt, join, onAnswered)).pipe(
+          Effect.catchDefect((defect) =>
+            Effect.fail(
+              new Stopped({ state: "failed", reason: `the gateway broke down: ${String(defect)}` }),
+            ),
+          ),
+          Effect.matchEffect({ onFailure: onStopped, onSuccess: () => onDelivered }),
+          Effect.ensuring(Effect.sync(() => held.forEach((ticket) => ticket.leave()))),
         );
       }),
   };

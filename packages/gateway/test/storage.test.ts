@@ -133,3 +133,18 @@ it.effect("a write that changes nothing does not declare a full disk cured", () 
     ]);
   }),
 );
+
+it.effect("an answer that has failed keeps its place until that is stored", () =>
+  Effect.gen(function* () {
+    const world = yield* makeWorld();
+    world.bots.reply = ({ text }) => longAnswer(2, text);
+    onAttempt(world, 1, () => Effect.delay(Effect.fail(transportError({ permanent: true })), 1));
+    for (const text of ["first", "second"]) yield* world.say(text, room);
+    world.storageFault = new StoreError({ reason: "full", message: "full" });
+    yield* world.pass(MINUTE);
+    yield* world.kill;
+    world.storageFault = undefined;
+    yield* world.start;
+    expect(world.platform.texts()).toEqual([...partsOf(2, "first"), ...partsOf(2, "second")]);
+  }),
+);
