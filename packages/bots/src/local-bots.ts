@@ -26,8 +26,6 @@ export class LocalBots extends Context.Service<
   > = Layer.effectContext(Effect.suspend(() => make));
 }
 
-export const layer: typeof LocalBots.layer = LocalBots.layer;
-
 /** A key that cannot be read is that bot's trouble alone. Calling without it would only hide the cause. */
 const withoutKey = (botId: string, { message }: StoreError): Effect.Effect<Backend> => {
   const advice = `This bot's API key cannot be read. See why with \`crumble-gateway status\`, or store it again with \`crumble-gateway secret set ${apiKeyName(botId)}\`.`;

@@ -1,5 +1,6 @@
 /** A bot behind any OpenAI-compatible chat completions endpoint. */
 import type { BotInput } from "@crumble/gateway/bots";
+import { MAX_ANSWER_LENGTH } from "@crumble/gateway/limits";
 import { Duration, Effect, Redacted, Schedule, type Scope } from "effect";
 import { Agent } from "undici";
 import { type Backend, type TurnContext, TurnError } from "../backend.ts";
@@ -11,7 +12,7 @@ import { withhold } from "../withhold.ts";
 import { call } from "./call.ts";
 import { adviceFor, blameImage, CallError, type Fault, isPassing } from "./call-error.ts";
 import { answerSoFar, dropReasoning, opensUnmarked } from "./reasoning.ts";
-import { type Completion, MAX_ANSWER_CHARS, type ReplyReader, type Verdict } from "./reply-reader.ts";
+import { type Completion, type ReplyReader, type Verdict } from "./reply-reader.ts";
 
 type ApiKey = Redacted.Redacted<string> | undefined;
 
@@ -58,13 +59,13 @@ const EARLY_STOPS: ReadonlyMap<string, { readonly note: string; readonly fault: 
 
 const toAnswer = ({ text, finishReason }: Completion): Effect.Effect<string, CallError> => {
   const answer = dropReasoning(text).toWellFormed();
-  const stop = EARLY_STOPS.get(text.length > MAX_ANSWER_CHARS ? "length" : finishReason);
+  const stop = EARLY_STOPS.get(text.length > MAX_ANSWER_LENGTH ? "length" : finishReason);
   if (answer.trim() === "") {
     return Effect.fail(
       new CallError({ fault: stop?.fault ?? "empty", message: "no text", said: finishReason }),
     );
   }
-  return Effect.succeed(stop ? clip(answer, MAX_ANSWER_CHARS - stop.note.length) + stop.note : answer);
+  return Effect.succeed(stop ? clip(answer, MAX_ANSWER_LENGTH - stop.note.length) + stop.note : answer);
 };
 
 const backend = (config: OpenAiConfig, key: ApiKey, pool: Agent): Backend => {

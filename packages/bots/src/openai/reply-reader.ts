@@ -1,12 +1,11 @@
 /** Turns the body of a reply, streamed or whole, into a completion or an error. */
+import { MAX_ANSWER_LENGTH } from "@crumble/gateway/limits";
 import { Effect, Option, Schema } from "effect";
 import * as Sse from "effect/encoding/Sse";
 import { ApiError, CallError, refusal } from "./call-error.ts";
 
-export const MAX_ANSWER_CHARS = 1_000_000;
-
 /** Room for the longest answer with every character escaped. */
-const MAX_JSON_CHARS = 8 * MAX_ANSWER_CHARS;
+const MAX_JSON_CHARS = 8 * MAX_ANSWER_LENGTH;
 
 export interface Completion {
   readonly text: string;
@@ -87,7 +86,7 @@ export const streamReader = (): ReplyReader => {
     if (error) return Effect.fail(refusal(200, error));
     text += textOf(choice?.delta ?? choice?.message);
     finishReason = choice?.finish_reason || finishReason;
-    return text.length > MAX_ANSWER_CHARS ? complete(text, "length") : undefined;
+    return text.length > MAX_ANSWER_LENGTH ? complete(text, "length") : undefined;
   };
 
   const parser = Sse.makeParser(
