@@ -1,6 +1,8 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { spawnSync } from "node:child_process";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
 import { describe, expect, it } from "@effect/vitest";
-import { Effect, Exit } from "effect";
+import { Effect, Exit, Layer } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
 import { TestClock } from "effect/testing";
 import { Database } from "../src/database.ts";
@@ -42,6 +44,52 @@ describe("opening", () => {
       const before = readFileSync(file);
       expect(yield* Effect.flip(using(file, first, () => Effect.void))).toMatchObject({ reason });
       expect(readFileSync(file).equals(before)).toBe(true);
+    }),
+  );
+});
+
+describe("a migration", () => {
+  const ours = (...steps) => ({ name: "notes", migrations: [...first.migrations, steps] });
+  const shout = SqlClient.use((sql) => sql`UPDATE notes SET text = UPPER(text)`);
+  const withNote = Effect.tap(tempFile, (file) =>
+    using(file, first, (sql) => sql`INSERT INTO notes VALUES ('kept')`),
+  );
+  const expectUnchanged = Effect.fnUntraced(function* (file) {
+    expect(yield* using(file, first, (sql) => sql`SELECT * FROM notes`)).toEqual([{ text: "kept" }]);
+    expect(readdirSync(dirname(file))).toEqual(["test.db"]);
+  });
+
+  it.effect("may run code", () =>
+    Effect.gen(function* () {
+      const rows = yield* using(yield* withNote, ours(shout), (sql) => sql`SELECT * FROM notes`);
+      expect(rows).toEqual([{ text: "KEPT" }]);
+    }),
+  );
+
+  it.effect("that meets a full disk is undone, with those of the other packages", () =>
+    Effect.gen(function* () {
+      const file = yield* withNote;
+      const filling = ["PRAGMA max_page_count = 1", "CREATE TABLE big AS SELECT zeroblob(1000000)"];
+      const opening = Layer.build(Sqlite.layer(file, [ours(shout), { name: "big", migrations: [filling] }]));
+      expect(yield* Effect.flip(Effect.scoped(opening))).toMatchObject({ reason: "full" });
+      yield* expectUnchanged(file);
+    }),
+  );
+
+  it.effect("that is killed is undone", () =>
+    Effect.gen(function* () {
+      const file = yield* withNote;
+      // The large table pushes the unfinished transaction out of memory and into the log.
+      const program = `
+        import { Effect, Layer } from "effect";
+        import * as Sqlite from "@crumble/gateway/sqlite";
+        const kill = Effect.sync(() => process.kill(process.pid, "SIGKILL"));
+        const steps = ["DELETE FROM notes", "CREATE TABLE big AS SELECT randomblob(30000000)", kill];
+        const tables = { name: "notes", migrations: [[], steps] };
+        await Effect.runPromise(Layer.launch(Sqlite.layer(process.argv[1], [tables])));`;
+      const { signal } = spawnSync(process.execPath, ["--input-type=module", "-e", program, file]);
+      expect(signal).toBe("SIGKILL");
+      yield* expectUnchanged(file);
     }),
   );
 });

@@ -9,7 +9,7 @@ import { Gateway } from "@crumble/gateway/gateway";
 import type { CrumblePlugin, PluginError, PluginSettings } from "@crumble/gateway/plugins";
 import * as Sqlite from "@crumble/gateway/sqlite";
 import { Store } from "@crumble/gateway/store";
-import type { StoreError } from "@crumble/gateway/store-error";
+import { StoreError } from "@crumble/gateway/store-error";
 import { Effect, Layer, Logger } from "effect";
 import type { SqlClient } from "effect/sql/SqlClient";
 import { builtinPlugins } from "./builtin-plugins.ts";
@@ -19,7 +19,7 @@ import type { HostError } from "./host-error.ts";
 import { HttpListener, type ListenerOptions } from "./http-server.ts";
 import { guarded } from "./integrity.ts";
 import { RunningServer } from "./running-server.ts";
-import { serverLock } from "./server-lock.ts";
+import { takeServerLock } from "./server-lock.ts";
 import { SettingsStore } from "./settings-store.ts";
 import { hostTables } from "./tables.ts";
 import { TERMINAL_ID, terminalConfig } from "./terminal.ts";
@@ -29,9 +29,28 @@ export type Storage = Database | SqlClient | Store | BotStore | SettingsStore | 
 /** What the operations need. Both a command and the server have it. */
 export type Account = Storage | DataFolder | RunningServer;
 
-export const storage: Layer.Layer<Storage, StoreError, DataFolder> = Layer.provideMerge(
-  Layer.mergeAll(Store.layer, Credentials.layer, Layer.provideMerge(SettingsStore.layer, BotStore.layer)),
-  guarded((filename) => Sqlite.layer(filename, [botTables, hostTables])),
+const storageWith = (options: Sqlite.Options): Layer.Layer<Storage, StoreError, DataFolder> =>
+  Layer.provideMerge(
+    Layer.mergeAll(Store.layer, Credentials.layer, Layer.provideMerge(SettingsStore.layer, BotStore.layer)),
+    guarded((filename) => Sqlite.layer(filename, [botTables, hostTables], options)),
+  );
+
+const olderServer = new StoreError({
+  reason: "locked",
+  message:
+    "The data has to be upgraded for this version, and an older server is still using it. Restart that server, then run this again.",
+});
+
+/** For a command. A server that is still the older release must not have its tables changed under it. */
+export const storage: Layer.Layer<Storage, StoreError, DataFolder> = Layer.unwrap(
+  Effect.map(DataFolder, (folder) =>
+    storageWith({
+      whileUpgrading: takeServerLock.pipe(
+        Effect.provideService(DataFolder, folder),
+        Effect.mapError(() => olderServer),
+      ),
+    }),
+  ),
 );
 
 /** The store as the gateway sees it while the terminal is open. Nothing of this is saved. */
@@ -90,8 +109,8 @@ export const accountRuntime = ({
     Layer.provideMerge(gateway),
     Layer.provideMerge(LocalBots.layer),
     Layer.provideMerge(HttpListener.layer(listening)),
-    Layer.provideMerge(storage),
-    Layer.provide(serverLock),
+    Layer.provideMerge(storageWith({})),
+    Layer.provide(Layer.effectDiscard(takeServerLock)),
     Layer.provideMerge(DataFolder.layer(dataFolder)),
   );
 };

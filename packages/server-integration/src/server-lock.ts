@@ -1,15 +1,15 @@
 /** One server for each data folder: two would answer every message twice. */
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
-import { Effect, Layer, Predicate } from "effect";
+import { Effect, Predicate, type Scope } from "effect";
 import { DataFolder } from "./data-folder.ts";
 import { errorText, HostError } from "./host-error.ts";
 
 const SQLITE_BUSY = 5;
 
 /** Node has no file lock of its own. SQLite's belongs to the system, which frees it however we end. */
-export const serverLock: Layer.Layer<never, HostError, DataFolder> = Layer.effectDiscard(
-  Effect.gen(function* () {
+export const takeServerLock: Effect.Effect<void, HostError, DataFolder | Scope.Scope> = Effect.gen(
+  function* () {
     const folder = yield* DataFolder;
     const attempt = <A>(action: () => A): Effect.Effect<A, HostError> =>
       Effect.try({
@@ -30,5 +30,5 @@ export const serverLock: Layer.Layer<never, HostError, DataFolder> = Layer.effec
     yield* attempt(() =>
       lock.exec("PRAGMA busy_timeout = 250; PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE"),
     );
-  }),
+  },
 );

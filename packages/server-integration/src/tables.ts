@@ -1,31 +1,4 @@
 import type { Tables } from "@crumble/gateway/sqlite";
+import { initial } from "./migrations/001-initial.ts";
 
-export const hostTables: Tables = {
-  name: "host",
-  migrations: [
-    [
-      `CREATE TABLE settings (
-        account_id TEXT NOT NULL,
-        key TEXT NOT NULL,
-        value TEXT NOT NULL,
-        PRIMARY KEY (account_id, key)
-      ) STRICT`,
-      `CREATE TABLE secrets (
-        account_id TEXT NOT NULL,
-        key TEXT NOT NULL,
-        sealed TEXT NOT NULL,
-        PRIMARY KEY (account_id, key)
-      ) STRICT`,
-      // A token that never expires has no `expires_at`.
-      `CREATE TABLE credentials (
-        id INTEGER PRIMARY KEY,
-        account_id TEXT NOT NULL,
-        kind TEXT NOT NULL,
-        name TEXT NOT NULL,
-        digest TEXT NOT NULL,
-        created_at INTEGER NOT NULL,
-        expires_at INTEGER
-      ) STRICT`,
-    ],
-  ],
-};
+export const hostTables: Tables = { name: "host", migrations: [initial] };
