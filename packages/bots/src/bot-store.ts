@@ -2,7 +2,7 @@
 import type { BotInput } from "@crumble/gateway/bots";
 import { AccountId, Database, type Query } from "@crumble/gateway/database";
 import { prepared } from "@crumble/gateway/prepared";
-import type { StoreError } from "@crumble/gateway/store-error";
+import { StoreError } from "@crumble/gateway/store-error";
 import { Clock, Context, Effect, Layer, Schema } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
 import { BotConfig, defaultBots } from "./bot-config.ts";
@@ -11,8 +11,10 @@ import { Turn } from "./turn.ts";
 
 export type Outcome = Pick<Turn, "state" | "answer" | "advice">;
 
-export const Exchange = Schema.Struct({ question: Schema.String, answer: Schema.String });
-export type Exchange = typeof Exchange.Type;
+export interface Exchange {
+  readonly question: string;
+  readonly answer: string;
+}
 
 const TurnRow = Schema.Struct({ ...Turn.fields, files: Schema.fromJsonString(Turn.fields.files) });
 
@@ -67,12 +69,14 @@ export class BotStore extends Context.Service<
 /** A model pays for each message beyond its text, so very short turns are bounded by their number. */
 export const MAX_HISTORY_TURNS = 50;
 
-const decodeTurns = Schema.decodeUnknownEffect(Schema.Array(TurnRow));
-const decodeStoredTurns = Schema.decodeUnknownEffect(Schema.Array(StoredTurn));
-const decodeExchanges = Schema.decodeUnknownEffect(Schema.Array(Exchange));
-const decodeConfigs = Schema.decodeUnknownEffect(
-  Schema.Array(Schema.Struct({ config: Schema.fromJsonString(BotConfig) })),
-);
+const TURNS = { table: "turns", schema: TurnRow, key: "id", cure: "It is left out of the transcript." };
+const STORED_TURNS = { ...TURNS, schema: StoredTurn };
+const BOTS = {
+  table: "bots",
+  schema: Schema.Struct({ config: Schema.fromJsonString(BotConfig) }),
+  key: "id",
+  cure: "That bot is missing until you add it again, or apply a configuration that has it.",
+};
 
 const make = Effect.gen(function* () {
   const sql = yield* SqlClient;
@@ -87,9 +91,14 @@ const make = Effect.gen(function* () {
   const storedColumns = sql`${columns}, conversation, has_begun AS "hasBegun"`;
 
   const find = (requestId: string): Query<StoredTurn | undefined> =>
-    sql`SELECT ${storedColumns} FROM turns WHERE account_id = ${account} AND request_id = ${requestId}`.pipe(
-      Effect.flatMap(decodeStoredTurns),
-      Effect.map((turns) => turns[0]),
+    Effect.flatMap(
+      database.decode(
+        STORED_TURNS,
+        sql`SELECT ${storedColumns} FROM turns WHERE account_id = ${account} AND request_id = ${requestId}`,
+      ),
+      // Taken for unknown, it would run a second time.
+      ({ rows: [turn], unreadable: [row] }) =>
+        row ? new StoreError({ reason: "unreadable", message: row.message }) : Effect.succeed(turn),
     );
 
   // Nearly every request is new, and this is the cheapest way to learn so.
@@ -125,50 +134,53 @@ const make = Effect.gen(function* () {
     { botId, destination: { adapterId, channelId }, conversation = "" }: BotInput,
     chars: number,
   ): Query<ReadonlyArray<Exchange>> =>
-    Effect.flatMap(
-      hot`WITH here AS NOT MATERIALIZED (
+    hot<Exchange>`WITH here AS NOT MATERIALIZED (
           SELECT * FROM turns WHERE account_id = ${account} AND bot_id = ${botId} AND adapter_id = ${adapterId}
             AND channel_id = ${channelId} AND conversation = ${conversation} AND history_end IS NOT NULL)
         SELECT question || SUBSTR(attached, 1, ${chars}) AS question, answer FROM here
         WHERE history_end > (SELECT MAX(history_end) FROM here) - ${chars}
-        ORDER BY history_end DESC LIMIT +${MAX_HISTORY_TURNS}`,
-      decodeExchanges,
-    );
+        ORDER BY history_end DESC LIMIT +${MAX_HISTORY_TURNS}`;
 
   const transcript = (
     botId: string,
     { limit = 50, before = Number.MAX_SAFE_INTEGER }: Page = {},
   ): Query<ReadonlyArray<Turn>> =>
-    sql`SELECT ${columns} FROM turns WHERE account_id = ${account} AND bot_id = ${botId} AND id < ${before}
-      ORDER BY id DESC LIMIT ${limit}`.pipe(
-      Effect.flatMap(decodeTurns),
-      Effect.map((turns) => turns.toReversed()),
-    );
+    database
+      .readRows(
+        TURNS,
+        sql`SELECT ${columns} FROM turns WHERE account_id = ${account} AND bot_id = ${botId} AND id < ${before}
+      ORDER BY id DESC LIMIT ${limit}`,
+      )
+      .pipe(Effect.map((turns) => turns.toReversed()));
 
-  const configs = sql`SELECT config FROM bots WHERE account_id = ${account} ORDER BY position`.pipe(
-    Effect.flatMap(decodeConfigs),
-    Effect.map((rows) => (rows.length > 0 ? rows.map((row) => row.config) : defaultBots)),
+  const storedBots = database.decode(
+    BOTS,
+    sql`SELECT bot_id AS id, config FROM bots WHERE account_id = ${account} ORDER BY position`,
+  );
+  const configs = Effect.map(storedBots, ({ rows, unreadable }) =>
+    rows.length + unreadable.length > 0 ? rows.map((row) => row.config) : defaultBots,
   );
 
   const saveConfigs = Effect.fnUntraced(function* (list: ReadonlyArray<BotConfig>) {
-    yield* sql`DELETE FROM bots WHERE account_id = ${account}`;
+    // A row that cannot be read was not in the list that the owner edited, so only a bot of its ID replaces it.
+    const kept = (yield* storedBots).unreadable.map(({ key }) => key);
+    yield* sql`DELETE FROM bots WHERE account_id = ${account} AND NOT ${sql.in("bot_id", kept)}`;
     for (const [position, config] of list.entries()) {
       yield* sql`INSERT INTO bots (account_id, bot_id, position, config)
-        VALUES (${account}, ${config.id}, ${position}, ${JSON.stringify(config)})`;
+        VALUES (${account}, ${config.id}, ${position}, ${JSON.stringify(config)})
+        ON CONFLICT DO UPDATE SET position = excluded.position, config = excluded.config`;
     }
   });
 
   return BotStore.of({
-    configs: database.read(configs),
+    configs: configs,
     saveConfigs: (list) => database.write(saveConfigs(list)),
     transcript: (botId, page) => database.read(transcript(botId, page)),
     find: (requestId) => database.read(findIfKnown(requestId)),
-    openWebTurns: database.read(
-      Effect.flatMap(
-        sql`SELECT ${storedColumns} FROM turns INDEXED BY open_web_turns
+    openWebTurns: database.readRows(
+      STORED_TURNS,
+      sql`SELECT ${storedColumns} FROM turns INDEXED BY open_web_turns
           WHERE account_id = ${account} AND state = 'open' AND adapter_id = 'web'`,
-        decodeStoredTurns,
-      ),
     ),
     open: (input) => database.write(Effect.suspend(() => open(input))),
     openSoon: (input) => Effect.suspend(() => database.carry(open(input))),

@@ -29,6 +29,12 @@ const cutOffOutcome = ({ hasBegun }: StoredTurn): Outcome => failed(hasBegun ? W
 const unavailable = ({ message }: Pick<StoreError, "message">): BotsError =>
   new BotsError({ reason: "unavailable", message });
 
+/** Waiting does not mend a row that cannot be read. */
+const notFound = (error: StoreError): BotsError =>
+  error.reason === "unreadable"
+    ? new BotsError({ reason: "failed", message: error.message, advice: "Its stored turn cannot be read." })
+    : unavailable(error);
+
 const toAnswer = ({ state, answer, advice }: Outcome): Effect.Effect<string, BotsError> => {
   if (answer !== null) return Effect.succeed(answer);
   return Effect.fail(
@@ -112,7 +118,7 @@ export const makeTurns = Effect.fnUntraced(function* (
     turn: Running,
     ticket: Ticket,
   ): Effect.fn.Return<Outcome, BotsError> {
-    const earlier = yield* Effect.mapError(store.find(input.requestId), unavailable);
+    const earlier = yield* Effect.mapError(store.find(input.requestId), notFound);
     if (!earlier && !backendOf(input.botId)) {
       const message = `There is no enabled bot "${input.botId}".`;
       return yield* new BotsError({ reason: "unknown-bot", message, advice: BOT_GONE });
@@ -169,7 +175,7 @@ export const makeTurns = Effect.fnUntraced(function* (
     if (ended) return ended;
     const turn = running.get(requestId);
     if (turn) return yield* Deferred.await(turn.finished);
-    const stored = yield* Effect.mapError(store.find(requestId), unavailable);
+    const stored = yield* Effect.mapError(store.find(requestId), notFound);
     if (!stored) return failed("The bot has no record of this message. Send it again.");
     return stored.state === "open" ? yield* Deferred.await(start(inputOf(stored)).finished) : stored;
   });

@@ -30,6 +30,8 @@ import * as Turns from "./turns.ts";
 export interface AdapterRuntime {
   readonly id: string;
   readonly apply: (config: AdapterConfig) => Effect.Effect<void, StoreError>;
+  /** Disconnects, and leaves the receipts as they are, since nothing is known about their permission. */
+  readonly pause: (error: string) => Effect.Effect<void>;
   readonly report: () => ConnectionReport;
   readonly ignored: () => ReadonlyArray<IgnoredMessage>;
   readonly idle: Effect.Effect<void>;
@@ -104,6 +106,11 @@ export const make = Effect.fnUntraced(function* (
     report: connection.report,
     ignored: () => ignored.list(),
     idle: pending.idle,
+    pause: (error) =>
+      Effect.suspend(() => {
+        access.config = { ...access.config, enabled: false };
+        return connection.configure({ status: "error", error }, listener);
+      }),
     apply: Effect.fnUntraced(function* (config) {
       // Permission changes first, so that they hold even if the rest cannot be read.
       access.config = config;

@@ -1,20 +1,31 @@
 /** Access to the SQL database, with writes that arrive together sharing one synced commit. */
-import { Cause, Context, Deferred, Effect, Exit, Latch, Layer, Option, Schedule, type Schema } from "effect";
+import { Cause, Context, Deferred, Effect, Exit, Latch, Layer, Option, Schedule } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
 import type { SqlError } from "effect/sql/SqlError";
-import { insist, type StoreError, toStoreError } from "./store-error.ts";
+import type { UnreadableRow } from "./reports.ts";
+import { insist, locked, type StoreError, toStoreError } from "./store-error.ts";
+import { type Decoded, type RowKind, type Rows, UnreadableRows } from "./unreadable-rows.ts";
 
 /** The account that every row belongs to. */
 export const AccountId: Context.Reference<string> = Context.Reference("crumble/AccountId", {
   defaultValue: () => "default",
 });
 
-export type Query<A> = Effect.Effect<A, SqlError | Schema.SchemaError | StoreError>;
+export type Query<A> = Effect.Effect<A, SqlError | StoreError>;
 
 export class Database extends Context.Service<
   Database,
   {
     readonly read: <A>(query: Query<A>) => Effect.Effect<A, StoreError>;
+    /** Reads rows and decodes each by itself. */
+    readonly decode: <A>(kind: RowKind<A>, query: Query<Rows>) => Effect.Effect<Decoded<A>, StoreError>;
+    /** The same, for a caller that can do without the rows that cannot be read. */
+    readonly readRows: <A>(
+      kind: RowKind<A>,
+      query: Query<Rows>,
+    ) => Effect.Effect<ReadonlyArray<A>, StoreError>;
+    /** Those that this process has met. */
+    readonly unreadable: Effect.Effect<ReadonlyArray<UnreadableRow>>;
     /**
      * Runs `query` atomically, in call order, and ends once it is on disk. It may be rolled back and run again,
      * so it must do nothing but SQL. Interrupting the caller does not withdraw it. A write inside a write joins it.
@@ -26,6 +37,10 @@ export class Database extends Context.Service<
      * statement that only a storage fault can fail.
      */
     readonly carry: (query: Query<unknown>) => Effect.Effect<void>;
+    /** Empties the write-ahead log, which otherwise keeps deleted data until it happens to be overwritten. */
+    readonly emptyLog: Effect.Effect<void, StoreError>;
+    /** Rewrites the whole file and empties the log, so that no trace of deleted data is left. It blocks meanwhile. */
+    readonly rewrite: Effect.Effect<void, StoreError>;
     /** Why writes are failing, until one succeeds. */
     readonly fault: Effect.Effect<StoreError | undefined>;
   }
@@ -92,7 +107,7 @@ const make = Effect.gen(function* () {
       return;
     }
     const error = Option.getOrUndefined(Cause.findErrorOption(exit.cause));
-    if (error) yield* noteFault(error);
+    if (error && error.reason !== "unreadable") yield* noteFault(error);
     if (group.length > 1 && error?.reason !== "locked") {
       // One write may be to blame, and must not take the others with it.
       return yield* Effect.forEach(group, (write) => commit([write]), { discard: true });
@@ -148,5 +163,31 @@ const make = Effect.gen(function* () {
       hasCarried.openUnsafe();
     });
 
-  return Database.of({ read, write, carry, fault: Effect.sync(() => fault) });
+  const unreadableRows = new UnreadableRows();
+  const decode: Database["Service"]["decode"] = (kind, query) =>
+    Effect.flatMap(read(query), (rows) => unreadableRows.decode(kind, rows));
+
+  const outsideCommits = (query: Query<unknown>): Effect.Effect<void, StoreError> =>
+    Effect.suspend(() => (fault?.reason === "damaged" ? fault : read(query))).pipe(
+      Effect.retry(lockWait),
+      Effect.asVoid,
+    );
+  // A reader in another process is reported in the result, and not as an error.
+  const emptyLog = outsideCommits(
+    Effect.flatMap(sql<{ busy: number }>`PRAGMA wal_checkpoint(TRUNCATE)`, ([result]) =>
+      result?.busy ? locked : Effect.void,
+    ),
+  );
+
+  return Database.of({
+    read,
+    decode,
+    readRows: (kind, query) => Effect.map(decode(kind, query), ({ rows }) => rows),
+    unreadable: Effect.sync(() => unreadableRows.list()),
+    write,
+    carry,
+    emptyLog,
+    rewrite: Effect.andThen(outsideCommits(sql`VACUUM`), emptyLog),
+    fault: Effect.sync(() => fault),
+  });
 });

@@ -48,12 +48,15 @@ const make = Effect.fnUntraced(function* (
   );
 
   const reloading = yield* Semaphore.make(1);
-  const reload: Effect.Effect<void, StoreError> = Effect.flatMap(store.configs, (configs) =>
-    Effect.forEach(runtimes, (runtime) => runtime.apply(configs[runtime.id] ?? defaultAdapterConfig), {
-      concurrency: "unbounded",
-      discard: true,
-    }),
-  ).pipe(Effect.uninterruptible, reloading.withPermit);
+  const reload: Effect.Effect<void, StoreError> = Effect.gen(function* () {
+    const [configs, unreadable] = yield* Effect.all([store.configs, store.unreadableConfigs]);
+    const apply = (runtime: AdapterRuntime.AdapterRuntime): Effect.Effect<void, StoreError> => {
+      const row = unreadable.find(({ key }) => key === runtime.id);
+      const config = configs[runtime.id];
+      return row && !config ? runtime.pause(row.message) : runtime.apply(config ?? defaultAdapterConfig);
+    };
+    yield* Effect.forEach(runtimes, apply, { concurrency: "unbounded", discard: true });
+  }).pipe(Effect.uninterruptible, reloading.withPermit);
 
   yield* reload;
   yield* Effect.forkScoped(Cleanup.run);

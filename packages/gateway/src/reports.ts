@@ -63,3 +63,11 @@ export const Gap = Schema.Struct({
   reason: Schema.NullOr(Schema.String),
 });
 export type Gap = typeof Gap.Type;
+
+/** A stored row that does not decode. `message` names it, and says what to do. */
+export const UnreadableRow = Schema.Struct({
+  table: Schema.String,
+  key: Schema.String,
+  message: Schema.String,
+});
+export type UnreadableRow = typeof UnreadableRow.Type;

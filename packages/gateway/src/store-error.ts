@@ -3,7 +3,7 @@ import { Data, Effect, Option, Schedule, Schema } from "effect";
 import type { SqlError } from "effect/sql/SqlError";
 
 export class StoreError extends Data.TaggedError("StoreError")<{
-  readonly reason: "full" | "locked" | "damaged" | "newer" | "other";
+  readonly reason: "full" | "locked" | "damaged" | "unreadable" | "newer" | "other";
   readonly message: string;
 }> {}
 
@@ -19,10 +19,13 @@ export const damaged = (detail: string): StoreError =>
     message: `The database is damaged (${detail}) and has been left as it is. Restore a backup, or move it aside to start afresh.`,
   });
 
-export const toStoreError = (error: SqlError | Schema.SchemaError | StoreError): StoreError => {
+export const locked: StoreError = new StoreError({
+  reason: "locked",
+  message: "The database is locked by another program. Close that program, or let it finish.",
+});
+
+export const toStoreError = (error: SqlError | StoreError): StoreError => {
   if (error._tag === "StoreError") return error;
-  // The schema's own message would quote the row, which can hold someone's text.
-  if (error._tag === "SchemaError") return damaged("a row has an unexpected shape");
   const { errcode, message } = Option.getOrElse(decodeDriverError(error.reason.cause), () => ({
     errcode: 0,
     message: error.message,
@@ -30,10 +33,7 @@ export const toStoreError = (error: SqlError | Schema.SchemaError | StoreError):
   switch (errcode & 0xff) {
     case SQLITE.busy:
     case SQLITE.locked:
-      return new StoreError({
-        reason: "locked",
-        message: "The database is locked by another program. Close that program, or let it finish.",
-      });
+      return locked;
     case SQLITE.full:
     case SQLITE.ioError:
       return new StoreError({

@@ -56,23 +56,26 @@ export class Credentials extends Context.Service<
   );
 }
 
-const decodeCredentials = Schema.decodeUnknownEffect(Schema.Array(Credential));
+const CREDENTIALS = {
+  table: "credentials",
+  schema: Credential,
+  key: "name",
+  cure: "Revoke that token, and create it again.",
+};
 const digestOf = (token: string): string => hash("sha256", token);
 
 const make = Effect.gen(function* () {
   const sql = yield* SqlClient;
-  const { read, write } = yield* Database;
+  const { readRows, write } = yield* Database;
   const account = yield* AccountId;
   const clock = yield* Clock.Clock;
 
   const list = Effect.suspend(() =>
-    read(
-      Effect.flatMap(
-        sql`SELECT id, kind, name, digest, created_at AS createdAt, expires_at AS expiresAt FROM credentials
+    readRows(
+      CREDENTIALS,
+      sql`SELECT id, kind, name, digest, created_at AS createdAt, expires_at AS expiresAt FROM credentials
           WHERE account_id = ${account} AND (expires_at IS NULL OR expires_at > ${clock.currentTimeMillisUnsafe()})
           ORDER BY id`,
-        decodeCredentials,
-      ),
     ),
   );
 

@@ -2,7 +2,7 @@
 import { LocalBots } from "@crumble/bots/local-bots";
 import { Database } from "@crumble/gateway/database";
 import { Gateway } from "@crumble/gateway/gateway";
-import { ConnectionReport, IgnoredMessage } from "@crumble/gateway/reports";
+import { ConnectionReport, IgnoredMessage, UnreadableRow } from "@crumble/gateway/reports";
 import { Context, Effect, Layer, Schema } from "effect";
 import type { Storage } from "./account-runtime.ts";
 import { DoctorReport } from "./api/doctor-report.ts";
@@ -21,6 +21,7 @@ const requests = {
       connections: Schema.Array(ConnectionReport),
       ignored: Schema.Array(IgnoredMessage),
       storageFault: Schema.NullOr(Schema.String),
+      unreadable: Schema.optional(Schema.Array(UnreadableRow)),
     }),
   },
   login: {
@@ -73,6 +74,7 @@ const makeHandlers = Effect.map(
       Effect.all({
         connections: gateway.connections,
         ignored: gateway.ignored,
+        unreadable: database.unreadable,
         storageFault: Effect.map(database.fault, (fault) => fault?.message ?? null),
       }),
     login: () =>

@@ -73,28 +73,32 @@ export const variableFor = (key: string): string =>
 export const secretOverride = (key: string): Effect.Effect<Redacted.Redacted<string> | undefined> =>
   Effect.orDie(Config.withDefault(Config.Redacted(variableFor(key)), undefined));
 
-const decodeValues = Schema.decodeUnknownEffect(
-  Schema.Array(
-    Schema.Struct({
-      key: Schema.String,
-      value: Schema.fromJsonString(Schema.Union([Schema.String, Schema.Finite, Schema.Boolean])),
-    }),
-  ),
-);
+const pluginOf = (key: string): string => key.slice(0, key.indexOf(":"));
+
+const SETTINGS = {
+  table: "settings",
+  schema: Schema.Struct({
+    key: Schema.String,
+    value: Schema.fromJsonString(Schema.Union([Schema.String, Schema.Finite, Schema.Boolean])),
+  }),
+  key: "key",
+  cure: "Its platform stays disconnected until you apply a configuration that has that setting.",
+};
 
 const make = Effect.gen(function* () {
   const sql = yield* SqlClient;
-  const { read, write } = yield* Database;
+  const { read, decode, write } = yield* Database;
   const { keyFile } = yield* DataFolder;
   const account = yield* AccountId;
 
   const botStore = yield* BotStore;
 
-  const storedValues = read(
-    sql`SELECT key, value FROM settings WHERE account_id = ${account} ORDER BY key`.pipe(
-      Effect.flatMap(decodeValues),
-      Effect.map((rows) => Object.fromEntries(rows.map(({ key, value }) => [key, value]))),
-    ),
+  const stored = decode(
+    SETTINGS,
+    sql`SELECT key, value FROM settings WHERE account_id = ${account} ORDER BY key`,
+  );
+  const storedValues = Effect.map(stored, ({ rows }) =>
+    Object.fromEntries(rows.map(({ key, value }) => [key, value])),
   );
 
   /** A variable cannot be removed when its address changes, so it stays with the first that this process sees. */
@@ -112,17 +116,20 @@ const make = Effect.gen(function* () {
 
     saveValues: (values) =>
       write(
-        Effect.andThen(
-          sql`DELETE FROM settings WHERE account_id = ${account}`,
-          Effect.forEach(
-            Object.entries(values),
-            ([key, value]) => sql`INSERT INTO settings VALUES (${account}, ${key}, ${JSON.stringify(value)})`,
-            { discard: true },
-          ),
-        ),
+        Effect.gen(function* () {
+          const kept = (yield* stored).unreadable.map(({ key }) => key);
+          yield* sql`DELETE FROM settings WHERE account_id = ${account} AND NOT ${sql.in("key", kept)}`;
+          for (const [key, value] of Object.entries(values)) {
+            yield* sql`INSERT INTO settings VALUES (${account}, ${key}, ${JSON.stringify(value)})
+              ON CONFLICT DO UPDATE SET value = excluded.value`;
+          }
+        }),
       ),
 
     secret: Effect.fnUntraced(function* (key: string) {
+      // The lost setting may be its address, and the secret must not go to the default one in its place.
+      const lost = (yield* stored).unreadable.find((row) => pluginOf(row.key) === pluginOf(key));
+      if (lost) return yield* new StoreError({ reason: "unreadable", message: lost.message });
       const override = yield* secretOverride(key);
       if (override && (yield* isAtFirstAddress(key))) {
         return yield* Effect.mapError(

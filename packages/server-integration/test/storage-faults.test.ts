@@ -160,3 +160,65 @@ describe("a damaged file", () => {
     expect((await discord.nextSent()).text).toBe("You said: m1");
   });
 });
+
+describe("a stored value that does not decode", () => {
+  const spoil = (gateway, statement) => {
+    const database = open(gateway);
+    database.exec(statement);
+    database.close();
+  };
+  const expectReported = async (gateway, table, key) => {
+    expect(await gateway.status()).toMatchObject({ storageFault: null, unreadable: [{ table, key }] });
+    expect((await gateway.succeed(["status"])).stdout).toContain(`The row "${key}" of the table ${table}`);
+  };
+
+  it("in a receipt fails that receipt alone", async () => {
+    const { discord, gateway, answerTo, texts } = await simulated();
+    for (const input of ["spoilt", "whole"]) await gateway.succeed(["send", "discord"], { input });
+    spoil(gateway, "UPDATE receipts SET parts = '{' WHERE id = 1");
+    await gateway.serve();
+    discord.say("m1");
+    await answerTo("m1");
+    expect(texts()).toContain("whole");
+    expect(await gateway.status()).toMatchObject({
+      storageFault: null,
+      failed: [{ id: 1, reason: expect.stringContaining("cannot be read") }],
+    });
+  });
+
+  it("in a bot leaves the others answering, and outlasts a change to them", async () => {
+    const { discord, gateway, answerTo, configure } = await simulated();
+    spoil(gateway, "INSERT INTO bots VALUES ('default', 'bob', 1, '{\"kind\": 7}')");
+    await gateway.serve();
+    await configure({ liveAnswers: false });
+    discord.say("m1");
+    await answerTo("m1");
+    await expectReported(gateway, "bots", "bob");
+    expect((await gateway.run(["doctor"])).stdout).toMatch(/FAILED +Stored data: The row "bob"/);
+  });
+
+  it("in a turn leaves the rest of the transcript", async () => {
+    const gateway = installation();
+    await gateway.succeed(["--port", "0"], { input: "spoilt\nwhole\n" });
+    spoil(gateway, "UPDATE turns SET files = 'none' WHERE id = 1");
+    const { stdout, stderr } = await gateway.succeed(["transcript"]);
+    expect([stdout.includes("spoilt"), stdout.includes("whole")]).toEqual([false, true]);
+    expect(stderr).toContain('The row "1" of the table turns');
+  });
+
+  it.each([
+    ["adapters", "discord", "UPDATE adapters SET config = '[]'"],
+    ["settings", "discord:requestsPerSecond", "UPDATE settings SET value = '' WHERE key LIKE '%Second'"],
+  ])("in %s pauses that platform, and loses none of its messages", async (table, key, statement) => {
+    const { discord, gateway, configure } = await simulated();
+    await gateway.succeed(["send", "discord"], { input: "waiting" });
+    spoil(gateway, statement);
+    await gateway.serve();
+    await expectReported(gateway, table, key);
+    expect((await gateway.status()).connections[0].error).toContain(`The row "${key}"`);
+    expect(discord.calls).toEqual([]);
+    await configure();
+    expect((await discord.nextSent()).text).toBe("waiting");
+    expect((await gateway.status()).unreadable).toEqual([]);
+  });
+});

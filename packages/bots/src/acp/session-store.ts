@@ -2,22 +2,19 @@
 import type { BotInput } from "@crumble/gateway/bots";
 import { AccountId, Database } from "@crumble/gateway/database";
 import { insist } from "@crumble/gateway/store-error";
-import { Effect, Schema } from "effect";
+import { Effect } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
 
-const StoredSession = Schema.Struct({
+export interface StoredSession {
   /** The command and folder that made it. Its ID means nothing to any other. */
-  origin: Schema.String,
-  sessionId: Schema.String,
-});
-export type StoredSession = typeof StoredSession.Type;
+  readonly origin: string;
+  readonly sessionId: string;
+}
 
 export interface SessionStore {
   readonly find: (input: BotInput) => Effect.Effect<StoredSession | undefined>;
   readonly save: (input: BotInput, session: StoredSession) => Effect.Effect<void>;
 }
-
-const decodeRows = Schema.decodeUnknownEffect(Schema.Array(StoredSession));
 
 export const make: Effect.Effect<SessionStore, never, Database | SqlClient> = Effect.gen(function* () {
   const sql = yield* SqlClient;
@@ -25,10 +22,9 @@ export const make: Effect.Effect<SessionStore, never, Database | SqlClient> = Ef
   const account = yield* AccountId;
   return {
     find: ({ botId, destination, conversation = "" }) =>
-      sql`SELECT origin, session_id AS "sessionId" FROM agent_sessions
+      sql<StoredSession>`SELECT origin, session_id AS "sessionId" FROM agent_sessions
         WHERE account_id = ${account} AND bot_id = ${botId} AND adapter_id = ${destination.adapterId}
           AND channel_id = ${destination.channelId} AND conversation = ${conversation}`.pipe(
-        Effect.flatMap(decodeRows),
         Effect.map((rows) => rows[0]),
         database.read,
         insist,

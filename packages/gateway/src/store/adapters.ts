@@ -4,16 +4,21 @@ import { SqlClient } from "effect/sql/SqlClient";
 import { AdapterConfig, defaultAdapterConfig } from "../adapter-config.ts";
 import { OpenSince, openSinceAfter } from "../catch-up/open-since.ts";
 import { AccountId, Database } from "../database.ts";
+import type { UnreadableRow } from "../reports.ts";
 import type { StoreError } from "../store-error.ts";
 
 export type AdapterConfigs = Readonly<Record<string, AdapterConfig>>;
 
 /** A `channelId` of `*` stands for the whole adapter. */
-const Cooldown = Schema.Struct({ channelId: Schema.String, endsAt: Schema.Finite });
-export type Cooldown = typeof Cooldown.Type;
+export interface Cooldown {
+  readonly channelId: string;
+  readonly endsAt: number;
+}
 
 export interface AdapterRows {
+  /** Without those that cannot be read. Only saving another for the same adapter replaces one of these. */
   readonly configs: Effect.Effect<AdapterConfigs, StoreError>;
+  readonly unreadableConfigs: Effect.Effect<ReadonlyArray<UnreadableRow>, StoreError>;
   /** Replaces the configuration of every adapter. */
   readonly saveConfigs: (configs: AdapterConfigs) => Effect.Effect<void, StoreError>;
   /** Changes some of one adapter's configuration, and gives the whole of it. */
@@ -27,32 +32,31 @@ export interface AdapterRows {
   readonly pruneCooldowns: (now: number) => Effect.Effect<void, StoreError>;
 }
 
-const decodeConfigs = Schema.decodeUnknownEffect(
-  Schema.Array(
-    Schema.Struct({
-      adapterId: Schema.String,
-      config: Schema.fromJsonString(AdapterConfig),
-      openSince: Schema.fromJsonString(OpenSince),
-    }),
-  ),
-);
-const decodeCooldowns = Schema.decodeUnknownEffect(Schema.Array(Cooldown));
+const ADAPTERS = {
+  table: "adapters",
+  schema: Schema.Struct({
+    adapterId: Schema.String,
+    config: Schema.fromJsonString(AdapterConfig),
+    openSince: Schema.fromJsonString(OpenSince),
+  }),
+  key: "adapterId",
+  cure: "That adapter is paused until you apply a configuration that has it, with its ownerId.",
+};
 
 export const adapterRows: Effect.Effect<AdapterRows, never, Database | SqlClient> = Effect.gen(function* () {
   const sql = yield* SqlClient;
-  const { read, write } = yield* Database;
+  const { read, decode, readRows, write } = yield* Database;
   const account = yield* AccountId;
 
   const clock = yield* Clock.Clock;
-  const stored = read(
-    Effect.flatMap(
-      sql`SELECT adapter_id AS adapterId, config, open_since AS openSince FROM adapters WHERE account_id = ${account}`,
-      decodeConfigs,
-    ),
-  );
+  const selected = sql`SELECT adapter_id AS adapterId, config, open_since AS openSince FROM adapters
+    WHERE account_id = ${account}`;
+  const stored = readRows(ADAPTERS, selected);
 
   const rows: AdapterRows = {
     configs: Effect.map(stored, (rows) => Object.fromEntries(rows.map((row) => [row.adapterId, row.config]))),
+
+    unreadableConfigs: Effect.map(decode(ADAPTERS, selected), ({ unreadable }) => unreadable),
 
     openSince: (adapterId) =>
       Effect.map(stored, (rows) => rows.find((row) => row.adapterId === adapterId)?.openSince ?? []),
@@ -84,11 +88,8 @@ export const adapterRows: Effect.Effect<AdapterRows, never, Database | SqlClient
 
     cooldowns: (adapterId) =>
       read(
-        Effect.flatMap(
-          sql`SELECT channel_id AS channelId, ends_at AS endsAt FROM cooldowns
-            WHERE account_id = ${account} AND adapter_id = ${adapterId}`,
-          decodeCooldowns,
-        ),
+        sql<Cooldown>`SELECT channel_id AS channelId, ends_at AS endsAt FROM cooldowns
+          WHERE account_id = ${account} AND adapter_id = ${adapterId}`,
       ),
 
     saveCooldown: (adapterId, { channelId, endsAt }) =>

@@ -1,8 +1,8 @@
 /** How far an adapter's messages have been dealt with: up to one time, except for the gaps on record. */
-import { Effect, Schema } from "effect";
+import { Effect } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
 import { AccountId, Database } from "../database.ts";
-import { Gap } from "../reports.ts";
+import type { Gap } from "../reports.ts";
 import type { StoreError } from "../store-error.ts";
 
 export interface GapRows {
@@ -13,8 +13,6 @@ export interface GapRows {
   readonly saveGap: (adapterId: string, gap: Gap) => Effect.Effect<void, StoreError>;
   readonly closeGap: (adapterId: string, channelId: string) => Effect.Effect<void, StoreError>;
 }
-
-const decodeGaps = Schema.decodeUnknownEffect(Schema.Array(Gap));
 
 export const gapRows: Effect.Effect<GapRows, never, Database | SqlClient> = Effect.gen(function* () {
   const sql = yield* SqlClient;
@@ -37,11 +35,8 @@ export const gapRows: Effect.Effect<GapRows, never, Database | SqlClient> = Effe
 
     gaps: (adapterId) =>
       read(
-        Effect.flatMap(
-          sql`SELECT channel_id AS channelId, parent_channel_id AS parentChannelId, since, reason FROM gaps
+        sql<Gap>`SELECT channel_id AS channelId, parent_channel_id AS parentChannelId, since, reason FROM gaps
             WHERE account_id = ${account} AND adapter_id = ${adapterId}`,
-          decodeGaps,
-        ),
       ),
 
     saveGap: (adapterId, { channelId, parentChannelId, since, reason }) =>

@@ -30,21 +30,19 @@ export interface PairingRows {
 }
 
 const KEPT = 20;
-const decodeCodes = Schema.decodeUnknownEffect(Schema.Array(PairingCode));
+const CODES = { table: "pairing_codes", schema: PairingCode, key: "id", cure: "Ask for a new pairing code." };
 
 export const pairingRows: Effect.Effect<PairingRows, never, Database | SqlClient> = Effect.gen(function* () {
   const sql = yield* SqlClient;
-  const { read, write } = yield* Database;
+  const { readRows, write } = yield* Database;
   const account = yield* AccountId;
   const of = (adapterId: string): Fragment => sql`account_id = ${account} AND adapter_id = ${adapterId}`;
 
   return {
     pairingCodes: (adapterId) =>
-      read(
-        Effect.flatMap(
-          sql`SELECT digest, expires_at AS expiresAt, used FROM pairing_codes WHERE ${of(adapterId)} ORDER BY id DESC`,
-          decodeCodes,
-        ),
+      readRows(
+        CODES,
+        sql`SELECT id, digest, expires_at AS expiresAt, used FROM pairing_codes WHERE ${of(adapterId)} ORDER BY id DESC`,
       ),
 
     savePairingCode: (adapterId, digest, expiresAt) =>

@@ -23,22 +23,25 @@ export interface PreviewRows {
   readonly forgetPreview: (nonce: string) => Effect.Effect<void, StoreError>;
 }
 
-const decodePreviews = Schema.decodeUnknownEffect(Schema.Array(Preview));
+const PREVIEWS = {
+  table: "previews",
+  schema: Preview,
+  key: "nonce",
+  cure: "If a preview was left in a chat, delete it there.",
+};
 
 export const previewRows: Effect.Effect<PreviewRows, never, Database | SqlClient> = Effect.gen(function* () {
   const sql = yield* SqlClient;
-  const { read, write } = yield* Database;
+  const { readRows, write } = yield* Database;
   const account = yield* AccountId;
 
   return {
     previews: (adapterId) =>
-      read(
-        Effect.flatMap(
-          sql`SELECT nonce, adapter_id AS adapterId, channel_id AS channelId, parent_channel_id AS parentChannelId,
+      readRows(
+        PREVIEWS,
+        sql`SELECT nonce, adapter_id AS adapterId, channel_id AS channelId, parent_channel_id AS parentChannelId,
               is_direct AS isDirectMessage, digest, message_id AS messageId, created_at AS createdAt
             FROM previews WHERE account_id = ${account} AND adapter_id = ${adapterId}`,
-          decodePreviews,
-        ),
       ),
 
     savePreview: (preview) =>

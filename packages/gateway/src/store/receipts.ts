@@ -1,12 +1,12 @@
 /** The steps of a receipt, one commit each. */
-import { Effect, Schema } from "effect";
+import { Clock, Effect } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
 import type { Composed } from "../compose.ts";
 import { AccountId, Database } from "../database.ts";
 import { RECEIPT_LIFETIME } from "../limits.ts";
 import { prepared } from "../prepared.ts";
 import { OWNER_DM, Receipt } from "../receipt.ts";
-import type { ReceiptState } from "../reports.ts";
+import type { ReceiptState, UnreadableRow } from "../reports.ts";
 import type { StoreError } from "../store-error.ts";
 
 const untouched = {
@@ -37,8 +37,10 @@ export interface MessageKey {
   readonly messageId: string;
 }
 
-const Association = Schema.Struct({ botId: Schema.NullOr(Schema.String), isOurs: Schema.BooleanFromBit });
-export type Association = typeof Association.Type;
+export interface Association {
+  readonly botId: string | null;
+  readonly isOurs: boolean;
+}
 
 export interface StoredAnswer extends Composed {
   readonly queuePosition: number;
@@ -98,14 +100,27 @@ export interface ReceiptRows {
 const partCount = ({ parts, file }: Pick<Receipt, "parts" | "file">): number =>
   file === null ? (parts?.length ?? 0) : 2;
 
-const decodeReceipts = Schema.decodeUnknownEffect(Schema.Array(Receipt));
-const decodeAssociations = Schema.decodeUnknownEffect(Schema.Array(Association));
+const RECEIPTS = {
+  table: "receipts",
+  schema: Receipt,
+  key: "id",
+  cure: "That message counts as failed. Send it again if you still need it.",
+};
 
 export const receiptRows: Effect.Effect<ReceiptRows, never, Database | SqlClient> = Effect.gen(function* () {
   const sql = yield* SqlClient;
   const hot = prepared(sql);
-  const { read, write } = yield* Database;
+  const { read, decode, write } = yield* Database;
   const account = yield* AccountId;
+
+  /** Its text stays in the row, since it may be the only copy. */
+  const failUnreadable = ({ key }: UnreadableRow): Effect.Effect<void> =>
+    Effect.flatMap(Clock.currentTimeMillis, (now) =>
+      Effect.ignore(
+        write(sql`UPDATE receipts SET state = 'failed', finished_at = ${now},
+          reason = 'its stored row holds a value that cannot be read' WHERE id = ${Number(key)}`),
+      ),
+    );
 
   return {
     atomically: write,
@@ -143,22 +158,19 @@ export const receiptRows: Effect.Effect<ReceiptRows, never, Database | SqlClient
       const isCurrent = sql`r.account_id = ${account} AND r.adapter_id = ${adapterId}
         AND r.channel_id = ${channelId} AND (r.finished_at IS NULL OR r.finished_at > ${expiry})`;
       return read(
-        sql`SELECT r.bot_id AS botId, 1 AS isOurs
+        sql<{ botId: string | null; isOurs: number }>`SELECT r.bot_id AS botId, 1 AS isOurs
           FROM sent_parts p CROSS JOIN receipts r ON r.id = p.receipt_id
           WHERE p.message_id = ${messageId} AND ${isCurrent}
           UNION ALL
           SELECT r.bot_id, 0 FROM receipts r WHERE r.message_id = ${messageId} AND ${isCurrent}
-          LIMIT 1`.pipe(
-          Effect.flatMap(decodeAssociations),
-          Effect.map(([association]) => association),
-        ),
+          LIMIT 1`.pipe(Effect.map(([row]) => row && { botId: row.botId, isOurs: row.isOurs === 1 })),
       );
     },
 
     pending: (adapterId) =>
-      read(
-        Effect.flatMap(
-          sql`SELECT id, account_id AS accountId, adapter_id AS adapterId, channel_id AS channelId,
+      decode(
+        RECEIPTS,
+        sql`SELECT id, account_id AS accountId, adapter_id AS adapterId, channel_id AS channelId,
               message_id AS messageId, parent_channel_id AS parentChannelId, is_direct AS isDirectMessage,
               owner_id AS ownerId, bot_id AS botId, input, parts, reason, queue_position AS queuePosition,
               (SELECT COUNT(*) FROM sent_parts WHERE receipt_id = receipts.id AND part >= 0) AS sentParts,
@@ -169,8 +181,9 @@ export const receiptRows: Effect.Effect<ReceiptRows, never, Database | SqlClient
             FROM receipts INDEXED BY receipts_by_end
             WHERE account_id = ${account} AND finished_at IS NULL AND adapter_id = ${adapterId}
             ORDER BY queue_position NULLS LAST, id`,
-          decodeReceipts,
-        ),
+      ).pipe(
+        Effect.tap(({ unreadable }) => Effect.forEach(unreadable, failUnreadable)),
+        Effect.map(({ rows }) => rows),
       ),
 
     lastDirectChannel: (adapterId, ownerId) =>

@@ -5,6 +5,7 @@ import type { Fragment } from "effect/sql/Statement";
 import { AccountId, Database, type Query } from "../database.ts";
 import { ReceiptReport } from "../reports.ts";
 import type { StoreError } from "../store-error.ts";
+import type { RowKind } from "../unreadable-rows.ts";
 
 export interface ReceiptSummary {
   readonly pendingCount: number;
@@ -21,19 +22,21 @@ export interface ReportRows {
   }) => Effect.Effect<ReadonlyArray<ReceiptReport>, StoreError>;
 }
 
-const decodeReports = Schema.decodeUnknownEffect(
-  Schema.Array(
-    Schema.Struct({
-      ...ReceiptReport.fields,
-      isDirectMessage: Schema.BooleanFromBit,
-      retryable: Schema.BooleanFromBit,
-    }),
-  ),
-);
+const reportsOf = (): RowKind<ReceiptReport> => ({
+  table: "receipts",
+  schema: Schema.Struct({
+    ...ReceiptReport.fields,
+    isDirectMessage: Schema.BooleanFromBit,
+    retryable: Schema.BooleanFromBit,
+  }),
+  key: "id",
+  cure: "It is left out of the lists.",
+});
+const [PENDING, FAILED, LATEST] = [reportsOf(), reportsOf(), reportsOf()];
 
 export const reportRows: Effect.Effect<ReportRows, never, Database | SqlClient> = Effect.gen(function* () {
   const sql = yield* SqlClient;
-  const { read } = yield* Database;
+  const { read, readRows } = yield* Database;
   const account = yield* AccountId;
 
   // Named indexes keep these as quick with a million finished receipts as with none.
@@ -47,15 +50,19 @@ export const reportRows: Effect.Effect<ReportRows, never, Database | SqlClient> 
   const count = (rows: Fragment): Query<number> =>
     Effect.map(sql<{ count: number }>`SELECT COUNT(*) AS count FROM ${rows}`, ([row]) => row?.count ?? 0);
 
-  const list = (rows: Fragment, limit: number): Query<ReadonlyArray<ReceiptReport>> =>
-    Effect.flatMap(
+  const list = (
+    kind: RowKind<ReceiptReport>,
+    rows: Fragment,
+    limit: number,
+  ): Query<ReadonlyArray<ReceiptReport>> =>
+    readRows(
+      kind,
       sql`SELECT id, adapter_id AS adapterId, channel_id AS channelId, message_id AS messageId, bot_id AS botId,
           is_direct AS isDirectMessage, kind, state, retryable,
           CASE WHEN state = 'delivering' THEN COALESCE(last_error, reason) ELSE reason END AS reason,
           (SELECT COUNT(*) FROM sent_parts WHERE receipt_id = receipts.id AND part >= 0) AS sentParts, part_count AS partCount,
           failures, retry_at AS retryAt, created_at AS createdAt, finished_at AS finishedAt
         FROM ${rows} ORDER BY id DESC LIMIT ${limit}`,
-      decodeReports,
     );
 
   return {
@@ -64,10 +71,10 @@ export const reportRows: Effect.Effect<ReportRows, never, Database | SqlClient> 
         Effect.all({
           pendingCount: count(pending),
           failedCount: count(failed),
-          pending: list(pending, limit),
-          failed: list(failed, limit),
+          pending: list(PENDING, pending, limit),
+          failed: list(FAILED, failed, limit),
         }),
       ),
-    recent: ({ limit }) => read(list(latest(limit), limit)),
+    recent: ({ limit }) => read(list(LATEST, latest(limit), limit)),
   } satisfies ReportRows;
 });

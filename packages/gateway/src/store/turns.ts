@@ -1,5 +1,5 @@
 /** What a receipt needs only until its bot has answered. */
-import { Effect, Schema } from "effect";
+import { Effect } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
 import type { Fragment } from "effect/sql/Statement";
 import type { Receipt } from "../receipt.ts";
@@ -40,8 +40,6 @@ export interface TurnRows {
   readonly fileSizes: (id: number) => Effect.Effect<ReadonlyArray<number>, StoreError>;
   readonly files: (id: number) => Effect.Effect<ReadonlyArray<Uint8Array>, StoreError>;
 }
-
-const decodeFiles = Schema.decodeUnknownEffect(Schema.Array(Schema.Struct({ bytes: Schema.Uint8Array })));
 
 export const turnRows: Effect.Effect<TurnRows, never, Database | SqlClient> = Effect.gen(function* () {
   const sql = yield* SqlClient;
@@ -129,8 +127,7 @@ export const turnRows: Effect.Effect<TurnRows, never, Database | SqlClient> = Ef
 
     files: (id) =>
       read(
-        sql`SELECT bytes FROM files WHERE receipt_id = ${id} ORDER BY position`.pipe(
-          Effect.flatMap(decodeFiles),
+        sql<{ bytes: Uint8Array }>`SELECT bytes FROM files WHERE receipt_id = ${id} ORDER BY position`.pipe(
           Effect.map((rows) => rows.map((row) => row.bytes)),
         ),
       ),

@@ -3,7 +3,13 @@ import { BotConfig, OpenAiConfig } from "@crumble/bots/bot-config";
 import { Turn } from "@crumble/bots/turn";
 import { AdapterConfig, CatchUpHours } from "@crumble/gateway/adapter-config";
 import { MAX_INPUT_LENGTH } from "@crumble/gateway/limits";
-import { ConnectionReport, Gap, IgnoredMessage, ReceiptReport } from "@crumble/gateway/reports";
+import {
+  ConnectionReport,
+  Gap,
+  IgnoredMessage,
+  ReceiptReport,
+  UnreadableRow,
+} from "@crumble/gateway/reports";
 import { Schema, Struct } from "effect";
 
 export { WEB_ID } from "@crumble/bots/turn";
@@ -151,6 +157,7 @@ export const Status = Schema.Struct({
   failedCount: Schema.NullOr(Schema.Finite),
   pending: Schema.Array(ReceiptReport),
   failed: Schema.Array(ReceiptReport),
+  unreadable: Schema.Array(UnreadableRow),
   gaps: Schema.Array(Schema.Struct({ adapterId: Schema.String, ...Gap.fields })),
   ignored: Schema.Array(IgnoredMessage),
 });

@@ -1,5 +1,6 @@
 /** The command line. Each command reads its input, calls one operation and prints the result. */
 import { createReadStream } from "node:fs";
+import { Database } from "@crumble/gateway/database";
 import { Effect, Option, Redacted } from "effect";
 import { Argument, Command, Flag, Prompt } from "effect/cli";
 import { storage } from "../account-runtime.ts";
@@ -90,6 +91,9 @@ const transcript = Command.make(
   ({ bot, limit }) =>
     Effect.flatMap(readTranscript({ botId: Option.getOrUndefined(bot), limit }), (turns) =>
       turns.length === 0 ? tell("Nothing has been said yet.") : print(transcriptText(turns)),
+    ).pipe(
+      Effect.andThen(Database.use((database) => database.unreadable)),
+      Effect.flatMap(Effect.forEach(({ message }) => tell(message))),
     ),
 ).pipe(Command.provide(account), Command.withDescription("Print what was asked and answered"));
 

@@ -52,6 +52,10 @@ export const statusText = (status: Status): string =>
   [
     `Server: ${status.running ? "running" : "not running"}`,
     ...(status.storageFault ? [`Storage: ${status.storageFault}`] : []),
+    ...section(
+      "Unreadable rows:",
+      status.unreadable.map(({ message }) => row(message)),
+    ),
     ...section("Connections:", status.connections.map(connectionRow)),
     ...section(
       "Secrets:",

@@ -8,7 +8,6 @@ import type { Check } from "@crumble/gateway/inspection";
 import type { Contribution } from "@crumble/gateway/plugins";
 import type { ConnectionReport } from "@crumble/gateway/reports";
 import { route } from "@crumble/gateway/routing";
-import { Store } from "@crumble/gateway/store";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Effect } from "effect";
 import type { Account } from "../account-runtime.ts";
@@ -21,6 +20,7 @@ import { RunningServer } from "../running-server.ts";
 import { SettingsStore } from "../settings-store.ts";
 import { configOf, inspectAdapter, platforms } from "./adapters.ts";
 import { reportSecret } from "./secrets.ts";
+import { readStored } from "./status.ts";
 
 const checkOf =
   (result: Check["result"]) =>
@@ -49,13 +49,14 @@ const gatewaySection = Effect.fnUntraced(function* (
   // The check blocks this process, and a server has messages to answer.
   if (!isRunning || isQuickToCheck(database)) yield* checkDatabase(database);
   const fault = yield* Database.use((open) => open.fault);
-  const { failedCount } = yield* Store.use((store) => store.report({ limit: 0 }));
+  const { failedCount, unreadable } = yield* readStored;
   return section("Gateway", [
     fault ? failed("Database", fault.message) : ok("Database", database),
+    ...unreadable.map(({ message }) => failed("Stored data", message)),
     isRunning
       ? ok("Server", "It is running.")
       : warning("Server", 'It is not running. Start it with "crumble-gateway serve".'),
-    ...(failedCount > 0
+    ...(failedCount
       ? [warning("Deliveries", `${failedCount} failed. "crumble-gateway status" says why.`)]
       : []),
   ]);

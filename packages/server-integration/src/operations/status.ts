@@ -1,7 +1,8 @@
 /** What the gateway is doing, and what needs the owner's attention. */
+import { Database } from "@crumble/gateway/database";
 import { Store } from "@crumble/gateway/store";
 import type { StoreError } from "@crumble/gateway/store-error";
-import { Effect, Result } from "effect";
+import { Array, Effect, Result } from "effect";
 import type { Account } from "../account-runtime.ts";
 import type { Status } from "../api/schemas.ts";
 import { builtinAdapters } from "../builtin-plugins.ts";
@@ -21,6 +22,7 @@ const UNKNOWN: Stored = {
   pending: [],
   failed: [],
   gaps: [],
+  unreadable: [],
 };
 
 export const readStored: Effect.Effect<Stored, StoreError, Account> = Effect.gen(function* () {
@@ -38,6 +40,8 @@ export const readStored: Effect.Effect<Stored, StoreError, Account> = Effect.gen
     secrets: yield* secretReports,
     ...(yield* store.report({ limit: RECEIPTS_SHOWN })),
     gaps: gaps.flat(),
+    // Last, since it lists what the reads above have met.
+    unreadable: yield* Database.use((database) => database.unreadable),
   };
 });
 
@@ -54,6 +58,7 @@ export const statusFrom = Effect.fnUntraced(function* <R>(
     ...stored,
     connections: live?.connections ?? stored.connections,
     ignored: live?.ignored ?? [],
+    unreadable: Array.dedupe([...stored.unreadable, ...(live?.unreadable ?? [])]),
   };
 });
 
