@@ -12,6 +12,13 @@ export interface TurnContext {
   readonly approve?: Owner["approve"] | undefined;
   /** Says how to read the turn's progress. `read` is called about once a second, and only for a slow turn. */
   readonly exposeProgress: (read: () => Progress | undefined) => void;
+  /** Tells the owner, once, why the turn is held up. It does not wait for the message to arrive. */
+  readonly explainDelay: (text: string) => Effect.Effect<void>;
+  /**
+   * A back end with side effects runs this just before `begin`. It is quick when all is well. Otherwise it waits,
+   * perhaps for hours, for the chat to be caught up or for the owner's word, and fails if the turn is not wanted.
+   */
+  readonly ensureWanted: Effect.Effect<void, TurnError>;
   /**
    * A back end with side effects runs this just before it hands the prompt over. It ends once the mark is on disk:
    * from then on, a turn that is cut off fails and is never run again.
@@ -24,6 +31,10 @@ export class TurnError extends Data.TaggedError("TurnError")<{
   readonly message: string;
   /** For the chat and the transcript: our own words, never the back end's. */
   readonly advice: string;
+  /** What the bot had said by then, if that is worth delivering. */
+  readonly partial?: string | undefined;
+  /** The owner did not want the turn, so it counts as cancelled and not as failed. */
+  readonly isUnwanted?: boolean | undefined;
 }> {}
 
 export interface Backend {
@@ -36,6 +47,8 @@ export const loneTurn = (input: BotInput): TurnContext => ({
   input,
   history: () => Effect.succeed([]),
   exposeProgress: () => {},
+  explainDelay: () => Effect.void,
+  ensureWanted: Effect.void,
   begin: Effect.void,
 });
 

@@ -34,6 +34,13 @@ export interface Page {
   readonly before?: number | undefined;
 }
 
+export interface Erasure {
+  /** Default: every bot, removed ones included. */
+  readonly botId?: string | undefined;
+  /** Only turns that were asked before this time. Default: all. */
+  readonly before?: number | undefined;
+}
+
 export class BotStore extends Context.Service<
   BotStore,
   {
@@ -56,6 +63,8 @@ export class BotStore extends Context.Service<
     readonly markBegun: (requestId: string) => Effect.Effect<void, StoreError>;
     /** Ends a turn, unless it has ended or is unknown. */
     readonly finish: (requestId: string, outcome: Outcome) => Effect.Effect<void, StoreError>;
+    /** Erases turns for good, and gives their number. A running server has to be reloaded afterwards. */
+    readonly erase: (which: Erasure) => Effect.Effect<number, StoreError>;
     /** The answered turns that reach into the last `chars` characters of the input's conversation, newest first. */
     readonly history: (input: BotInput, chars: number) => Effect.Effect<ReadonlyArray<Exchange>, StoreError>;
   }
@@ -193,6 +202,14 @@ const make = Effect.gen(function* () {
         ),
       ),
     finish: (requestId, outcome) => database.write(Effect.suspend(() => finish(requestId, outcome))),
+    erase: ({ botId = null, before = Number.MAX_SAFE_INTEGER }) =>
+      database
+        .write(sql`DELETE FROM turns WHERE account_id = ${account} AND state <> 'open' AND asked_at < ${before}
+          AND COALESCE(bot_id = ${botId}, TRUE) RETURNING id`)
+        .pipe(
+          Effect.tap(() => database.rewrite),
+          Effect.map((rows) => rows.length),
+        ),
     history: (input, chars) => database.read(history(input, chars)),
   });
 });

@@ -22,6 +22,12 @@ const CUT_OFF = "The server stopped before the answer came. Send the message aga
 const WORK_CUT_OFF =
   "Its work was cut off when the server stopped, and may be partly done. It has not been run again: check what was done, then tell it how to go on.";
 
+const notWanted = new TurnError({
+  message: "the owner did not confirm it",
+  advice: "You did not confirm that message, so it did not run.",
+  isUnwanted: true,
+});
+
 const failed = (advice: string): Outcome => ({ state: "failed", answer: null, advice });
 
 const cutOffOutcome = ({ hasBegun }: StoredTurn): Outcome => failed(hasBegun ? WORK_CUT_OFF : CUT_OFF);
@@ -95,6 +101,11 @@ export const makeTurns = Effect.fnUntraced(function* (
       turn.owner &&
       ((request) => Effect.suspend(() => turn.owner?.approve(request) ?? Effect.succeed(false))),
     exposeProgress: (read) => void (turn.readProgress = read),
+    explainDelay: (text) => Effect.suspend(() => turn.owner?.explainDelay?.(text) ?? Effect.void),
+    ensureWanted: Effect.flatMap(
+      Effect.suspend(() => turn.owner?.stillWanted ?? Effect.succeed(true)),
+      (isWanted) => (isWanted ? Effect.void : notWanted),
+    ),
     begin: Effect.suspend(() => insist(store.markBegun(input.requestId))),
   });
 

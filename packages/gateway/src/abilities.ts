@@ -45,8 +45,11 @@ export interface Place {
  * of one millisecond need IDs that grow like numbers.
  */
 export interface History {
-  /** Those of `channelIds` that hold messages, and the active threads of them all. */
-  readonly channels: (channelIds: ReadonlyArray<string>) => Request<ReadonlyArray<HistoryChannel>>;
+  /** Those of `channelIds` that hold messages, and the threads of them all that are active or have been `since`. */
+  readonly channels: (
+    channelIds: ReadonlyArray<string>,
+    since?: number,
+  ) => Request<ReadonlyArray<HistoryChannel>>;
   /** The next messages from `cursor` on. Fails as `permanent` where history may not be read. */
   readonly read: (place: Place, cursor: Cursor) => Request<HistoryPage>;
 }
@@ -70,6 +73,8 @@ export interface Download extends MessageRef {
   readonly file: InboundFile;
   /** Stop reading past this, and fail as `permanent`. */
   readonly maxBytes: number;
+  /** Call it whenever bytes arrive. A download is given up only once 30 seconds pass without a call. */
+  readonly onProgress?: (() => void) | undefined;
 }
 
 export interface Typing {
@@ -87,6 +92,11 @@ export interface Abilities {
   /** Fetches only what the platform gave as an attachment, from a fresh address if the first has expired. */
   readonly download?: ((download: Download) => Request<Uint8Array>) | undefined;
   readonly history?: History | undefined;
+  /**
+   * For a platform that keeps messages for a client that is away. Ends once all that was written until a moment
+   * ago has been stored through `onMessage`, and waits for as long as messages cannot be received.
+   */
+  readonly flushBacklog?: Effect.Effect<void> | undefined;
   /** The ID of the DM channel with a user, opened if need be. */
   readonly directChannel?: ((userId: string) => Request<string>) | undefined;
 }

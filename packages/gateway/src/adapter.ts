@@ -37,6 +37,8 @@ export interface OutboundMessage {
   readonly text: string;
   /** At most 25 characters, and the same on every attempt at this message. */
   readonly nonce: string;
+  /** `text` is no Markdown, and is to be shown as it is. It has been through the adapter's `escape`, if there is one. */
+  readonly isLiteral?: boolean | undefined;
   /** It should not notify. */
   readonly silent?: boolean | undefined;
   /** May be left out: the text also says what to type. */
@@ -131,6 +133,10 @@ export interface ChatAdapter {
   readonly maxFileBytes?: number | undefined;
   /** Without it, Markdown tables are redrawn before they are sent. */
   readonly rendersTables?: boolean | undefined;
+  /** For a platform that reads every message as Markdown: gives the text that it shows as `literal`. */
+  readonly escape?: ((literal: string) => string) | undefined;
+  /** How many characters of the response to an interaction it shows, if it shows them to that person alone. */
+  readonly privateResponseLength?: number | undefined;
   /** What its user and channel IDs look like, so that a name typed in their place can be refused. */
   readonly idPattern?: RegExp | undefined;
   /** Checks the set-up, for `doctor` and the settings page. A fault that it can name is a check, not an error. */

@@ -41,19 +41,32 @@ export interface ApprovalRequest {
   readonly title: string;
   /** What exactly would run. */
   readonly detail?: string | undefined;
+  /** The kind of thing that it is, such as "Run a command". Outside a DM it stands in for the other two. */
+  readonly summary?: string | undefined;
 }
 
 /** The way from a running turn back to the owner. */
 export interface Owner {
   /** Gives whether this is allowed, once. Interrupting it withdraws the request. */
   readonly approve: (request: ApprovalRequest) => Effect.Effect<boolean>;
+  /**
+   * For a bot with side effects whose turn has had to wait: run it just before the work begins. It waits until the
+   * chat is caught up, asks the owner if the message is late, and gives whether the turn is still wanted.
+   */
+  readonly stillWanted?: Effect.Effect<boolean> | undefined;
+  /** Tells the owner why the turn is held up, in words that are safe to show. Only a turn's first call counts. */
+  readonly explainDelay?: ((text: string) => Effect.Effect<void>) | undefined;
 }
 
 export interface Progress {
   /** The answer so far. */
   readonly text: string;
-  /** What the bot is doing, in a few words. */
+  /** `text` may yet turn out to be the model's reasoning, so only a DM is shown it. */
+  readonly mayBeReasoning?: boolean | undefined;
+  /** What the bot is doing, in a few words. Only a DM is shown it. */
   readonly activity?: string | undefined;
+  /** The same without any of a tool's input, such as "Running a command". It is what other places are shown. */
+  readonly summary?: string | undefined;
   /** The turn has not begun, for the reason in `activity`. */
   readonly isWaiting?: boolean | undefined;
 }
@@ -65,6 +78,8 @@ export class BotsError extends Data.TaggedError("BotsError")<{
   readonly message: string;
   /** A sentence that is safe to show in the chat, saying what the owner can do. */
   readonly advice?: string | undefined;
+  /** What the bot had said before it failed. It is delivered ahead of the advice. */
+  readonly partial?: string | undefined;
 }> {}
 
 export class Bots extends Context.Service<
@@ -83,5 +98,9 @@ export class Bots extends Context.Service<
     readonly progress?: ((submissionId: string) => Effect.Effect<Progress | undefined>) | undefined;
     /** Ends the turn of a request. Does nothing when it has ended or was never submitted. */
     readonly cancel: (requestId: string) => Effect.Effect<void, BotsError>;
+    /** The owner has deleted the message: keep its turn out of later contexts. Gives whether there is such a turn. */
+    readonly retract?: ((requestId: string) => Effect.Effect<boolean, BotsError>) | undefined;
+    /** The `text` of an earlier request, unless it is gone or retracted. It lets the owner ask a failed turn again. */
+    readonly question?: ((requestId: string) => Effect.Effect<string | undefined, BotsError>) | undefined;
   }
 >()("crumble/Bots") {}

@@ -19,3 +19,6 @@ export const compose = (adapter: ChatAdapter, text: string, heading = ""): Compo
     parts.length > MAX_PARTS_WITHOUT_FILE && Buffer.byteLength(text) <= (adapter.maxFileBytes ?? 0);
   return { parts, file: asFile ? text : null };
 };
+
+/** For text that is no Markdown. Each part is sent with `isLiteral`. */
+export const composeLiteral = (adapter: ChatAdapter, text: string): Composed => compose(adapter, text);
