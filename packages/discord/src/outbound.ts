@@ -13,7 +13,7 @@ export const NO_PINGS = { parse: [], replied_user: false };
 
 const NO_HISTORY_PERMISSION = 160002;
 const COMPONENT = { row: 1, button: 2 };
-const BUTTON_STYLE = { positive: 3, negative: 4 };
+const BUTTON_STYLE = { neutral: 2, positive: 3, negative: 4 };
 
 const decodeSent = decoder(Identified, "answer");
 

@@ -1,8 +1,12 @@
 /** Everything that runs for one adapter. Adapters share only the store and the bots, so none can hold up another. */
-import { Effect, Redacted, type Scope } from "effect";
+import { Clock, Effect, Equal, Redacted, type Scope } from "effect";
 import { Access } from "./access.ts";
 import type { AdapterConfig } from "./adapter-config.ts";
 import { ChatAdapter, type Credentials } from "./adapter.ts";
+import * as Alerts from "./alerts.ts";
+import * as OwnerWill from "./owner-will.ts";
+import { Recovery } from "./recovery.ts";
+import type { Place } from "./abilities.ts";
 import * as Attempts from "./attempts.ts";
 import type { Bots } from "./bots.ts";
 import * as CatchUp from "./catch-up.ts";
@@ -32,6 +36,7 @@ export interface AdapterRuntime {
   readonly apply: (config: AdapterConfig) => Effect.Effect<void, StoreError>;
   /** Disconnects, and leaves the receipts as they are, since nothing is known about their permission. */
   readonly pause: (error: string) => Effect.Effect<void>;
+  readonly reconnect: Effect.Effect<void>;
   readonly report: () => ConnectionReport;
   readonly ignored: () => ReadonlyArray<IgnoredMessage>;
   readonly idle: Effect.Effect<void>;
@@ -47,22 +52,38 @@ export const make = Effect.fnUntraced(function* (
   const settings = yield* PluginSettings;
   const access = new Access();
   const ignored = new Ignored();
-  const connection = yield* Connection.make;
+  const recovery = new Recovery(yield* Clock.Clock);
+  const connection: Connection.Connection = yield* Connection.make(() => {
+    recovery.reconnected();
+    alerts.tryEverywhere();
+  });
+  const alerts: Alerts.Alerts = yield* Alerts.make(access, connection, (alert) => pending.start(alert));
+  const placeWorks = (place: Place): void => {
+    recovery.channelWorks(place.channelId);
+    alerts.placeWorks(place);
+  };
   const cooldowns = yield* Cooldowns.make;
 
   // The way out.
   const attempts = yield* Attempts.make(access, connection, cooldowns);
-  const sending = yield* Sending.make(attempts);
-  const delivery = yield* Delivery.make(attempts, sending);
+  const sending = yield* Sending.make(attempts, placeWorks);
+  const delivery = yield* Delivery.make(attempts, sending, recovery);
 
   // The turn.
-  const approvals = yield* Approvals.make(access, attempts, delivery);
-  const showPreview = yield* Previews.make(attempts, sending);
+  const approvals = yield* Approvals.make(access, attempts, delivery, recovery);
+  const showPreview = yield* Previews.make(attempts, sending, recovery);
   const during = yield* Live.make({ access, connection, attempts, delivery, approvals, showPreview });
   const files = yield* Files.make(access, connection);
-  const turns = yield* Turns.make({ access, approvals, files, during, suspects });
-  const pipeline = yield* Pipeline.make((receipt) => catchUp.admit(receipt), files, turns, delivery);
-  const pending = yield* Pending.make(access, pipeline, turns);
+  const will = yield* OwnerWill.make(access, connection, approvals, () => catchUp);
+  const turns = yield* Turns.make({ access, approvals, files, delivery, will, during, suspects });
+  const pipeline = yield* Pipeline.make(
+    (receipt) => catchUp.admit(receipt),
+    files,
+    turns,
+    delivery,
+    recovery,
+  );
+  const pending: Pending.Pending = yield* Pending.make(access, pipeline, turns, alerts);
 
   // The way in.
   const pairing = yield* PairingDesk.make(access, reloadGateway);
@@ -71,15 +92,20 @@ export const make = Effect.fnUntraced(function* (
     access,
     pending,
     ignored,
+    onOwnerWrote: placeWorks,
+    onTooOld: alerts.onTooOld,
     fromAnyone: pairing.recognise,
     fromOwner: (message) => command(message) ?? approvals.recognise(message),
   });
-  const catchUp: CatchUp.CatchUp = yield* CatchUp.make({
-    access,
-    connection,
-    attempts,
-    intake,
-  });
+  const catchUp: CatchUp.CatchUp = yield* CatchUp.make(
+    {
+      access,
+      connection,
+      attempts,
+      intake,
+    },
+    recovery,
+  );
   const listener = {
     onInteraction: intake.onInteraction,
     onDeleted: intake.onDeleted,
@@ -103,6 +129,7 @@ export const make = Effect.fnUntraced(function* (
 
   return {
     id: adapter.id,
+    reconnect: connection.reconnect(listener),
     report: connection.report,
     ignored: () => ignored.list(),
     idle: pending.idle,
@@ -113,12 +140,14 @@ export const make = Effect.fnUntraced(function* (
       }),
     apply: Effect.fnUntraced(function* (config) {
       // Permission changes first, so that they hold even if the rest cannot be read.
+      const isChanged = !Equal.equals(access.config, config);
       access.config = config;
       yield* pending.review;
       if (!config.enabled) yield* connection.configure({ status: "disabled" }, listener);
       yield* pairing.reload;
       access.openSince = new Map(yield* store.openSince(adapter.id));
       yield* pending.resume;
+      if (isChanged) alerts.tryEverywhere();
       if (config.enabled) {
         const wanted = yield* Effect.catch(credentials, (error) =>
           Effect.succeed<Connection.Off>({ status: "error", error: error.message }),

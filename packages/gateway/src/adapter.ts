@@ -51,7 +51,8 @@ export interface Button {
   readonly label: string;
   /** At most 64 ASCII characters. A press comes back through `onInteraction`, with this as its text. */
   readonly value: string;
-  readonly style: "positive" | "negative";
+  /** Only an adapter with `privateResponseLength` gets a `neutral` one. */
+  readonly style: "positive" | "negative" | "neutral";
 }
 
 export interface ChatCommand {

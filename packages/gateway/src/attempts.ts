@@ -4,23 +4,20 @@ import type { Request } from "./abilities.ts";
 import type { Access } from "./access.ts";
 import type { GatewayTransportError } from "./adapter.ts";
 import type { Connection, Session } from "./connection.ts";
-import type { Cooldowns } from "./cooldowns.ts";
-import { DRAIN_DEADLINE, MAX_FAILURES, MAX_LIVE_REQUESTS, RECEIPT_LIFETIME } from "./limits.ts";
+import { type Cooldowns, isCooldown } from "./cooldowns.ts";
+import {
+  BLIND_DRAIN_DEADLINE,
+  DRAIN_DEADLINE,
+  MAX_FAILURES,
+  MAX_LIVE_REQUESTS,
+  RECEIPT_LIFETIME,
+} from "./limits.ts";
 import { countFailedAttempt } from "./metrics.ts";
 import { type Receipt, Stopped } from "./receipt.ts";
-import { delayAfter, deliveryRetry } from "./schedules.ts";
+import type { Backoff } from "./recovery.ts";
 import { insist } from "./store-error.ts";
 import { Store } from "./store.ts";
-
-/** A receipt's failures so far. All its requests share one. */
-export interface Backoff {
-  failures: number;
-  retryAt: number;
-  /** These requests are not part of the answer, so their failures are not stored with the receipt. */
-  readonly isAside?: boolean;
-}
-
-export const asideBackoff = (): Backoff => ({ failures: 0, retryAt: 0, isAside: true });
+import { elapsed } from "./time.ts";
 
 export interface Attempts {
   /** Repeats a request until it succeeds, or the receipt has to stop. */
@@ -51,6 +48,7 @@ export const make = Effect.fnUntraced(function* (
   const quiet = Latch.makeUnsafe(true);
   let underWay = 0;
   let draining = false;
+  let drainDeadline = DRAIN_DEADLINE;
   /** How many requests each channel has waiting or under way. */
   const demand = new Map<string, number>();
   const spent = { second: 0, requests: 0 };
@@ -58,14 +56,14 @@ export const make = Effect.fnUntraced(function* (
   /** Any wait can outdate the checks before it, so they are all made again until none has to wait. */
   const clearance = Effect.fnUntraced(function* (
     receipt: Receipt,
-    retryAt: number,
+    backoff: Backoff,
   ): Effect.fn.Return<Session, Stopped> {
+    if (backoff.failures > 0) yield* backoff.wait(receipt.channelId);
     for (;;) {
       const session = yield* connection.session;
       yield* access.permit(receipt);
       if (draining) return yield* Effect.never;
-      const now = clock.currentTimeMillisUnsafe();
-      const wait = Math.max(retryAt - now, cooldowns.remaining(receipt.channelId, now));
+      const wait = cooldowns.remaining(receipt.channelId);
       if (wait > 0) yield* Effect.sleep(Math.min(wait, RECEIPT_LIFETIME));
       else if (!session.hasEnded()) return session;
     }
@@ -77,12 +75,18 @@ export const make = Effect.fnUntraced(function* (
     { message, permanent, rateLimit, retryAfterMs = 0 }: GatewayTransportError,
   ): Effect.fn.Return<void, Stopped> {
     yield* countFailedAttempt(receipt.adapterId, rateLimit ? "rate_limit" : "error");
-    if (permanent) return yield* new Stopped({ state: "failed", reason: message, byPlatform: true });
-    const delay = Math.max(yield* delayAfter(deliveryRetry, ++backoff.failures), retryAfterMs);
-    backoff.retryAt = clock.currentTimeMillisUnsafe() + delay;
-    if (!backoff.isAside) yield* insist(store.saveRetry(receipt.id, { ...backoff, lastError: message }));
-    if (backoff.failures >= MAX_FAILURES) return yield* exhausted(message);
-    yield* Effect.logWarning(`Receipt ${receipt.id} will be tried again in ${delay / 1000} s: ${message}`);
+    if (permanent)
+      return yield* new Stopped({ state: "failed", reason: message, byPlatform: true, isChatDown: true });
+    if (!(yield* backoff.fail())) return;
+    const { failures } = backoff;
+    const delay = Math.max(backoff.remaining, retryAfterMs);
+    const retryAt = clock.currentTimeMillisUnsafe() + delay;
+    if (backoff.isStored)
+      yield* insist(store.saveRetry(receipt.id, { failures, retryAt, lastError: message }));
+    if (failures >= MAX_FAILURES) return yield* exhausted(message);
+    yield* Effect.logWarning(
+      `Receipt ${receipt.id} will be tried again in ${Math.round(delay / 1000)} s: ${message}`,
+    );
   });
 
   const addDemand = (channelId: string, change: number): Effect.Effect<void> =>
@@ -93,13 +97,11 @@ export const make = Effect.fnUntraced(function* (
     });
 
   const heed: Attempts["heed"] = (error) =>
-    error.rateLimit?.scope === "adapter"
-      ? cooldowns.observe(error, "", clock.currentTimeMillisUnsafe())
-      : Effect.void;
+    error.rateLimit?.scope === "adapter" ? cooldowns.observe(error, "") : Effect.void;
 
   const once: Attempts["once"] = (channelId, request) =>
     Effect.flatMap(connection.session, (session) => {
-      const wait = cooldowns.remaining(channelId, clock.currentTimeMillisUnsafe());
+      const wait = cooldowns.remaining(channelId);
       return wait > 0
         ? Effect.delay(once(channelId, request), wait)
         : Effect.tapError(request(session), heed);
@@ -114,9 +116,10 @@ export const make = Effect.fnUntraced(function* (
       const isNeeded =
         underWay >= MAX_LIVE_REQUESTS ||
         demand.has(receipt.channelId) ||
-        cooldowns.remaining(receipt.channelId, now) > 0;
+        cooldowns.remaining(receipt.channelId) > 0;
       if (isNeeded || draining || !access.config.enabled || access.objection(receipt, now)) return undefined;
-      if (now - spent.second >= 1000) Object.assign(spent, { second: now, requests: 0 });
+      if (elapsed(clock) - spent.second >= 1000)
+        Object.assign(spent, { second: elapsed(clock), requests: 0 });
       return ++spent.requests <= MAX_LIVE_REQUESTS ? connection.current() : undefined;
     },
     heed,
@@ -124,21 +127,25 @@ export const make = Effect.fnUntraced(function* (
 
     drain: Effect.suspend(() => {
       draining = true;
-      return Effect.ignore(Effect.timeout(Effect.interruptible(quiet.await), DRAIN_DEADLINE));
+      return Effect.ignore(Effect.timeout(Effect.interruptible(quiet.await), drainDeadline));
     }),
     persevere: Effect.fnUntraced(
       function* (receipt, backoff, request) {
         if (backoff.failures >= MAX_FAILURES) return yield* exhausted("the platform kept failing");
         for (;;) {
-          const session = yield* clearance(receipt, backoff.retryAt);
+          const session = yield* clearance(receipt, backoff);
           underWay++;
+          drainDeadline = session.connection.history ? DRAIN_DEADLINE : BLIND_DRAIN_DEADLINE;
           quiet.closeUnsafe();
           const result = yield* Effect.ensuring(Effect.result(request(session)), ended);
           if (Result.isSuccess(result)) return result.success;
           const error = result.failure;
-          yield* cooldowns.observe(error, receipt.channelId, clock.currentTimeMillisUnsafe());
+          yield* cooldowns.observe(error, receipt.channelId);
           // A dead token or a replaced connection is not this message's fault.
-          if (!session.hasEnded() && !error.rateLimit?.foreseen) yield* countFailure(receipt, backoff, error);
+          if (session.hasEnded() || error.rateLimit?.foreseen) continue;
+          yield* isCooldown(error)
+            ? countFailedAttempt(receipt.adapterId, "rate_limit")
+            : countFailure(receipt, backoff, error);
         }
       },
       (attempting, { channelId }) =>
@@ -152,4 +159,4 @@ export const make = Effect.fnUntraced(function* (
 });
 
 const exhausted = (lastError: string): Stopped =>
-  new Stopped({ state: "failed", reason: `${MAX_FAILURES} attempts failed: ${lastError}` });
+  new Stopped({ state: "failed", reason: `${MAX_FAILURES} attempts failed: ${lastError}`, isChatDown: true });

@@ -2,17 +2,19 @@
  * Closes gaps. When messages may have been missed, a survey puts a gap on record for each place with something
  * new; each is then read on its own, and stays on record until it has been.
  */
-import { Clock, Effect, FiberMap, Latch, Result, type Scope } from "effect";
+import { Effect, FiberMap, Latch, Result, type Scope } from "effect";
 import { ChatAdapter, type GatewayTransportError } from "./adapter.ts";
 import { refusal } from "./authorization.ts";
 import * as Holds from "./catch-up/holds.ts";
-import { placeKey } from "./catch-up/open-since.ts";
+import { openedAt, placeKey } from "./catch-up/open-since.ts";
 import * as Reader from "./catch-up/reader.ts";
 import * as Watermark from "./catch-up/watermark.ts";
-import type { Accept } from "./intake.ts";
+import type { Accept, Intake } from "./intake.ts";
 import { OWNER_DM, type Receipt } from "./receipt.ts";
 import type { Gap } from "./reports.ts";
-import { delayAfter, deliveryRetry } from "./schedules.ts";
+import { cursorAt } from "./sending.ts";
+import type { Recovery } from "./recovery.ts";
+import { Bots } from "./bots.ts";
 import type { StoreError } from "./store-error.ts";
 import { Store } from "./store.ts";
 
@@ -20,16 +22,28 @@ export interface CatchUp {
   /** For live messages. One that cannot be stored opens a gap. */
   readonly onMessage: Accept;
   readonly onGap: Effect.Effect<void>;
-  /** Lets a question wait, briefly, for older ones that are still in history. Gives whether it had to. */
+  /** How often messages may have been missed. */
+  readonly gapCount: () => number;
+  /** Takes in all that the owner has written in its chat since the receipt's message. Waits out passing faults. */
+  readonly readSince: (
+    receipt: Receipt,
+    options: { readonly isFresh: boolean },
+  ) => Effect.Effect<Reader.Reading>;
+  readonly afterIntake: Intake["afterIntake"];
+  /** Lets a question wait for older ones that are still in history. Gives whether it had to. */
   readonly admit: (receipt: Receipt) => Effect.Effect<boolean>;
 }
+
+const QUICK_TRIES = 3;
+const QUICK_WAIT = 250;
 
 type Fault = GatewayTransportError | StoreError;
 type Where = Pick<Gap, "channelId" | "parentChannelId">;
 
 export const make = Effect.fnUntraced(function* (
   sources: Reader.Sources,
-): Effect.fn.Return<CatchUp, StoreError, ChatAdapter | Store | Scope.Scope> {
+  recovery: Recovery,
+): Effect.fn.Return<CatchUp, StoreError, Bots | ChatAdapter | Store | Scope.Scope> {
   const {
     access,
     connection,
@@ -38,7 +52,7 @@ export const make = Effect.fnUntraced(function* (
   } = sources;
   const adapter = yield* ChatAdapter;
   const store = yield* Store;
-  const clock = yield* Clock.Clock;
+  const bots = yield* Bots;
   const read = Reader.make(sources);
   const holds = yield* Holds.make;
   /** Open from when messages may have been missed until their gaps are on record. */
@@ -47,46 +61,89 @@ export const make = Effect.fnUntraced(function* (
   /** The places that are being read, each with the latch that a waiting message opens. */
   const reading = new Map<string, Latch.Latch>();
   let breaks = 0;
+  /** How far the survey that is due has got. Listing the channels can fail for long, which must not hold up the DM. */
+  let surveyStage: "started" | "DM done" | "forbidden" = "started";
+  const awaitsSurvey = (key: string): boolean =>
+    surveyDue.isOpen() && (surveyStage === "started" || (surveyStage === "DM done" && key !== OWNER_DM));
+  const releaseCaughtUp = holds.release((key) => !reading.has(key) && !awaitsSurvey(key));
 
   const onGap = Effect.sync(() => {
     breaks++;
+    surveyStage = "started";
     surveyDue.openUnsafe();
   });
   const watermark = yield* Watermark.make(() => !surveyDue.isOpen(), onGap);
   const readers = yield* FiberMap.make<string>();
 
-  const earliest = (where: Where): number => access.earliest(where, clock.currentTimeMillisUnsafe());
+  /** Reading goes back further than `catchUpHours`, to tell the owner what was too old. Infinity for a closed place. */
+  const startOf = (where: Where): number => Math.max(watermark.safeFrom(), openedAt(access.openSince, where));
 
-  /** A live message cuts the wait short, unless the platform asked for it. */
-  const backOff = Effect.fnUntraced(function* (
-    fault: Fault,
-    failures: number,
+  /**
+   * Gives the wait after a failed read. While a message waits for that read, the first few are short. A live
+   * message cuts a longer one short, unless the platform asked for it.
+   */
+  const waitsFor = (
+    key: string,
     urgent: Latch.Latch,
-  ): Effect.fn.Return<void> {
-    if (failures === 1) yield* Effect.logWarning(`${adapter.label} cannot catch up yet: ${fault.message}`);
-    const demanded = fault._tag === "GatewayTransportError" ? (fault.retryAfterMs ?? 0) : 0;
-    const delay = yield* delayAfter(deliveryRetry, failures);
-    yield* Effect.sleep(demanded);
-    yield* Effect.timeoutOption(urgent.await, Math.max(0, delay - demanded));
-  });
+    isAwaited: () => boolean,
+  ): ((fault: Fault) => Effect.Effect<void>) => {
+    const backoff = recovery.backoff();
+    let quickTries = 0;
+    return Effect.fnUntraced(function* (fault) {
+      if (backoff.failures + quickTries === 0)
+        yield* Effect.logWarning(`${adapter.label} cannot catch up yet: ${fault.message}`);
+      const demanded = fault._tag === "GatewayTransportError" ? (fault.retryAfterMs ?? 0) : 0;
+      urgent.closeUnsafe();
+      if (isAwaited() && quickTries < QUICK_TRIES) {
+        yield* Effect.sleep(Math.max(demanded, QUICK_WAIT * 2 ** quickTries++));
+        return void urgent.openUnsafe();
+      }
+      yield* backoff.fail();
+      yield* Effect.sleep(demanded);
+      yield* Effect.raceFirst(urgent.await, backoff.wait(key));
+      if (urgent.isOpen()) quickTries = 0;
+    });
+  };
+
+  const isPermanent = (fault: Fault): boolean => fault._tag === "GatewayTransportError" && fault.permanent;
 
   const close = Effect.fnUntraced(function* (gap: Gap, urgent: Latch.Latch): Effect.fn.Return<void> {
     const key = gap.channelId;
-    const release = holds.release((held) => held === key && !surveyDue.isOpen());
-    const attempt = earliest(gap) === Infinity ? Effect.void : read(gap, urgent, () => earliest(gap));
-    for (let failures = 1; ; failures++) {
+    const since = Math.max(gap.since, openedAt(access.openSince, gap));
+    const attempt = since === Infinity ? Effect.undefined : read({ ...gap, since }, urgent);
+    const wait = waitsFor(key, urgent, () => holds.has(key));
+    for (;;) {
       const result = yield* Effect.result(Effect.andThen(attempt, store.closeGap(adapter.id, key)));
       if (Result.isSuccess(result)) break;
-      const fault = result.failure;
-      yield* Effect.ignore(store.saveGap(adapter.id, { ...gap, reason: fault.message }));
+      yield* Effect.ignore(store.saveGap(adapter.id, { ...gap, reason: result.failure.message }));
       // The next survey tries again.
-      if (fault._tag === "GatewayTransportError" && fault.permanent) break;
-      urgent.closeUnsafe();
-      yield* release;
-      yield* backOff(fault, failures, urgent);
+      if (isPermanent(result.failure)) break;
+      yield* wait(result.failure);
     }
     reading.delete(key);
-    yield* release;
+    yield* releaseCaughtUp;
+  });
+
+  const readSince: CatchUp["readSince"] = Effect.fnUntraced(function* (receipt, { isFresh }) {
+    const { history, flushBacklog } = (yield* connection.session).connection;
+    if (flushBacklog) yield* connection.whileOpen(flushBacklog);
+    if (access.catchUpHours === 0) return "unreadable";
+    if (isFresh || !history) return history || flushBacklog ? "read" : "unreadable";
+    const key = placeKey(receipt);
+    const urgent = Latch.makeUnsafe(true);
+    const since = receipt.sentAt ?? cursorAt(receipt.createdAt).at;
+    const attempt = read(
+      { channelId: key, parentChannelId: receipt.parentChannelId, since, reason: null },
+      urgent,
+    );
+    const wait = waitsFor(receipt.channelId, urgent, () => true);
+    for (;;) {
+      const result = yield* Effect.result(attempt);
+      if (Result.isFailure(result) && !isPermanent(result.failure)) yield* wait(result.failure);
+      else if (Result.isFailure(result) || !result.success) return "unreadable";
+      else
+        return receipt.repeats !== null || result.success.has(receipt.messageId) ? "read" : "message missing";
+    }
   });
 
   /** Records gaps for these places, and starts on every gap on record that `which` picks. */
@@ -97,7 +154,7 @@ export const make = Effect.fnUntraced(function* (
     const record = (where: Where): Effect.Effect<void, StoreError> =>
       store.saveGap(adapter.id, {
         ...where,
-        since: Math.max(watermark.safeFrom(), earliest(where)),
+        since: startOf(where),
         reason: null,
       });
     // Stopped first, or a reader that is about to finish would close the new gap with its own.
@@ -118,18 +175,24 @@ export const make = Effect.fnUntraced(function* (
     let latest = 0;
     if (history && access.catchUpHours > 0) {
       // The DM goes first and alone, since listing the channels can fail or take a while.
-      const direct = [{ channelId: OWNER_DM, parentChannelId: null }].filter((dm) => earliest(dm) < Infinity);
+      const direct = [{ channelId: OWNER_DM, parentChannelId: null }].filter((dm) => startOf(dm) < Infinity);
       yield* open(direct, (gap) => gap.channelId === OWNER_DM);
+      if (surveyed === breaks && surveyStage === "started") surveyStage = "DM done";
+      yield* releaseCaughtUp;
       const allowed = access.config.allowedChannelIds;
+      const from = allowed.reduce(
+        (first, channelId) => Math.min(first, startOf({ channelId, parentChannelId: null })),
+        Infinity,
+      );
       const channels =
         allowed.length > 0
           ? yield* attempts.once(OWNER_DM, ({ connection: now, call }) =>
-              call(() => (now.history ?? history).channels(allowed)),
+              call(() => (now.history ?? history).channels(allowed, from)),
             )
           : [];
       const changed = channels.flatMap(({ channelId, parentChannelId = null, latestAt }) => {
         latest = Math.max(latest, latestAt ?? 0);
-        const since = Math.max(watermark.safeFrom(), earliest({ channelId, parentChannelId }));
+        const since = startOf({ channelId, parentChannelId });
         return since < Infinity && (latestAt ?? Infinity) >= since ? [{ channelId, parentChannelId }] : [];
       });
       yield* open(changed, (gap) => gap.channelId !== OWNER_DM);
@@ -140,22 +203,28 @@ export const make = Effect.fnUntraced(function* (
     }
     if (surveyed !== breaks) return;
     surveyDue.closeUnsafe();
-    yield* holds.release((key) => !reading.has(key));
+    yield* releaseCaughtUp;
     if (surveyed === breaks) yield* watermark.advance(latest);
   });
 
   yield* Effect.gen(function* () {
-    for (let failures = 0; ;) {
+    for (;;) {
       yield* surveyDue.await;
-      const result = yield* Effect.result(survey);
-      failures = Result.isSuccess(result) ? 0 : failures + 1;
-      surveyUrgent.closeUnsafe();
-      if (Result.isFailure(result)) yield* backOff(result.failure, failures, surveyUrgent);
+      const wait = waitsFor(OWNER_DM, surveyUrgent, () => !holds.isEmpty());
+      for (;;) {
+        const result = yield* Effect.result(survey);
+        if (Result.isSuccess(result)) break;
+        if (isPermanent(result.failure)) surveyStage = "forbidden";
+        yield* Effect.andThen(releaseCaughtUp, wait(result.failure));
+      }
     }
   }).pipe(Effect.forkScoped({ startImmediately: true }));
 
   return {
     onGap,
+    gapCount: () => breaks,
+    readSince,
+    afterIntake: sources.intake.afterIntake,
 
     onMessage: (message) =>
       Effect.suspend(() => {
@@ -169,12 +238,17 @@ export const make = Effect.fnUntraced(function* (
       Effect.suspend(() => {
         const key = placeKey(receipt);
         const urgent = reading.get(key);
-        if (!urgent && !surveyDue.isOpen() && !holds.has(key)) return Effect.succeed(false);
+        if (!urgent && !awaitsSurvey(key) && !holds.has(key)) return Effect.succeed(false);
         const hurry = Effect.all([
           urgent?.open ?? Effect.void,
           surveyDue.isOpen() ? surveyUrgent.open : Effect.void,
         ]);
-        return Effect.as(Effect.andThen(hurry, holds.hold(receipt)), true);
+        const hasDeadline = Effect.match(bots.list, {
+          onSuccess: (known) =>
+            !known.some(({ id, hasSideEffects }) => hasSideEffects && id === receipt.botId),
+          onFailure: () => true,
+        });
+        return Effect.as(Effect.andThen(hurry, holds.hold(receipt, { hasDeadline })), true);
       }),
   };
 });

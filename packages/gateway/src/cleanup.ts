@@ -16,6 +16,7 @@ const pass = Effect.gen(function* () {
     schedule: BETWEEN_BATCHES,
   });
   yield* store.pruneCooldowns(now);
+  yield* store.emptyLog;
 });
 
 /** Starts with a pass, or a server that is restarted often would never get one. */

@@ -11,7 +11,8 @@ import {
 import { CLOSE_DEADLINE, CONNECT_DEADLINE, SEND_DEADLINE, STABLE_CONNECTION } from "./limits.ts";
 import type { ConnectionReport } from "./reports.ts";
 import { delayAfter, reconnect } from "./schedules.ts";
-import { guard, sanitize } from "./transport-guard.ts";
+import { elapsed } from "./time.ts";
+import { guard, guardTransfer, sanitize } from "./transport-guard.ts";
 
 /** Why there is to be no connection. */
 export type Off = Pick<ConnectionReport, "status" | "error">;
@@ -23,6 +24,10 @@ export interface Session {
   readonly call: <A>(
     call: () => Effect.Effect<A, GatewayTransportError>,
   ) => Effect.Effect<A, GatewayTransportError>;
+  /** The same for a download, which only a stall ends. */
+  readonly transfer: <A>(
+    call: (onProgress: () => void) => Effect.Effect<A, GatewayTransportError>,
+  ) => Effect.Effect<A, GatewayTransportError>;
   readonly hasEnded: () => boolean;
 }
 
@@ -31,13 +36,22 @@ export type Listener = Omit<GatewayHost, keyof Credentials | "onStatus" | "onInv
 export interface Connection {
   /** Closes the old connection completely, then opens the new. The same credentials again change nothing. */
   readonly configure: (wanted: Credentials | Off, listener: Listener) => Effect.Effect<void>;
+  /** Connects anew at once, whatever the backoff. Does nothing while there is to be no connection. */
+  readonly reconnect: (listener: Listener) => Effect.Effect<void>;
+  /** For how many milliseconds in all the adapter has not been connected. */
+  readonly downtime: () => number;
   /** Waits until the adapter is connected. */
   readonly session: Effect.Effect<Session>;
+  /** Runs `effect` until it ends, or the present connection does. */
+  readonly whileOpen: (effect: Effect.Effect<void>) => Effect.Effect<void>;
   readonly current: () => Session | undefined;
   readonly report: () => ConnectionReport;
 }
 
-export const make: Effect.Effect<Connection, never, ChatAdapter | Scope.Scope> = Effect.gen(function* () {
+/** `onRecovered` is called whenever the adapter is connected again after a drop or a failed attempt. */
+export const make = Effect.fnUntraced(function* (
+  onRecovered: () => void,
+): Effect.fn.Return<Connection, never, ChatAdapter | Scope.Scope> {
   const adapter = yield* ChatAdapter;
   const clock = yield* Clock.Clock;
   const supervisor = yield* FiberHandle.make();
@@ -46,7 +60,24 @@ export const make: Effect.Effect<Connection, never, ChatAdapter | Scope.Scope> =
   let usable: Session | undefined;
   let state: Omit<ConnectionReport, "adapterId" | "label"> = { status: "disabled" };
 
+  let closed = Deferred.makeUnsafe<void>();
+  let hasDropped = false;
+  let pastDowntime = 0;
+  const readClocks = (): readonly [number, number] => [clock.currentTimeMillisUnsafe(), elapsed(clock)];
+  let changedAt = readClocks();
+
+  /** The time of day goes on while the machine sleeps, and the other clock when the time is set back. */
+  const downtime = (): number => {
+    const now = readClocks();
+    return pastDowntime + (usable ? 0 : Math.max(now[0] - changedAt[0], now[1] - changedAt[1]));
+  };
+
   const offer = (session: Session | undefined): void => {
+    if (session === usable) return;
+    pastDowntime = downtime();
+    changedAt = readClocks();
+    if (session && hasDropped) onRecovered();
+    hasDropped = true;
     usable = session;
     if (session) available.openUnsafe();
     else available.closeUnsafe();
@@ -68,13 +99,14 @@ export const make: Effect.Effect<Connection, never, ChatAdapter | Scope.Scope> =
     onStable: () => void,
   ): Effect.fn.Return<GatewayTransportError> {
     const ended = Deferred.makeUnsafe<never, GatewayTransportError>();
+    const mine = (closed = Deferred.makeUnsafe<void>());
     let over = false;
     let session: Session | undefined;
     let link: Exclude<ConnectionStatus, "error"> | undefined;
     let connectedAt = Infinity;
 
     const setLink = (status: NonNullable<typeof link>): void => {
-      const now = clock.currentTimeMillisUnsafe();
+      const now = elapsed(clock);
       if (now - connectedAt >= STABLE_CONNECTION) onStable();
       connectedAt = status === "connected" ? Math.min(connectedAt, now) : Infinity;
       link = status;
@@ -82,15 +114,19 @@ export const make: Effect.Effect<Connection, never, ChatAdapter | Scope.Scope> =
     };
     const end = Effect.sync(() => {
       if (!over) setLink("disconnected");
-      over = true;
+      over = hasDropped = true;
+      Deferred.doneUnsafe(mine, Effect.void);
     });
     const invalidate = (error: GatewayTransportError): Effect.Effect<void> =>
       Effect.andThen(end, Effect.asVoid(Deferred.fail(ended, sanitize(error, token))));
     const onStatus: GatewayHost["onStatus"] = (status, error) =>
       Effect.suspend(() => {
         if (over) return Effect.void;
+        // Where nothing can be read back, any drop may have cost a message.
+        const isBlind = usable && !usable.connection.history && !usable.connection.flushBacklog;
         if (status !== "error") setLink(status);
-        return show({ status, error: error && sanitize(error, token).message });
+        const shown = show({ status, error: error && sanitize(error, token).message });
+        return isBlind && !usable ? Effect.andThen(listener.onGap, shown) : shown;
       });
 
     const open = Effect.gen(function* () {
@@ -104,13 +140,13 @@ export const make: Effect.Effect<Connection, never, ChatAdapter | Scope.Scope> =
           ),
         ),
       );
+      const endIfTokenIsDead = <A>(call: Effect.Effect<A, GatewayTransportError>): typeof call =>
+        Effect.tapError(call, (error) => (error.status === 401 ? invalidate(error) : Effect.void));
       session = {
         connection,
         hasEnded: () => over,
-        call: (call) =>
-          Effect.tapError(guard(call, token, SEND_DEADLINE), (error) =>
-            error.status === 401 ? invalidate(error) : Effect.void,
-          ),
+        call: (call) => endIfTokenIsDead(guard(call, token, SEND_DEADLINE)),
+        transfer: (call) => endIfTokenIsDead(guardTransfer(call, token, SEND_DEADLINE)),
       };
       if (link === undefined) yield* onStatus("connected");
       else if (!over) setLink(link);
@@ -147,17 +183,25 @@ export const make: Effect.Effect<Connection, never, ChatAdapter | Scope.Scope> =
     usable ? Effect.succeed(usable) : Effect.andThen(available.await, session),
   );
 
+  const restart = Effect.fnUntraced(function* (
+    wanted: Credentials | Off,
+    listener: Listener,
+  ): Effect.fn.Return<void> {
+    configured = wanted;
+    yield* FiberHandle.clear(supervisor);
+    if ("token" in wanted)
+      yield* FiberHandle.run(supervisor, Effect.setContext(supervise(wanted, listener), context));
+    else yield* show(wanted);
+  }, Effect.uninterruptible);
+
   return {
     session,
+    downtime,
+    whileOpen: (effect) => Effect.suspend(() => Effect.raceFirst(effect, Deferred.await(closed))),
     current: () => usable,
     report: () => ({ adapterId: adapter.id, label: adapter.label, ...state }),
-    configure: Effect.fnUntraced(function* (wanted: Credentials | Off, listener: Listener) {
-      if (Equal.equals(wanted, configured)) return;
-      configured = wanted;
-      yield* FiberHandle.clear(supervisor);
-      if ("token" in wanted)
-        yield* FiberHandle.run(supervisor, Effect.setContext(supervise(wanted, listener), context));
-      else yield* show(wanted);
-    }, Effect.uninterruptible),
+    configure: (wanted, listener) =>
+      Effect.suspend(() => (Equal.equals(wanted, configured) ? Effect.void : restart(wanted, listener))),
+    reconnect: (listener) => Effect.suspend(() => (configured ? restart(configured, listener) : Effect.void)),
   };
 });

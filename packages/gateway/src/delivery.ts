@@ -2,9 +2,10 @@
 import { Clock, Effect } from "effect";
 import type { OwnMessage, Request } from "./abilities.ts";
 import type { OutboundMessage } from "./adapter.ts";
-import { asideBackoff, type Attempts, type Backoff } from "./attempts.ts";
+import type { Attempts } from "./attempts.ts";
+import type { Backoff, Recovery } from "./recovery.ts";
 import type { Composed } from "./compose.ts";
-import { isPrompted, nonceOf, OWNER_DM, type Receipt, Stopped } from "./receipt.ts";
+import { isPrompted, nonceOf, OWNER_DM, questionIdOf, type Receipt, Stopped } from "./receipt.ts";
 import { cursorAt, cursorOf, type Sending } from "./sending.ts";
 import { insist } from "./store-error.ts";
 import { Store } from "./store.ts";
@@ -49,6 +50,7 @@ const UNVERIFIABLE = new Stopped({
 export const make = Effect.fnUntraced(function* (
   { persevere }: Attempts,
   { settle, findUnrecorded }: Sending,
+  recovery: Recovery,
 ): Effect.fn.Return<Delivery, never, Store> {
   const store = yield* Store;
   const clock = yield* Clock.Clock;
@@ -59,7 +61,7 @@ export const make = Effect.fnUntraced(function* (
       if (!session.connection.history) return Effect.succeed(UNVERIFIABLE);
       // With parts, the look for each of them does the job.
       if (receipt.input === null) return Effect.undefined;
-      const isAnswer = (own: OwnMessage): boolean => own.replyTo === receipt.messageId;
+      const isAnswer = (own: OwnMessage): boolean => own.replyTo === questionIdOf(receipt);
       return Effect.map(findUnrecorded(session, receipt, search, isAnswer), (id) =>
         id === undefined ? undefined : ALREADY_ANSWERED,
       );
@@ -82,9 +84,15 @@ export const make = Effect.fnUntraced(function* (
     isLast: boolean,
   ): Effect.fn.Return<void, Stopped> {
     const { receipt, backoff, sentParts, inDoubt } = progress;
-    const replyTo = sentParts === 0 && isPrompted(receipt) ? receipt.messageId : undefined;
+    const replyTo = sentParts === 0 && isPrompted(receipt) ? questionIdOf(receipt) : undefined;
     const nonce = nonceOf(receipt, content.file ? "file" : sentParts);
-    const message = { channelId: receipt.channelId, replyTo, nonce, ...content };
+    const message = {
+      channelId: receipt.channelId,
+      replyTo,
+      nonce,
+      ...content,
+      ...(receipt.isLiteral && { isLiteral: true }),
+    };
     const { id, found } = yield* settle(receipt, backoff, message, {
       cursor: cursorOf(receipt, progress.lastSentId),
       inDoubt,
@@ -99,7 +107,11 @@ export const make = Effect.fnUntraced(function* (
 
   /** Gives false when the platform refuses the file. */
   const sendFile = (progress: Progress, text: string): Effect.Effect<boolean, Stopped> =>
-    sendPart(progress, { text: FILE_NOTE, file: { name: "answer.md", text } }, true).pipe(
+    sendPart(
+      progress,
+      { text: FILE_NOTE, file: { name: progress.receipt.isLiteral ? "message.txt" : "answer.md", text } },
+      true,
+    ).pipe(
       Effect.as(true),
       Effect.catchIf(
         (stopped) => stopped.byPlatform === true,
@@ -127,10 +139,13 @@ export const make = Effect.fnUntraced(function* (
   });
 
   const tell: Delivery["tell"] = Effect.fnUntraced(function* (about, { key, ...content }) {
-    const backoff = asideBackoff();
+    const backoff = recovery.backoff();
     const receipt = about.channelId === OWNER_DM ? yield* address(about, backoff) : about;
     const { channelId } = receipt;
-    const earlier = { cursor: cursorAt(clock.currentTimeMillisUnsafe()), inDoubt: false };
+    const earlier = {
+      cursor: cursorAt(Math.min(clock.currentTimeMillisUnsafe(), about.sentAt ?? Infinity)),
+      inDoubt: false,
+    };
     const { id } = yield* settle(
       receipt,
       backoff,

@@ -8,7 +8,7 @@ import type { BotFile, BotInfo } from "./bots.ts";
 import type { Connection } from "./connection.ts";
 import { MAX_FILES, MAX_IMAGE_BYTES, MAX_MESSAGE_FILE_BYTES, MAX_TEXT_FILE_BYTES } from "./limits.ts";
 import * as Notices from "./notices.ts";
-import type { Receipt, Stopped } from "./receipt.ts";
+import { questionIdOf, type Receipt, type Stopped } from "./receipt.ts";
 import { insist } from "./store-error.ts";
 import { Store } from "./store.ts";
 
@@ -22,7 +22,10 @@ export interface Files {
 const DOWNLOADS_AT_ONCE = 4;
 const downloadRetry = {
   while: (error: GatewayTransportError | Stopped): boolean => error._tag !== "Stopped" && !error.permanent,
-  schedule: Schedule.exponential("2 seconds").pipe(Schedule.upTo({ times: 3 })),
+  // About ten minutes. Attempts are counted, and not time, since waiting for a connection is no attempt.
+  schedule: Schedule.min([Schedule.exponential("2 seconds"), Schedule.spaced("10 seconds")]).pipe(
+    Schedule.upTo({ times: 60 }),
+  ),
 };
 
 const IMAGE = /(?:^image\/|\.)(png|jpe?g|gif|webp)(?:;|$)/i;
@@ -59,11 +62,13 @@ export const make = Effect.fnUntraced(function* (
     const session = yield* connection.session;
     yield* access.permit(receipt);
     const { download: request } = session.connection;
-    const { channelId, messageId } = receipt;
-    return (
-      request &&
-      (yield* session.call(() => request({ channelId, messageId, file, maxBytes: maxBytes(file) })))
-    );
+    const wanted = {
+      channelId: receipt.channelId,
+      messageId: questionIdOf(receipt),
+      file,
+      maxBytes: maxBytes(file),
+    };
+    return request && (yield* session.transfer((onProgress) => request({ ...wanted, onProgress })));
   }, downloads.withPermit);
 
   return {

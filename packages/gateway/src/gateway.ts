@@ -16,6 +16,8 @@ export class Gateway extends Context.Service<
   {
     /** Reads configuration, secrets and receipts again. Call it after changing any of them. */
     readonly reload: Effect.Effect<void, StoreError>;
+    /** Connects the adapter anew at once, without waiting for its next attempt. No message is lost by it. */
+    readonly reconnect: (adapterId: string) => Effect.Effect<void>;
     readonly connections: Effect.Effect<ReadonlyArray<ConnectionReport>>;
     /** Newest first. */
     readonly ignored: Effect.Effect<ReadonlyArray<IgnoredMessage>>;
@@ -63,6 +65,8 @@ const make = Effect.fnUntraced(function* (
 
   return {
     reload,
+    reconnect: (adapterId) =>
+      reloading.withPermit(runtimes.find((runtime) => runtime.id === adapterId)?.reconnect ?? Effect.void),
     connections: Effect.sync(() => runtimes.map((runtime) => runtime.report())),
     ignored: Effect.sync(() =>
       runtimes.flatMap((runtime) => runtime.ignored()).toSorted((a, b) => b.at - a.at),

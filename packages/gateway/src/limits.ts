@@ -10,8 +10,10 @@ export const MAX_ANSWER_LENGTH = 1_000_000;
 export const MAX_PENDING = 10_000;
 /** Beyond `MAX_PENDING`, room for notices that say so. */
 export const MAX_OVERLOAD_NOTICES = 100;
-/** Alerts that wait at one time. A long outage would otherwise end in a flood of them. */
-export const MAX_ALERTS = 20;
+/** Messages that one alert names. It counts the rest. */
+export const MAX_LOSSES_NAMED = 200;
+/** Alerts about one message that may fail, after which only the status has it. */
+export const MAX_ALERTS_PER_LOSS = 5;
 export const MAX_PARTS_WITHOUT_FILE = 8;
 export const MAX_FILES = 10;
 export const MAX_TEXT_FILE_BYTES = 1 * MEBIBYTE;
@@ -36,7 +38,9 @@ export const MAX_PAIRING_GUESSES = 1000;
 export const SEND_DEADLINE = 30 * SECOND;
 /** How long a shutdown waits for sends that are under way. */
 export const DRAIN_DEADLINE = SECOND;
-/** How long a message waits for the history before it. */
+/** The same on a platform without history, where a send that is cut off has to be repeated. */
+export const BLIND_DRAIN_DEADLINE = 10 * SECOND;
+/** How long a message for a model waits for the history before it. One for an agent waits until that is read. */
 export const HOLD_DEADLINE = 4 * SECOND;
 export const CONNECT_DEADLINE = MINUTE;
 export const CLOSE_DEADLINE = 3 * SECOND;

@@ -34,6 +34,16 @@ export interface Parts {
 const PREVIEW_SOURCE_LENGTH = 20_000;
 const MAX_ACTIVITY_LENGTH = 80;
 
+/** Other people can read a room, so it is shown no tool's input and nothing that may be reasoning. */
+const forRoom = (
+  { text, mayBeReasoning, activity, summary, isWaiting }: Progress,
+  isAsking: boolean,
+): Progress => {
+  const isWithheld = mayBeReasoning && text.trim() !== "";
+  const doing = summary ?? (activity || isWithheld ? (isWaiting ? "Waiting" : "Working") : undefined);
+  return { text: mayBeReasoning ? "" : text, activity: isAsking ? "Waiting for approval" : doing, isWaiting };
+};
+
 /** The last line marks it as unfinished, and keeps it from ever equalling a part of the answer. */
 const previewText = (
   adapter: ChatAdapter,
@@ -98,7 +108,9 @@ export const make = Effect.fnUntraced(function* ({
     const { typing, edit, remove } = (yield* connection.session).connection;
     if (isLive && typing) yield* Effect.forkScoped(type(receipt), { startImmediately: true });
     yield* Effect.sleep(PREVIEW_AFTER - TYPING_AFTER);
-    const progress = bots.progress?.(submissionId) ?? Effect.undefined;
+    const progress = Effect.map(bots.progress?.(submissionId) ?? Effect.undefined, (found) =>
+      found && !receipt.isDirectMessage ? forRoom(found, approvals.isAsking(receipt)) : found,
+    );
     if (isLive && edit && remove && bots.progress) {
       const ended = yield* Effect.acquireRelease(Latch.make(), (latch) =>
         Effect.sync(() => latch.openUnsafe()),

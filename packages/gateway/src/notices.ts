@@ -8,7 +8,6 @@ import {
   MAX_TEXT_FILE_BYTES,
   MEBIBYTE,
 } from "./limits.ts";
-import type { Receipt } from "./receipt.ts";
 import type { RoutingProblem } from "./routing.ts";
 
 export interface Notice {
@@ -20,6 +19,16 @@ export interface Notice {
 
 /** Keeps a name from being read as Markdown. */
 export const plain = (name: string): string => name.replace(/[\\*_~`|[\]<>]/g, "\\$&");
+
+export const count = (number: number, noun: string): string => `${number} ${noun}${number === 1 ? "" : "s"}`;
+
+export const ago = (millis: number): string => {
+  const minutes = Math.max(0, Math.round(millis / 60_000));
+  if (minutes < 120) return `${count(minutes, "minute")} ago`;
+  return minutes < 72 * 60
+    ? `${Math.round(minutes / 60)} hours ago`
+    : `${Math.round(minutes / 1440)} days ago`;
+};
 
 export const listBots = (bots: ReadonlyArray<BotInfo>): string => {
   const handles = bots
@@ -69,8 +78,8 @@ export const downloadFailed = (cause: string): Notice => ({
 });
 
 export const notConfirmed: Notice = {
-  text: "That message came late and you did not confirm it, so it did not run.",
-  reason: "it came late and was not confirmed",
+  text: "You did not confirm that message, so it did not run.",
+  reason: "it was not confirmed",
 };
 
 export const inputTooLong: Notice = {
@@ -98,14 +107,10 @@ export const overloaded: Notice = {
   reason: "too many messages are waiting",
 };
 
-export const gaveUp = (receipt: Receipt, reason: string, retryable: boolean): string =>
-  [
-    `I gave up on ${receipt.kind === "send" ? "a message that you asked me to send" : "answering a message"}`,
-    ` in ${receipt.isDirectMessage ? "this chat" : `channel ${receipt.channelId}`}: ${plain(reason)}\n`,
-    retryable
-      ? `\`crumble-gateway retry ${receipt.id}\` delivers the rest.`
-      : "Send it again if you still need it.",
-  ].join("");
+export const questionGone: Notice = {
+  text: "That question is no longer in the transcript, so it cannot be asked again. Send it once more.",
+  reason: "the question is no longer in the transcript",
+};
 
 export const turnFailed = (error: BotsError, botId: string | null): Notice =>
   error.reason === "cancelled"

@@ -4,7 +4,7 @@ import { Clock, Data, Effect } from "effect";
 import { defaultAdapterConfig } from "./adapter-config.ts";
 import type { ChatAdapter } from "./adapter.ts";
 import { refusal } from "./authorization.ts";
-import { compose } from "./compose.ts";
+import { compose, composeLiteral } from "./compose.ts";
 import { MAX_ANSWER_LENGTH, MAX_PENDING } from "./limits.ts";
 import { OWNER_DM } from "./receipt.ts";
 import type { StoreError } from "./store-error.ts";
@@ -18,11 +18,13 @@ export interface Outgoing {
   readonly text: string;
   /** Default: the owner's DM. */
   readonly channelId?: string | undefined;
+  /** Read `text` as Markdown. By default it is shown as it is. */
+  readonly markdown?: boolean | undefined;
 }
 
 /** The receipt for text that answers no message. */
 export const unprompted = (
-  { adapter, text, channelId = OWNER_DM }: Outgoing,
+  { adapter, text, channelId = OWNER_DM, markdown = false }: Outgoing,
   { kind, ownerId, createdAt }: Pick<NewReceipt, "kind" | "ownerId" | "createdAt">,
 ): NewReceipt => ({
   adapterId: adapter.id,
@@ -36,7 +38,8 @@ export const unprompted = (
   botId: null,
   input: null,
   files: null,
-  ...compose(adapter, text),
+  ...(markdown ? compose : composeLiteral)(adapter, text),
+  isLiteral: !markdown,
   reason: null,
   createdAt,
 });
@@ -71,5 +74,17 @@ export const retry = Effect.fnUntraced(function* (
   if (reopened.length > 0 || receiptId === undefined) return reopened;
   return yield* new OutboxError({
     message: `Receipt ${receiptId} cannot be retried: it has not failed, or it failed before there was an answer. "crumble-gateway status" lists those that can.`,
+  });
+});
+
+/** Puts the question of a failed turn to its bot again, as a new receipt. */
+export const askAgain = Effect.fnUntraced(function* (
+  receiptId: number,
+): Effect.fn.Return<Reopened, OutboxError | StoreError, Store> {
+  const store = yield* Store;
+  const added = yield* store.askAgain(receiptId, yield* Clock.currentTimeMillis);
+  if (added) return added;
+  return yield* new OutboxError({
+    message: `Receipt ${receiptId} cannot be asked again: its bot did not fail, or it has been asked again already. "crumble-gateway status" lists those that can.`,
   });
 });

@@ -2,10 +2,10 @@
 import { Clock, Effect, Fiber, FiberSet, Latch, type Scope } from "effect";
 import type { Access } from "./access.ts";
 import { ChatAdapter } from "./adapter.ts";
-import { MAX_ALERTS, RECEIPT_LIFETIME } from "./limits.ts";
+import { RECEIPT_LIFETIME } from "./limits.ts";
 import { countReceipt } from "./metrics.ts";
-import { gaveUp } from "./notices.ts";
-import { unprompted } from "./outbox.ts";
+import { excerptOf } from "./alert-text.ts";
+import type { Alerts } from "./alerts.ts";
 import type { Pipeline } from "./pipeline.ts";
 import type { Receipt, Stopped } from "./receipt.ts";
 import { insist, type StoreError } from "./store-error.ts";
@@ -36,6 +36,7 @@ export const make = Effect.fnUntraced(function* (
   access: Access,
   pipeline: Pipeline,
   turns: Turns,
+  alerts: Alerts,
 ): Effect.fn.Return<Pending, never, ChatAdapter | Store | Scope.Scope> {
   const adapter = yield* ChatAdapter;
   const store = yield* Store;
@@ -44,67 +45,49 @@ export const make = Effect.fnUntraced(function* (
   const active = new Map<number, Work>();
   const empty = Latch.makeUnsafe(true);
   const busy = Latch.makeUnsafe();
-  let alerts = 0;
 
-  const forget = (work: Work): void => {
-    active.delete(work.receipt.id);
-    if (work.receipt.kind === "alert") alerts--;
-    if (active.size > 0) return;
-    busy.closeUnsafe();
-    empty.openUnsafe();
-  };
-
-  /** Ends a receipt. The alert of a failure shares the commit, so the owner is told exactly when it fails. */
-  const finish = Effect.fnUntraced(function* (
-    receipt: Receipt,
-    { state, reason }: Stopped,
-    alerting: boolean,
-  ): Effect.fn.Return<Receipt | undefined, StoreError> {
-    const at = clock.currentTimeMillisUnsafe();
-    // The failure that an alert is about is on record already, and should not be buried under its alerts.
-    const ended = yield* store.finish(receipt.id, {
-      state: receipt.kind === "alert" ? "refused" : state,
-      reason,
-      at,
+  const forget = (work: Work, stopped?: Stopped): Effect.Effect<void> =>
+    Effect.suspend(() => {
+      active.delete(work.receipt.id);
+      alerts.onEnded(work.receipt, stopped);
+      if (active.size === 0) {
+        busy.closeUnsafe();
+        empty.openUnsafe();
+      }
+      // The hourly cleanup does it too, should this fail.
+      return work.receipt.files ? Effect.ignore(store.emptyLog) : Effect.void;
     });
-    if (!ended || !alerting) return undefined;
-    const text = gaveUp(receipt, reason, ended.retryable);
-    return yield* store.insert(
-      unprompted({ adapter, text }, { kind: "alert", ownerId: receipt.ownerId, createdAt: at }),
-    );
-  });
 
   const conclude = Effect.fnUntraced(function* (work: Work, stopped: Stopped): Effect.fn.Return<void> {
     const { receipt } = work;
+    const { reason } = stopped;
     work.ending = true;
     // In this order, a crash in between cannot leave a turn running for a receipt that is gone.
     if (!work.isAnswered) yield* turns.cancel(receipt);
-    const alerting =
-      stopped.state === "failed" &&
-      receipt.kind !== "alert" &&
-      access.config.allowDirectMessages &&
-      alerts < MAX_ALERTS;
-    // Counted before it exists, since many receipts can fail in one commit.
-    if (alerting) alerts++;
-    const alert = yield* insist(store.atomically(finish(receipt, stopped, alerting)));
-    if (alerting) alerts--;
-    if (alert) start(alert);
-    yield* countReceipt(adapter.id, stopped.state);
-    forget(work);
-    yield* Effect.logWarning(`Receipt ${receipt.id} ${stopped.state}: ${stopped.reason}`);
+    // The failure that an alert is about is on record already, and should not be buried under its alerts.
+    const state = receipt.kind === "alert" ? "refused" : stopped.state;
+    const text = state === "failed" ? yield* turns.textOf(receipt) : undefined;
+    const finish = Effect.tap(
+      store.finish(receipt.id, { state, reason, at: clock.currentTimeMillisUnsafe() }),
+      (ended) => (ended === "failed" ? store.saveLoss(receipt.id, text && excerptOf(text)) : Effect.void),
+    );
+    yield* insist(store.atomically(finish));
+    yield* countReceipt(adapter.id, state);
+    yield* Effect.logWarning(`Receipt ${receipt.id} ${state}: ${reason}`);
+    yield* forget(work, stopped);
   });
 
   const start = (receipt: Receipt): void => {
     if (active.has(receipt.id)) return;
     const work: Work = { receipt, isAnswered: receipt.input === null };
     active.set(receipt.id, work);
-    if (receipt.kind === "alert") alerts++;
+    alerts.onStarted(receipt);
     empty.closeUnsafe();
     busy.openUnsafe();
     work.fiber = fork(
       pipeline.run(receipt, {
         onAnswered: () => (work.isAnswered = true),
-        onDelivered: Effect.map(countReceipt(adapter.id, "delivered"), () => forget(work)),
+        onDelivered: (state) => Effect.andThen(countReceipt(adapter.id, state), forget(work)),
         onStopped: (stopped) => conclude(work, stopped),
       }),
     );

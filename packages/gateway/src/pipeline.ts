@@ -4,13 +4,15 @@ import type { Delivery } from "./delivery.ts";
 import type { Files } from "./files.ts";
 import { Lanes, type Ticket } from "./lanes.ts";
 import { OWNER_DM, type Receipt, Stopped } from "./receipt.ts";
+import type { Recovery } from "./recovery.ts";
 import { insist } from "./store-error.ts";
 import { Store } from "./store.ts";
 import type { Turns } from "./turns.ts";
 
 export interface Observer {
   readonly onAnswered: () => void;
-  readonly onDelivered: Effect.Effect<void>;
+  /** A turn that failed counts as failed, even though its notice has arrived. */
+  readonly onDelivered: (state: "delivered" | "failed") => Effect.Effect<void>;
   /** The receipt keeps its place until this ends. A restart before then would put it first again. */
   readonly onStopped: (stopped: Stopped) => Effect.Effect<void>;
 }
@@ -28,6 +30,7 @@ export const make = Effect.fnUntraced(function* (
   files: Files,
   turns: Turns,
   delivery: Delivery,
+  recovery: Recovery,
 ): Effect.fn.Return<Pipeline, never, Store> {
   const store = yield* Store;
   /** Keeps the order of questions while some are being reconsidered. */
@@ -47,8 +50,9 @@ export const make = Effect.fnUntraced(function* (
     stored: Receipt,
     join: Join,
     onAnswered: () => void,
-  ): Effect.fn.Return<void, Stopped> {
-    const backoff = { failures: stored.failures, retryAt: stored.retryAt };
+  ): Effect.fn.Return<"failed" | void, Stopped> {
+    const backoff = yield* recovery.backoffOf(stored);
+    const arrival = turns.arrivalOf(stored);
     const wasHeld = yield* admit(stored);
     const entering =
       wasHeld || admitted.isBusy(stored.channelId) ? join(admitted, stored.channelId) : undefined;
@@ -59,17 +63,18 @@ export const make = Effect.fnUntraced(function* (
     const objection = receipt.files ? yield* files.fetch(receipt) : undefined;
     yield* asking.wait;
     if (receipt.restored) yield* delivery.checkRestored(receipt, backoff);
-    const outcome = objection ? turns.refuse(objection) : yield* turns.run(receipt);
+    const outcome = objection ? turns.refuse(objection) : yield* turns.run(receipt, arrival);
     onAnswered();
     const sending = join(answers, receipt.channelId);
     yield* insist(store.saveAnswer(receipt.id, { ...outcome, queuePosition: ++position }));
     asking.leave();
     yield* sending.wait;
     yield* delivery.deliver(receipt, backoff, outcome);
+    if (outcome.turnFailed) return "failed";
   });
 
   const send = Effect.fnUntraced(function* (stored: Receipt, join: Join): Effect.fn.Return<void, Stopped> {
-    const backoff = { failures: stored.failures, retryAt: stored.retryAt };
+    const backoff = yield* recovery.backoffOf(stored);
     if (stored.kind === "control")
       return yield* delivery.deliver(stored, backoff, { parts: stored.parts ?? [], file: null });
     const addressing = stored.channelId === OWNER_DM ? join(answers, OWNER_DM) : undefined;
@@ -105,7 +110,10 @@ export const make = Effect.fnUntraced(function* (
               new Stopped({ state: "failed", reason: `the gateway broke down: ${String(defect)}` }),
             ),
           ),
-          Effect.matchEffect({ onFailure: onStopped, onSuccess: () => onDelivered }),
+          Effect.matchEffect({
+            onFailure: onStopped,
+            onSuccess: (state) => onDelivered(state ?? "delivered"),
+          }),
           Effect.ensuring(Effect.sync(() => held.forEach((ticket) => ticket.leave()))),
         );
       }),

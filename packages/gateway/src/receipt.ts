@@ -31,6 +31,10 @@ export const Receipt = Schema.Struct({
   conversation: Schema.NullOr(Schema.String),
   /** A bot with side effects has been given it. */
   submitted: Schema.BooleanFromBit,
+  /** Its parts are no Markdown. */
+  isLiteral: Schema.BooleanFromBit,
+  /** For a failed turn that is asked again: the ID of the message that first asked it. The transcript has its text. */
+  repeats: Schema.NullOr(Schema.String),
   /** Why a notice goes out in place of an answer. */
   reason: Schema.NullOr(Schema.String),
   /** Its place in its destination's queue of answers, once it has taken one. */
@@ -59,11 +63,19 @@ export class Stopped extends Data.TaggedError("Stopped")<{
   readonly reason: string;
   /** The platform refused the last request for good. */
   readonly byPlatform?: boolean;
+  /** Requests to its chat have failed, so an alert would probably fail there too. */
+  readonly isChatDown?: boolean;
 }> {}
 
 /** Whether it began with a message in the chat. */
 export const isPrompted = ({ kind }: Pick<Receipt, "kind">): boolean =>
   kind === "message" || kind === "control";
+
+/** The platform's ID of the message that it answers. */
+export const questionIdOf = ({ repeats, messageId }: Receipt): string => repeats ?? messageId;
+
+/** The `messageId` of the receipt that asks a message's failed turn again. */
+export const repeatOf = (messageId: string): string => `${messageId}/again`;
 
 type Identity = Pick<Receipt, "accountId" | "adapterId" | "channelId" | "messageId">;
 

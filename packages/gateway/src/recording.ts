@@ -2,6 +2,7 @@
 import { Clock, Effect } from "effect";
 import type { Access } from "./access.ts";
 import { ChatAdapter, type GatewayMessage } from "./adapter.ts";
+import { excerptOf, TOO_OLD } from "./alert-text.ts";
 import { optionsFor } from "./authorization.ts";
 import type { BotInfo } from "./bots.ts";
 import { STOPPED } from "./control/commands.ts";
@@ -21,6 +22,8 @@ export interface Recorded {
   /** It is to be worked on. */
   readonly receipt?: Receipt | undefined;
   readonly ignoredBecause?: string | undefined;
+  /** It has been stored as a loss. */
+  readonly isTooOld?: boolean | undefined;
   readonly response?: Response | undefined;
 }
 
@@ -31,6 +34,8 @@ export interface Recording {
   readonly input: (message: GatewayMessage, bots: Bots) => Record;
   /** Input out of history, which the owner may have stopped since. */
   readonly missedInput: (message: GatewayMessage, bots: Bots) => Record;
+  /** Input that is past `catchUpHours`. It reaches no bot, and the owner is told. */
+  readonly oldInput: (message: GatewayMessage, bots: Bots) => Record;
   /** Unless `inChat`, the receipt ends at once, and showing the response is the caller's business. */
   readonly control: (message: GatewayMessage, bots: Bots, control: Control, inChat: boolean) => Record;
 }
@@ -112,6 +117,14 @@ export const make = Effect.fnUntraced(function* (
     return {};
   });
 
+  const oldInput: Recording["oldInput"] = Effect.fnUntraced(function* (message, bots) {
+    const { receipt, ...rest } = yield* missedInput(message, bots);
+    if (!receipt) return rest;
+    yield* store.finish(receipt.id, { state: "refused", reason: TOO_OLD, at: receipt.createdAt });
+    yield* store.saveLoss(receipt.id, excerptOf(message.text));
+    return { isTooOld: true };
+  });
+
   const control: Recording["control"] = Effect.fnUntraced(function* (
     message,
     bots,
@@ -120,7 +133,7 @@ export const make = Effect.fnUntraced(function* (
   ) {
     if (yield* store.association({ adapterId, channelId: message.channelId, messageId: message.id }, 0))
       return {};
-    const response = yield* commit(bots);
+    const response = yield* commit(bots, inChat);
     if (!response) return { ignoredBecause: `it came too late for ${name}` };
     if (isSilent) return { response, ignoredBecause: response.text };
     const receipt = yield* insert(
@@ -133,5 +146,5 @@ export const make = Effect.fnUntraced(function* (
     return { response: { ...response, text: receipt.parts?.[0] ?? "" } };
   });
 
-  return { input, missedInput, control };
+  return { input, missedInput, oldInput, control };
 });

@@ -42,6 +42,8 @@ export const ReceiptReport = Schema.Struct({
   state: ReceiptState,
   /** It failed, and its text can still be had. */
   retryable: Schema.Boolean,
+  /** Its bot could not answer, and the owner can have it asked again. */
+  canAskAgain: Schema.Boolean,
   /** The last delivery error, why it ended early, or why a notice went out in place of an answer. */
   reason: Schema.NullOr(Schema.String),
   sentParts: Schema.Finite,

@@ -2,10 +2,11 @@
 import { Effect } from "effect";
 import type { Cursor, OwnMessage, Request } from "./abilities.ts";
 import type { GatewayTransportError, OutboundMessage } from "./adapter.ts";
-import type { Attempts, Backoff } from "./attempts.ts";
+import type { Attempts } from "./attempts.ts";
+import type { Backoff } from "./recovery.ts";
 import type { Session } from "./connection.ts";
 import { MAX_FAILURES } from "./limits.ts";
-import { isPrompted, type Receipt, type Stopped } from "./receipt.ts";
+import { isPrompted, questionIdOf, type Receipt, type Stopped } from "./receipt.ts";
 import { insist } from "./store-error.ts";
 import { Store } from "./store.ts";
 
@@ -50,7 +51,7 @@ export const cursorAt = (time: number): Cursor => ({ at: time - CLOCK_SKEW });
 /** Everything that the receipt has still to send comes after this. */
 export const cursorOf = (receipt: Receipt, lastSentId: string | null): Cursor => ({
   at: receipt.sentAt ?? cursorAt(receipt.createdAt).at,
-  messageId: lastSentId ?? (isPrompted(receipt) ? receipt.messageId : undefined),
+  messageId: lastSentId ?? (isPrompted(receipt) ? questionIdOf(receipt) : undefined),
 });
 
 export const mayHaveArrived = ({ status, rateLimit }: GatewayTransportError): boolean =>
@@ -60,9 +61,10 @@ export const mayHaveArrived = ({ status, rateLimit }: GatewayTransportError): bo
 const looksLike = (message: OutboundMessage, own: OwnMessage): boolean =>
   own.text.trim() === message.text.trim() && (own.replyTo === undefined || own.replyTo === message.replyTo);
 
-export const make = Effect.fnUntraced(function* ({
-  persevere,
-}: Attempts): Effect.fn.Return<Sending, never, Store> {
+export const make = Effect.fnUntraced(function* (
+  { persevere }: Attempts,
+  onSent: (receipt: Receipt) => void,
+): Effect.fn.Return<Sending, never, Store> {
   const store = yield* Store;
 
   const findUnrecorded: Sending["findUnrecorded"] = Effect.fnUntraced(
@@ -114,6 +116,7 @@ export const make = Effect.fnUntraced(function* ({
         looked = false;
         return looking ? look(session) : send(session);
       });
+      if (id !== undefined && !looking) onSent(receipt);
       if (id !== undefined) return { id, found: looking };
       looked = true;
     }

@@ -3,6 +3,8 @@ import { Context, Effect, Layer } from "effect";
 import type { SqlClient } from "effect/sql/SqlClient";
 import type { Database } from "./database.ts";
 import { type AdapterRows, adapterRows } from "./store/adapters.ts";
+import { type FailedTurnRows, failedTurnRows } from "./store/failed-turns.ts";
+import { type LossRows, lossRows } from "./store/losses.ts";
 import { type GapRows, gapRows } from "./store/gaps.ts";
 import { type PairingRows, pairingRows } from "./store/pairing.ts";
 import { type PreviewRows, previewRows } from "./store/previews.ts";
@@ -12,13 +14,23 @@ import { type ReportRows, reportRows } from "./store/reports.ts";
 
 export class Store extends Context.Service<
   Store,
-  AdapterRows & GapRows & PairingRows & ReceiptRows & ReportRows & PreviewRows & TurnRows
+  AdapterRows &
+    FailedTurnRows &
+    LossRows &
+    GapRows &
+    PairingRows &
+    ReceiptRows &
+    ReportRows &
+    PreviewRows &
+    TurnRows
 >()("crumble/Store") {
   static readonly layer: Layer.Layer<Store, never, Database | SqlClient> = Layer.effect(
     Store,
     Effect.gen(function* () {
       return {
         ...(yield* adapterRows),
+        ...(yield* failedTurnRows),
+        ...(yield* lossRows),
         ...(yield* gapRows),
         ...(yield* pairingRows),
         ...(yield* previewRows),

@@ -1,6 +1,7 @@
 /** Everything that an adapter throws passes through here, so that no token gets any further. */
 import { Cause, Effect, Predicate, Redacted } from "effect";
 import { GatewayTransportError } from "./adapter.ts";
+import { elapsed } from "./time.ts";
 
 const MAX_MESSAGE_LENGTH = 500;
 
@@ -22,22 +23,43 @@ export const sanitize = (thrown: unknown, token: Redacted.Redacted<string>): Gat
   return new GatewayTransportError({ message, permanent, status, retryAfterMs, rateLimit });
 };
 
-/** Runs a call into an adapter under a deadline. A defect becomes an error that can be retried. */
+/** Runs a call into an adapter. A defect becomes an error that can be retried. */
+const contained = <A, R>(
+  call: () => Effect.Effect<A, GatewayTransportError, R>,
+  token: Redacted.Redacted<string>,
+): Effect.Effect<A, GatewayTransportError, R> =>
+  Effect.catchCause(Effect.suspend(call), (cause) => Effect.fail(sanitize(Cause.squash(cause), token)));
+
+const silent = (millis: number): Effect.Effect<never, GatewayTransportError> =>
+  Effect.fail(
+    new GatewayTransportError({
+      message: `The platform did not respond within ${millis / 1000} seconds. Check the network.`,
+      permanent: false,
+    }),
+  );
+
+/** The same, under a deadline. */
 export const guard = <A, R>(
   call: () => Effect.Effect<A, GatewayTransportError, R>,
   token: Redacted.Redacted<string>,
   deadline: number,
 ): Effect.Effect<A, GatewayTransportError, R> =>
-  Effect.suspend(call).pipe(
-    Effect.catchCause((cause) => Effect.fail(sanitize(Cause.squash(cause), token))),
-    Effect.timeoutOrElse({
-      duration: deadline,
-      orElse: () =>
-        Effect.fail(
-          new GatewayTransportError({
-            message: `The platform did not respond within ${deadline / 1000} seconds. Check the network.`,
-            permanent: false,
-          }),
-        ),
-    }),
-  );
+  Effect.timeoutOrElse(contained(call, token), { duration: deadline, orElse: () => silent(deadline) });
+
+/** The same, for a call that may take any time for as long as it reports progress. */
+export const guardTransfer = <A>(
+  call: (onProgress: () => void) => Effect.Effect<A, GatewayTransportError>,
+  token: Redacted.Redacted<string>,
+  stallLimit: number,
+): Effect.Effect<A, GatewayTransportError> =>
+  Effect.clockWith((clock) => {
+    let heardAt = elapsed(clock);
+    const watchdog: Effect.Effect<never, GatewayTransportError> = Effect.suspend(() => {
+      const left = Math.ceil(heardAt + stallLimit - elapsed(clock));
+      return left > 0 ? Effect.delay(watchdog, left) : silent(stallLimit);
+    });
+    return Effect.raceFirst(
+      contained(() => call(() => void (heardAt = elapsed(clock))), token),
+      watchdog,
+    );
+  });

@@ -1,16 +1,18 @@
 /** Puts a receipt's input to its bot, and gives the parts for the chat: those of the answer, or of a notice. */
-import { Clock, Effect } from "effect";
+import { Effect, type Fiber, FiberSet, Result, type Scope } from "effect";
 import type { Access } from "./access.ts";
 import { ChatAdapter } from "./adapter.ts";
-import { type BotInfo, Bots, BotsError } from "./bots.ts";
+import { type BotInfo, Bots, BotsError, type Owner } from "./bots.ts";
 import { type Composed, compose } from "./compose.ts";
 import type { Approvals } from "./control/approvals.ts";
+import type { Delivery } from "./delivery.ts";
+import type { Arrival, OwnerWill } from "./owner-will.ts";
 import type { Files } from "./files.ts";
 import type { Lanes } from "./lanes.ts";
-import { LATE_INPUT, MAX_ANSWER_LENGTH, MAX_RESTARTS } from "./limits.ts";
+import { MAX_ANSWER_LENGTH, MAX_RESTARTS } from "./limits.ts";
 import type { During } from "./live.ts";
 import * as Notices from "./notices.ts";
-import { type Receipt, requestIdOf, Stopped } from "./receipt.ts";
+import { questionIdOf, type Receipt, requestIdOf, Stopped } from "./receipt.ts";
 import { botsRetry } from "./schedules.ts";
 import { insist } from "./store-error.ts";
 import { Store } from "./store.ts";
@@ -19,7 +21,11 @@ import type { StoredAnswer } from "./store/receipts.ts";
 export type Outcome = Omit<StoredAnswer, "queuePosition">;
 
 export interface Turns {
-  readonly run: (receipt: Receipt) => Effect.Effect<Outcome, Stopped>;
+  /** To be called as soon as the receipt is taken up, before it waits for anything. */
+  readonly arrivalOf: OwnerWill["arrivalOf"];
+  /** The words by which the owner would know it. */
+  readonly textOf: (receipt: Receipt) => Effect.Effect<string | undefined>;
+  readonly run: (receipt: Receipt, arrival: Arrival) => Effect.Effect<Outcome, Stopped>;
   /** A notice in place of a turn. */
   readonly refuse: (notice: Notices.Notice) => Outcome;
   /** The parts of an answer that was given earlier, read back from the transcript. */
@@ -31,6 +37,8 @@ export interface Parts {
   readonly access: Access;
   readonly approvals: Approvals;
   readonly files: Files;
+  readonly delivery: Delivery;
+  readonly will: OwnerWill;
   readonly during: During;
   /** Shared by all adapters, as the process is. */
   readonly suspects: Lanes;
@@ -38,6 +46,8 @@ export interface Parts {
 
 /** A turn that has been taken up this often may be what ends the process. */
 const SUSPECT_AFTER = 2;
+
+const AGAIN_HINT = " `/again` asks it again.";
 
 const headingOf = (bot: BotInfo, bots: ReadonlyArray<BotInfo>): string =>
   bots.some((other) => other.enabled && other !== bot) ? `**${Notices.plain(bot.name)}**\n` : "";
@@ -54,32 +64,75 @@ const patiently = <A, E extends Stopped = never>(
     Effect.catchDefect((defect) => Effect.fail(new BotsError({ reason: "failed", message: String(defect) }))),
   );
 
-const minutesText = (millis: number): string =>
-  millis < 120 * 60_000
-    ? `${Math.round(millis / 60_000)} minutes`
-    : `${Math.round(millis / 3_600_000)} hours`;
-
 export const make = Effect.fnUntraced(function* ({
   access,
   approvals,
   files,
+  delivery,
+  will,
   during,
   suspects,
-}: Parts): Effect.fn.Return<Turns, never, Bots | ChatAdapter | Store> {
+}: Parts): Effect.fn.Return<Turns, never, Bots | ChatAdapter | Store | Scope.Scope> {
   const adapter = yield* ChatAdapter;
   const bots = yield* Bots;
   const store = yield* Store;
-  const clock = yield* Clock.Clock;
+  const fork = yield* FiberSet.makeRuntime<never, void, never>();
 
   const refuse: Turns["refuse"] = ({ text, reason }) => ({
     ...compose(adapter, text),
     submissionId: null,
     heading: "",
     reason,
+    turnFailed: false,
   });
+
+  /** What the bot had said, if anything, and then the notice. */
+  const failureText = (notice: Notices.Notice, partial = ""): string =>
+    [partial.slice(0, MAX_ANSWER_LENGTH).trimEnd(), notice.text + (bots.question ? AGAIN_HINT : "")]
+      .filter(Boolean)
+      .join("\n\n");
+
+  const failed = (notice: Notices.Notice): Outcome => ({
+    ...refuse({ ...notice, text: failureText(notice) }),
+    turnFailed: true,
+  });
+
+  const outcomeOfError = (
+    receipt: Receipt,
+    error: BotsError,
+    submissionId: string | null = null,
+    heading = "",
+  ): Effect.Effect<Outcome> => {
+    const notice = Notices.turnFailed(error, receipt.botId);
+    const outcome =
+      error.reason === "cancelled"
+        ? refuse(notice)
+        : error.partial?.trim()
+          ? {
+              ...failed(notice),
+              ...compose(adapter, failureText(notice, error.partial), heading),
+              submissionId,
+              heading,
+            }
+          : failed(notice);
+    return Effect.as(
+      Effect.logWarning(`Bot ${receipt.botId} did not answer receipt ${receipt.id}: ${error.message}`),
+      outcome,
+    );
+  };
+
+  const explainDelay = (receipt: Receipt, text: string): Effect.Effect<void> =>
+    Effect.ignore(
+      Effect.flatMap(store.markDelayExplained(receipt.id), (isFirst) =>
+        isFirst
+          ? delivery.tell(receipt, { key: "delay", text: `⏳ ${text}`.slice(0, adapter.maxMessageLength) })
+          : Effect.void,
+      ),
+    );
 
   const ask = Effect.fnUntraced(function* (
     receipt: Receipt,
+    arrival: Arrival,
     bot: BotInfo,
     heading: string,
   ): Effect.fn.Return<Outcome, BotsError | Stopped> {
@@ -92,27 +145,35 @@ export const make = Effect.fnUntraced(function* ({
       conversation: receipt.conversation ?? undefined,
       files: receipt.files ? yield* files.load(receipt) : undefined,
     };
+    let isDeclined = false;
+    let explaining: Fiber.Fiber<void> | undefined;
+    const owner: Owner = {
+      // A `/stop` that came right behind the owner's Allow has to be seen before the tool runs.
+      approve: (request) =>
+        Effect.tap(approvals.ask(receipt, request), (isAllowed) =>
+          isAllowed ? will.afterIntake(receipt) : Effect.void,
+        ),
+      stillWanted: Effect.map(will.isWanted(receipt, arrival), (isWanted) => !(isDeclined = !isWanted)),
+      explainDelay: (text) => Effect.sync(() => void (explaining ??= fork(explainDelay(receipt, text)))),
+    };
     yield* access.permit(receipt);
-    const submissionId = yield* bots.submit(input, { approve: (request) => approvals.ask(receipt, request) });
+    const submissionId = yield* bots.submit(input, owner);
     if (bot.hasSideEffects) yield* insist(store.markSubmitted(receipt.id));
-    const answer = yield* during({ receipt, submissionId, heading }, bots.answer(submissionId));
+    const answered = yield* Effect.ensuring(
+      Effect.result(during({ receipt, submissionId, heading }, bots.answer(submissionId))),
+      Effect.sync(() => explaining?.interruptUnsafe()),
+    );
+    if (isDeclined) return refuse(Notices.notConfirmed);
+    if (Result.isFailure(answered)) {
+      const error = answered.failure;
+      return yield* isPassing(error) ? error : outcomeOfError(receipt, error, submissionId, heading);
+    }
+    const answer = answered.success;
     if (answer.length > MAX_ANSWER_LENGTH) return refuse(Notices.answerTooLong);
     const composed = compose(adapter, answer, heading);
-    if (answer.trim() === "" || composed.parts.length === 0) return refuse(Notices.emptyAnswer);
-    return { ...composed, submissionId, heading, reason: null };
+    if (answer.trim() === "" || composed.parts.length === 0) return failed(Notices.emptyAnswer);
+    return { ...composed, submissionId, heading, reason: null, turnFailed: false };
   });
-
-  /** Waiting behind another turn is not being late: the owner can see that, and can stop it. */
-  const isWanted = (receipt: Receipt): Effect.Effect<boolean> => {
-    const now = clock.currentTimeMillisUnsafe();
-    const writtenAt = receipt.sentAt ?? receipt.createdAt;
-    const wasAway = receipt.resumed || access.openedAt(receipt) > receipt.createdAt;
-    // The original of a backup may have run or stopped it without leaving a reply.
-    const isDoubtful = receipt.restored || (wasAway ? now : receipt.createdAt) - writtenAt > LATE_INPUT;
-    if (receipt.submitted || !isDoubtful) return Effect.succeed(true);
-    const title = `Run this message, which you wrote ${minutesText(now - writtenAt)} ago?`;
-    return approvals.ask(receipt, { title, detail: receipt.input ?? "" });
-  };
 
   /** Suspects run one at a time, and count a restart only when they run, so one cannot use up another's. */
   const again = <A, E>(receipt: Receipt, turn: Effect.Effect<A, E>): Effect.Effect<A, E | Stopped> => {
@@ -128,32 +189,55 @@ export const make = Effect.fnUntraced(function* ({
     return receipt.restarts < SUSPECT_AFTER ? counted : suspects.run("", counted);
   };
 
-  const run = Effect.fnUntraced(function* (receipt: Receipt): Effect.fn.Return<Outcome, BotsError | Stopped> {
-    yield* access.permit(receipt);
+  const questionOf = (receipt: Receipt): Effect.Effect<string | undefined, BotsError> =>
+    bots.question?.(requestIdOf({ ...receipt, messageId: questionIdOf(receipt) })) ?? Effect.undefined;
+
+  /** One that was submitted before may have begun, and then there is nothing to confirm. Its bot asks if need be. */
+  const ifWanted = Effect.fnUntraced(function* (
+    receipt: Receipt,
+    arrival: Arrival,
+    turn: Effect.Effect<Outcome, BotsError | Stopped>,
+  ): Effect.fn.Return<Outcome, BotsError | Stopped, Scope.Scope> {
+    yield* will.watchForSleep;
+    if (receipt.submitted) yield* will.catchUp(receipt, arrival);
+    else if (!(yield* will.isWanted(receipt, arrival))) return refuse(Notices.notConfirmed);
+    return yield* turn;
+  }, Effect.scoped);
+
+  const run = Effect.fnUntraced(function* (
+    stored: Receipt,
+    arrival: Arrival,
+  ): Effect.fn.Return<Outcome, BotsError | Stopped> {
+    yield* access.permit(stored);
     const known = yield* patiently(bots.list);
-    const bot = known.find((candidate) => candidate.id === receipt.botId);
+    const bot = known.find((candidate) => candidate.id === stored.botId);
     if (!bot?.enabled) return refuse(Notices.noRecipient(bot ? "disabled" : "deleted", known));
-    if (bot.hasSideEffects && !(yield* isWanted(receipt))) return refuse(Notices.notConfirmed);
-    const turn = patiently(ask(receipt, bot, headingOf(bot, known)));
-    return yield* receipt.resumed ? again(receipt, turn) : turn;
+    const input = stored.repeats === null ? stored.input : yield* patiently(questionOf(stored));
+    if (input === undefined) return refuse(Notices.questionGone);
+    const receipt = input === stored.input ? stored : { ...stored, input };
+    const asking = patiently(ask(receipt, arrival, bot, headingOf(bot, known)));
+    const turn = receipt.resumed ? again(receipt, asking) : asking;
+    return yield* bot.hasSideEffects ? ifWanted(receipt, arrival, turn) : turn;
   });
 
   return {
     refuse,
-    run: (receipt) =>
-      Effect.catchTag(run(receipt), "BotsError", (error) =>
-        Effect.as(
-          Effect.logWarning(`Bot ${receipt.botId} did not answer receipt ${receipt.id}: ${error.message}`),
-          refuse(Notices.turnFailed(error, receipt.botId)),
-        ),
-      ),
+    arrivalOf: will.arrivalOf,
+    run: (receipt, arrival) =>
+      Effect.catchTag(run(receipt, arrival), "BotsError", (error) => outcomeOfError(receipt, error)),
     recall: (receipt, submissionId) =>
-      patiently(bots.answer(submissionId)).pipe(
-        Effect.map((answer) => compose(adapter, answer, receipt.heading)),
-        Effect.mapError(
-          () => new Stopped({ state: "failed", reason: "the answer is no longer in the transcript" }),
+      patiently<string>(bots.answer(submissionId)).pipe(
+        Effect.catch((error) =>
+          error.partial
+            ? Effect.succeed(failureText(Notices.turnFailed(error, receipt.botId), error.partial))
+            : new Stopped({ state: "failed", reason: "the answer is no longer in the transcript" }),
         ),
+        Effect.map((answer) => compose(adapter, answer, receipt.heading)),
       ),
+    textOf: (receipt) =>
+      receipt.kind === "message" && !receipt.input
+        ? Effect.orElseSucceed(questionOf(receipt), () => undefined)
+        : Effect.succeed(receipt.input ?? receipt.parts?.[0]),
     cancel: (receipt) =>
       Effect.catch(patiently(bots.cancel(requestIdOf(receipt))), (error) =>
         Effect.logWarning(`The turn of receipt ${receipt.id} could not be cancelled: ${error.message}`),

@@ -94,7 +94,9 @@ describe("what is taken up", () => {
       yield* world.pass(HOUR - 1);
       yield* Effect.forEach([stale, fresh], world.replay);
       expect(asked(world)).toEqual(["an hour old"]);
-      expect(yield* world.gateway.ignored).toHaveLength(2);
+      expect(yield* world.gateway.ignored).toHaveLength(1);
+      yield* world.pass(MINUTE);
+      expect(world.platform.texts().join(" ")).toMatch(/too old to answer.*“over an hour old”/s);
     }),
   );
 

@@ -65,6 +65,7 @@ describe("/stop", () => {
         "bots",
         "status",
         "retry",
+        "again",
         "help",
       ]);
       expect(yield* world.press("/stop", { senderId: "stranger" })).toBeUndefined();

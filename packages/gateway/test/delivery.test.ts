@@ -16,7 +16,7 @@ const onPart = (number, fields) => (message, accept) =>
 describe("backoff", () => {
   it.effect("doubles from 5 s to 15 min through restarts, keeps the nonce, and stops at ten failures", () =>
     Effect.gen(function* () {
-      const world = yield* makeWorld();
+      const world = yield* makeWorld({ history: true });
       world.platform.onSend = failing({ status: 500 });
       yield* world.say("hi", room);
       for (const [index, seconds] of [5, 10, 20, 40, 80, 160, 320, 640, 900].entries()) {
@@ -70,7 +70,7 @@ describe("backoff", () => {
     [DAY, "failed"],
   ])("a receipt that waits %i ms for a connection ends %s", ([wait, state]) =>
     Effect.gen(function* () {
-      const world = yield* makeWorld();
+      const world = yield* makeWorld({ history: true });
       yield* world.pass(HOUR);
       yield* world.platform.host.onStatus("disconnected");
       yield* world.say("hi", room);
@@ -121,7 +121,7 @@ describe("progress", () => {
 
   it.effect("a permanent error on part 2 ends the receipt at once, and the next answer goes out", () =>
     Effect.gen(function* () {
-      const world = yield* makeWorld();
+      const world = yield* makeWorld({ history: true });
       world.bots.reply = ({ text }) => (text === "long" ? longAnswer(3) : Effect.succeed("short"));
       world.platform.onSend = onPart(2, { status: 400, permanent: true });
       yield* world.say("long", room);
@@ -136,9 +136,9 @@ describe("progress", () => {
 
 describe("cooldowns", () => {
   it.effect.each([
-    ["channel", 300, 5, 0],
+    ["channel", 300, 0.3, 0],
     ["channel", 1_200_000, 1200, 0],
-    ["adapter", 300, 5, 0.3],
+    ["adapter", 300, 0.3, 0.3],
     ["adapter", 1_200_000, 1200, 1200],
   ])("a limit on the %s of %i ms holds through a restart", ([scope, retryAfterMs, here, elsewhere]) =>
     Effect.gen(function* () {

@@ -177,16 +177,24 @@ describe("giving up", () => {
     }),
   );
 
-  it.effect("on many at once sends twenty alerts, to the last known DM if none can be looked up", () =>
-    Effect.gen(function* () {
-      const world = yield* makeWorld({ platform: forgetful(2000) });
-      yield* world.say("hi");
-      world.bots.reply = () => Effect.never;
-      for (let n = 0; n < 30; n++) yield* world.say("stuck", room);
-      yield* world.pass(DAY);
-      expect((yield* world.store.report({ limit: 0 })).failedCount).toBe(30);
-      expect(world.platform.texts("dm")).toHaveLength(21);
-    }),
+  it.effect(
+    "on many at once sends one alert that names them all, to the last known DM if none can be looked up",
+    () =>
+      Effect.gen(function* () {
+        const world = yield* makeWorld({ platform: forgetful(2000) });
+        yield* world.say("hi");
+        world.bots.reply = () => Effect.never;
+        for (let n = 0; n < 30; n++) yield* world.say("stuck", room);
+        yield* world.pass(DAY);
+        expect((yield* world.store.report({ limit: 0 })).failedCount).toBe(30);
+        expect(
+          world.platform
+            .texts("dm")
+            .join("\n")
+            .match(/“stuck”/g),
+        ).toHaveLength(30);
+        expect(world.platform.texts("dm").filter((text) => text.includes("gave up")).length).toBeLessThan(3);
+      }),
   );
 
   it.effect("can be retried days later: the rest comes from the transcript, split as before", () =>

@@ -47,6 +47,12 @@ describe("the simulation catches a gateway that", () => {
       /between|later/,
     ],
     ["does not record its previews", withStore(() => ({ savePreview: () => Effect.void })), /preview/],
+    [
+      "does not apply /stop",
+      withStore(() => ({ withdraw: () => Effect.succeed(new Set()) })),
+      /after it was stopped/,
+    ],
+    ["does not record its losses", withStore(() => ({ saveLoss: () => Effect.void })), /nor explained/],
     ["forgets its gaps", withStore(() => ({ saveGap: () => Effect.void })), /was lost/],
     ["does not look for a send after a crash", withStore(neverInDoubt), /repeated/],
   ])("%s", ([, sabotage, expected]) =>

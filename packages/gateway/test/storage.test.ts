@@ -64,11 +64,13 @@ describe("a gateway that starts from a backup", () => {
         : text === "slow"
           ? Effect.delay(Effect.succeed("slow answer"), MINUTE)
           : Effect.never;
-    onAttempt(original, 2, () => Effect.fail(transportError({ status: 503 })));
+    platform.onSend = (_, accept) =>
+      platform.sent.length === 0 ? accept : Effect.fail(transportError({ status: 503 }));
     yield* original.say("half sent", room);
     yield* original.say("slow", { channelId: "hall" });
     yield* original.say("never answered", { channelId: "hall" });
     yield* original.command(copyDatabase(filename));
+    platform.onSend = undefined;
     original.bots.reply = ({ text }) => (text === "later" ? Effect.succeed("later answer") : Effect.never);
     yield* original.say("later", room);
     yield* original.pass(HOUR);
@@ -90,7 +92,8 @@ describe("a gateway that starts from a backup", () => {
   it.effect("fails visibly what it cannot check", () =>
     Effect.gen(function* () {
       const { restored, added } = yield* restore(false);
-      expect(added).toEqual([]);
+      expect(added.join(" ")).toMatch(/^I gave up on answering.*“slow”.*“never answered”/s);
+      expect(added.join(" ")).not.toMatch(/part|answer$|heard/);
       const { failed } = yield* restored.store.report({ limit: 9 });
       expect(failed.filter((receipt) => /backup/.test(receipt.reason))).toHaveLength(3);
     }),

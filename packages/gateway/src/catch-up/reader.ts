@@ -18,15 +18,18 @@ export interface Sources {
   readonly intake: Intake;
 }
 
+/** What came of reading a chat from one of its messages on. */
+export type Reading = "read" | "message missing" | "unreadable";
+
 /**
- * Gives an effect that reads the gap, and that goes on from the page where it failed when it is run again.
- * `urgent` opens when a live message waits for it, and `earliest` is the oldest time that may be taken up.
+ * Gives an effect that reads the gap, and that goes on from the page where it failed when it is run again. It gives
+ * the IDs of the owner's messages there, or undefined if the connection cannot read that place. `urgent` opens when
+ * a live message waits for it.
  */
 export type Read = (
   gap: Gap,
   urgent: Latch.Latch,
-  earliest: () => number,
-) => Effect.Effect<void, GatewayTransportError | StoreError>;
+) => Effect.Effect<ReadonlySet<string> | undefined, GatewayTransportError | StoreError>;
 
 const BACKGROUND_READS = 3;
 /** Constant traffic slows catching up, and must not stop it. */
@@ -39,10 +42,11 @@ export const make = ({ access, attempts, intake }: Sources): Read => {
     Effect.timeoutOption(attempts.quiet, MAX_COURTESY),
   );
 
-  return (gap, urgent, earliest) => {
+  return (gap, urgent) => {
     const written = new Map<string, GatewayMessage>();
     const answered = new Set<string>();
-    let cursor: Cursor | undefined = { at: Math.max(gap.since, earliest()) };
+    let cursor: Cursor | undefined = { at: gap.since };
+    let isReadable = false;
 
     const readPage = Effect.fnUntraced(function* (
       from: Cursor,
@@ -59,6 +63,7 @@ export const make = ({ access, attempts, intake }: Sources): Read => {
         history ? call(() => history.read(place, from)) : Effect.undefined,
       );
       if (!page) return undefined;
+      isReadable = true;
       for (const message of page.messages) {
         if (!refusal(access.config, message.senderId, message)) written.set(message.id, message);
       }
@@ -72,12 +77,15 @@ export const make = ({ access, attempts, intake }: Sources): Read => {
         const turn = urgent.isOpen() ? Effect.void : Effect.raceFirst(takeTurn, urgent.await);
         cursor = yield* Effect.scoped(Effect.andThen(turn, readPage(cursor)));
       }
-      const messages = [...written.values()].filter((message) => (message.sentAt ?? 0) >= earliest());
+      const messages = [...written.values()].filter(
+        (message) => (message.sentAt ?? 0) >= access.openedAt(message),
+      );
       yield* Effect.forEach(
         messages,
         (message) => (answered.has(message.id) ? intake.onAnswered(message) : intake.onMissed(message)),
         { concurrency: 100, discard: true },
       );
+      return isReadable ? new Set(written.keys()) : undefined;
     });
   };
 };

@@ -1,20 +1,24 @@
 /** Asks the owner before something runs. Requests live in memory, so a restart expires them with their turns. */
 import { randomInt } from "node:crypto";
-import { Clock, Deferred, Effect, FiberSet, type Scope } from "effect";
+import { Deferred, Effect, FiberSet, type Scope } from "effect";
 import type { Access } from "../access.ts";
-import { ChatAdapter, type GatewayMessage } from "../adapter.ts";
-import { asideBackoff, type Attempts } from "../attempts.ts";
+import { type Button, ChatAdapter, type GatewayMessage } from "../adapter.ts";
+import type { Attempts } from "../attempts.ts";
+import type { Recovery } from "../recovery.ts";
+import { timeoutAwake } from "../time.ts";
 import type { ApprovalRequest } from "../bots.ts";
 import type { Delivery } from "../delivery.ts";
 import { APPROVAL_LIFETIME } from "../limits.ts";
 import { OWNER_DM, type Receipt, type Stopped } from "../receipt.ts";
 import { split } from "../split.ts";
-import { approvalText, type Verdict, verdictText } from "./approval-text.ts";
+import { approvalText, privateText, type Verdict, verdictText, withheldText } from "./approval-text.ts";
 import type { Control } from "./control.ts";
 
 export interface Approvals {
   /** Whether the owner allows it. No answer in time, and no way to ask, both mean no. */
   readonly ask: (receipt: Receipt, request: ApprovalRequest) => Effect.Effect<boolean>;
+  /** The same for the owner's own message, which the room that it was written in may see. */
+  readonly confirm: Approvals["ask"];
   readonly isAsking: (receipt: Receipt) => boolean;
   /** For messages of the owner only. */
   readonly recognise: (message: GatewayMessage) => Control | undefined;
@@ -22,17 +26,20 @@ export interface Approvals {
 
 interface Open {
   readonly receipt: Receipt;
-  readonly expiresAt: number;
+  readonly request: ApprovalRequest;
+  /** A room may not see what it says. */
+  readonly isPrivate: boolean;
   readonly verdict: Deferred.Deferred<Verdict>;
   /** The message that answers it, from before that is committed. */
   claimedBy?: GatewayMessage | undefined;
   shown?: { readonly where: Receipt; readonly messageId: string; readonly text: string };
 }
 
+const OVER = "That request has expired, or has been answered already.";
 const LETTERS = "ABCDEFGHJKMNPQRSTVWXYZ";
 const DIGITS = "23456789";
 /** Letters and digits alternate, so that no sentence is taken for a reply. */
-const REPLY = /^`?(allow|reject)\s+((?:[a-z]\d){3})`?\.?$/i;
+const REPLY = /^`?(allow|reject|show)\s+((?:[a-z]\d){3})`?\.?$/i;
 /** Room to add the verdict to the request's last message. */
 const VERDICT_ROOM = 40;
 
@@ -43,9 +50,9 @@ export const make = Effect.fnUntraced(function* (
   access: Access,
   attempts: Attempts,
   delivery: Delivery,
+  recovery: Recovery,
 ): Effect.fn.Return<Approvals, never, ChatAdapter | Scope.Scope> {
   const adapter = yield* ChatAdapter;
-  const clock = yield* Clock.Clock;
   const fork = yield* FiberSet.makeRuntime<never, void, never>();
   const open = new Map<string, Open>();
 
@@ -53,20 +60,23 @@ export const make = Effect.fnUntraced(function* (
     entry: Open,
     where: Receipt,
     code: string,
-    request: ApprovalRequest,
   ): Effect.fn.Return<void, Stopped> {
+    const { receipt, request } = entry;
+    const isWithheld = entry.isPrivate && !where.isDirectMessage;
+    const canShow = isWithheld && adapter.privateResponseLength !== undefined;
     const parts = split(
-      approvalText(entry.receipt, request, code),
+      isWithheld ? withheldText(receipt, request, code, canShow) : approvalText(receipt, request, code),
       Math.max(64, adapter.maxMessageLength - VERDICT_ROOM),
     );
     for (const [index, text] of parts.entries()) {
       const key = `${code} ${index}`;
       if (index < parts.length - 1) yield* delivery.tell(where, { key, text });
       else {
-        const buttons = [
+        const buttons: Array<Button> = [
           { label: "Allow", value: `allow ${code}`, style: "positive" },
           { label: "Reject", value: `reject ${code}`, style: "negative" },
-        ] as const;
+        ];
+        if (canShow) buttons.push({ label: "Show", value: `show ${code}`, style: "neutral" });
         const { channelId, messageId } = yield* delivery.tell(where, { key, text, buttons });
         entry.shown = { where: { ...where, channelId }, messageId, text };
       }
@@ -83,23 +93,22 @@ export const make = Effect.fnUntraced(function* (
       text: `${shown.text}\n**${verdictText[verdict]}**`,
     };
     return Effect.ignore(
-      attempts.persevere(where, asideBackoff(), ({ connection: { edit }, call }) =>
+      attempts.persevere(where, recovery.backoff(), ({ connection: { edit }, call }) =>
         edit ? call(() => edit(closed)) : Effect.void,
       ),
     );
   };
 
-  const ask: Approvals["ask"] = (receipt, request) =>
+  const ask = (receipt: Receipt, request: ApprovalRequest, isPrivate: boolean): Effect.Effect<boolean> =>
     Effect.suspend(() => {
       const code = newCode();
-      const expiresAt = clock.currentTimeMillisUnsafe() + APPROVAL_LIFETIME;
-      const entry: Open = { receipt, expiresAt, verdict: Deferred.makeUnsafe() };
+      const entry: Open = { receipt, request, isPrivate, verdict: Deferred.makeUnsafe() };
       open.set(code, entry);
-      const here = show(entry, receipt, code, request);
+      const here = show(entry, receipt, code);
       const dm = { ...receipt, channelId: OWNER_DM, parentChannelId: null, isDirectMessage: true };
       const showing =
         access.config.allowDirectMessages && !receipt.isDirectMessage
-          ? Effect.catch(show(entry, dm, code, request), () => here)
+          ? Effect.catch(show(entry, dm, code), () => here)
           : here;
       const unaskable = Effect.flatMap(Effect.flip(Effect.andThen(showing, Effect.never)), ({ reason }) =>
         Effect.as(
@@ -108,10 +117,7 @@ export const make = Effect.fnUntraced(function* (
         ),
       );
       return Effect.raceFirst(Deferred.await(entry.verdict), unaskable).pipe(
-        Effect.timeoutOrElse({
-          duration: APPROVAL_LIFETIME,
-          orElse: () => Effect.succeed<Verdict>("expired"),
-        }),
+        timeoutAwake(APPROVAL_LIFETIME, () => Effect.succeed<Verdict>("expired")),
         Effect.onExit((exit) =>
           Effect.sync(() => {
             open.delete(code);
@@ -127,11 +133,8 @@ export const make = Effect.fnUntraced(function* (
     commit: () =>
       Effect.sync(() => {
         const entry = open.get(code);
-        const isOpen =
-          entry?.receipt.ownerId === message.senderId && clock.currentTimeMillisUnsafe() < entry.expiresAt;
-        if (!isOpen || (entry.claimedBy ??= message) !== message) {
-          return { text: "That request has expired, or has been answered already." };
-        }
+        const isOpen = entry?.receipt.ownerId === message.senderId;
+        if (!isOpen || (entry.claimedBy ??= message) !== message) return { text: OVER };
         return { text: verdictText[verdict], after: Effect.asVoid(Deferred.succeed(entry.verdict, verdict)) };
       }),
     unrecorded: Effect.sync(() => {
@@ -140,12 +143,28 @@ export const make = Effect.fnUntraced(function* (
     }),
   });
 
+  const reveal = ({ senderId }: GatewayMessage, code: string): Control => ({
+    name: "an approval",
+    commit: (_, inChat) =>
+      Effect.sync(() => {
+        const entry = open.get(code);
+        if (entry?.receipt.ownerId !== senderId) return { text: OVER };
+        const isPrivate = !inChat && adapter.privateResponseLength !== undefined;
+        return {
+          text: isPrivate ? privateText(entry.request, adapter) : "Only the Show button can show that.",
+        };
+      }),
+  });
+
   return {
-    ask,
+    ask: (receipt, request) => ask(receipt, request, true),
+    confirm: (receipt, request) => ask(receipt, request, false),
     isAsking: ({ id }) => open.values().some((entry) => entry.receipt.id === id),
     recognise: (message) => {
       const [, word, code] = REPLY.exec((message.routingText ?? message.text).trim()) ?? [];
       if (!word || !code) return undefined;
+      if (word.toLowerCase() === "show")
+        return open.has(code.toUpperCase()) ? reveal(message, code.toUpperCase()) : undefined;
       return reply(message, code.toUpperCase(), word.toLowerCase() === "allow" ? "allowed" : "rejected");
     },
   };

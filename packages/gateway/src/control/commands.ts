@@ -4,7 +4,8 @@ import type { Access } from "../access.ts";
 import { ChatAdapter, type ChatCommand, type GatewayMessage } from "../adapter.ts";
 import { optionsFor } from "../authorization.ts";
 import type { BotInfo } from "../bots.ts";
-import { listBots, plain } from "../notices.ts";
+import { RECEIPT_LIFETIME } from "../limits.ts";
+import { count, listBots, plain } from "../notices.ts";
 import type { Pending } from "../pending.ts";
 import { type Receipt, Stopped } from "../receipt.ts";
 import { route } from "../routing.ts";
@@ -18,6 +19,7 @@ export const commands = [
   { name: "bots", description: "List the bots" },
   { name: "status", description: "Show what is waiting and what has failed" },
   { name: "retry", description: "Deliver the rest of answers that failed" },
+  { name: "again", description: "Ask the bot again what it could not answer" },
   { name: "help", description: "Show how to use this" },
 ] as const satisfies ReadonlyArray<ChatCommand>;
 
@@ -31,8 +33,6 @@ const HELP = [
   "Write a message and the default bot answers. Start with `@name` for another, or reply to a bot's answer.",
   ...commands.map(({ name, description }) => `\`/${name}\` ${description}`),
 ].join("\n");
-
-const count = (number: number, noun: string): string => `${number} ${noun}${number === 1 ? "" : "s"}`;
 
 /** Gives the function that recognises a command among the owner's messages. */
 export const make = Effect.fnUntraced(function* (
@@ -49,8 +49,10 @@ export const make = Effect.fnUntraced(function* (
   /** An agent has to stop even when the disk is full. */
   const stopUnrecorded = ({ channelId }: GatewayMessage): Effect.Effect<void> =>
     Effect.suspend(() => {
-      const here = new Set(turnsIn(channelId));
-      return pending.stop((receipt) => here.has(receipt), STOPPED);
+      return pending.stop(
+        (receipt) => receipt.channelId === channelId && receipt.kind === "message",
+        STOPPED,
+      );
     });
 
   const handlers: Record<Name, Handler> = {
@@ -105,7 +107,10 @@ export const make = Effect.fnUntraced(function* (
       const lines = [
         ...(turns.length > 0 ? turns : ["Nothing is running here."]),
         `In all: ${pendingCount} pending, ${failedCount} failed.`,
-        ...shown.map(({ reason, retryable }) => `- ${plain(reason ?? "")}${retryable ? " (`/retry`)" : ""}`),
+        ...shown.map(
+          ({ reason, retryable, canAskAgain }) =>
+            `- ${plain(reason ?? "")}${retryable ? " (`/retry`)" : canAskAgain ? " (`/again`)" : ""}`,
+        ),
       ];
       return { text: lines.join("\n") };
     }),
@@ -116,6 +121,22 @@ export const make = Effect.fnUntraced(function* (
           length === 0 ? "There is nothing to retry." : `Delivering the rest of ${count(length, "answer")}.`,
         after: pending.resume,
       })),
+
+    // Only a reply reaches back further than a day, so that a forgotten task is not run by surprise.
+    again: Effect.fnUntraced(function* ({ channelId, replyTo }) {
+      const now = clock.currentTimeMillisUnsafe();
+      const channel = { adapterId: adapter.id, channelId };
+      const id = replyTo
+        ? (yield* store.association({ ...channel, messageId: replyTo }, 0))?.receiptId
+        : yield* store.latestFailedTurn(channel, now - RECEIPT_LIFETIME);
+      const added = id === undefined ? undefined : yield* store.askAgain(id, now);
+      if (added) return { text: "Asking again.", after: pending.resume };
+      return {
+        text: replyTo
+          ? "That is no message whose turn has failed."
+          : "No turn has failed here in the last day. For an older one, reply `/again` to it.",
+      };
+    }),
 
     help: () => Effect.succeed({ text: HELP }),
   };

@@ -17,9 +17,12 @@ export interface Control {
   readonly name: string;
   /**
    * Runs in the same commit as the message's receipt, and not at all for a replay. It may run twice.
-   * Without a response there is no receipt.
+   * Without a response there is no receipt. Unless `inChat`, it came from a button or a menu.
    */
-  readonly commit: (bots: ReadonlyArray<BotInfo>) => Effect.Effect<Response | undefined, StoreError>;
+  readonly commit: (
+    bots: ReadonlyArray<BotInfo>,
+    inChat: boolean,
+  ) => Effect.Effect<Response | undefined, StoreError>;
   /** Runs when the commit has failed. */
   readonly unrecorded?: Effect.Effect<void> | undefined;
   /** It changes how other messages are handled, so a restored backup has to apply it too. */

@@ -7,7 +7,7 @@ import type { Attempts } from "../attempts.ts";
 import type { Session } from "../connection.ts";
 import { MAX_FAILURES, PREVIEW_INTERVAL } from "../limits.ts";
 import type { Receipt } from "../receipt.ts";
-import { delayAfter, deliveryRetry } from "../schedules.ts";
+import type { Recovery } from "../recovery.ts";
 import { cursorAt, mayHaveArrived, type Search, type Sending } from "../sending.ts";
 import { insist, type StoreError } from "../store-error.ts";
 import { Store } from "../store.ts";
@@ -25,6 +25,7 @@ const digestOf = (text: string): string => hash("sha256", text.trim());
 export const make = Effect.fnUntraced(function* (
   attempts: Attempts,
   sending: Sending,
+  recovery: Recovery,
 ): Effect.fn.Return<ShowPreview, StoreError, ChatAdapter | Store | Scope.Scope> {
   const adapter = yield* ChatAdapter;
   const store = yield* Store;
@@ -51,16 +52,18 @@ export const make = Effect.fnUntraced(function* (
 
   const sweep = Effect.fnUntraced(function* (preview: Preview): Effect.fn.Return<void> {
     const search = { cursor: cursorAt(preview.createdAt) };
-    for (let failures = 1; ; failures++) {
+    const backoff = recovery.backoff();
+    for (;;) {
       const result = yield* Effect.result(
         attempts.once(preview.channelId, (session) => remove(session, preview, search)),
       );
       if (Result.isSuccess(result)) break;
       const { permanent, status, retryAfterMs = 0 } = result.failure;
       if (permanent && status !== 401) break;
+      yield* backoff.fail();
       // It stays on record for the next start.
-      if (failures >= 10 * MAX_FAILURES) return;
-      yield* Effect.sleep(Math.max(retryAfterMs, yield* delayAfter(deliveryRetry, failures)));
+      if (backoff.failures >= 10 * MAX_FAILURES) return;
+      yield* Effect.andThen(Effect.sleep(retryAfterMs), backoff.wait(preview.channelId));
     }
     yield* insist(store.forgetPreview(preview.nonce));
   });
@@ -80,7 +83,8 @@ export const make = Effect.fnUntraced(function* (
       text: string,
     ): Effect.fn.Return<void, GatewayTransportError | StoreError> {
       const nonce = randomBytes(15).toString("base64url");
-      const createdAt = clock.currentTimeMillisUnsafe();
+      // The search for it starts here, so the platform's own time is safer than a clock that may be ahead.
+      const createdAt = Math.min(clock.currentTimeMillisUnsafe(), receipt.sentAt ?? Infinity);
       const planned = { nonce, adapterId, channelId, parentChannelId, isDirectMessage, createdAt };
       const recorded = { ...planned, digest: digestOf(text), messageId: null };
       yield* store.savePreview(recorded);

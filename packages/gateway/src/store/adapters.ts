@@ -13,6 +13,8 @@ export type AdapterConfigs = Readonly<Record<string, AdapterConfig>>;
 export interface Cooldown {
   readonly channelId: string;
   readonly endsAt: number;
+  /** In milliseconds. */
+  readonly length: number;
 }
 
 export interface AdapterRows {
@@ -88,14 +90,14 @@ export const adapterRows: Effect.Effect<AdapterRows, never, Database | SqlClient
 
     cooldowns: (adapterId) =>
       read(
-        sql<Cooldown>`SELECT channel_id AS channelId, ends_at AS endsAt FROM cooldowns
+        sql<Cooldown>`SELECT channel_id AS channelId, ends_at AS endsAt, length FROM cooldowns
           WHERE account_id = ${account} AND adapter_id = ${adapterId}`,
       ),
 
-    saveCooldown: (adapterId, { channelId, endsAt }) =>
-      write(sql`INSERT INTO cooldowns (account_id, adapter_id, channel_id, ends_at)
-        VALUES (${account}, ${adapterId}, ${channelId}, ${endsAt})
-        ON CONFLICT DO UPDATE SET ends_at = MAX(ends_at, excluded.ends_at)`),
+    saveCooldown: (adapterId, { channelId, endsAt, length }) =>
+      write(sql`INSERT INTO cooldowns (account_id, adapter_id, channel_id, ends_at, length)
+        VALUES (${account}, ${adapterId}, ${channelId}, ${endsAt}, ${length})
+        ON CONFLICT DO UPDATE SET ends_at = excluded.ends_at, length = excluded.length`),
 
     pruneCooldowns: (now) =>
       write(sql`DELETE FROM cooldowns WHERE account_id = ${account} AND ends_at <= ${now}`),

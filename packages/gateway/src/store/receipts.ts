@@ -25,11 +25,12 @@ const untouched = {
 
 export type NewReceipt = Omit<
   Receipt,
-  "id" | "accountId" | "expiresAt" | "conversation" | keyof typeof untouched
-> & {
-  /** The message that it replies to, when that would decide the recipient but is not on record. */
-  readonly unknownReplyTo?: string | undefined;
-};
+  "id" | "accountId" | "expiresAt" | "conversation" | "isLiteral" | "repeats" | keyof typeof untouched
+> &
+  Partial<Pick<Receipt, "isLiteral" | "repeats">> & {
+    /** The message that it replies to, when that would decide the recipient but is not on record. */
+    readonly unknownReplyTo?: string | undefined;
+  };
 
 export interface MessageKey {
   readonly adapterId: string;
@@ -38,6 +39,7 @@ export interface MessageKey {
 }
 
 export interface Association {
+  readonly receiptId: number;
   readonly botId: string | null;
   readonly isOurs: boolean;
 }
@@ -47,6 +49,8 @@ export interface StoredAnswer extends Composed {
   readonly submissionId: string | null;
   readonly heading: string;
   readonly reason: string | null;
+  /** The bot could not answer, so the receipt counts as failed even once its parts are delivered. */
+  readonly turnFailed: boolean;
 }
 
 export type Reopened = Pick<Receipt, "id" | "adapterId">;
@@ -88,11 +92,10 @@ export interface ReceiptRows {
     id: number,
     retry: Pick<Receipt, "failures" | "retryAt"> & { readonly lastError: string },
   ) => Effect.Effect<void, StoreError>;
-  /** Clears the text, except that of a failed `send`, which is in no transcript. Gives undefined when the receipt had already ended. */
-  readonly finish: (
-    id: number,
-    ending: Ending,
-  ) => Effect.Effect<{ readonly retryable: boolean } | undefined, StoreError>;
+  /** Clears the text, except that of a failed `send`, which is in no transcript. Gives the state in which it ended, unless it had ended already. */
+  readonly finish: (id: number, ending: Ending) => Effect.Effect<Ending["state"] | undefined, StoreError>;
+  /** Takes what has been cleared or deleted out of the database's log too. */
+  readonly emptyLog: Effect.Effect<void, StoreError>;
   /** Deletes up to `limit` receipts that ended at or before `expiry`, and gives their number. */
   readonly prune: (expiry: number, limit: number) => Effect.Effect<number, StoreError>;
 }
@@ -110,20 +113,26 @@ const RECEIPTS = {
 export const receiptRows: Effect.Effect<ReceiptRows, never, Database | SqlClient> = Effect.gen(function* () {
   const sql = yield* SqlClient;
   const hot = prepared(sql);
-  const { read, decode, write } = yield* Database;
+  const { read, decode, write, emptyLog } = yield* Database;
   const account = yield* AccountId;
 
   /** Its text stays in the row, since it may be the only copy. */
   const failUnreadable = ({ key }: UnreadableRow): Effect.Effect<void> =>
     Effect.flatMap(Clock.currentTimeMillis, (now) =>
       Effect.ignore(
-        write(sql`UPDATE receipts SET state = 'failed', finished_at = ${now},
-          reason = 'its stored row holds a value that cannot be read' WHERE id = ${Number(key)}`),
+        write(
+          Effect.andThen(
+            sql`UPDATE receipts SET state = 'failed', finished_at = ${now},
+          reason = 'its stored row holds a value that cannot be read' WHERE id = ${Number(key)}`,
+            sql`INSERT INTO losses (receipt_id, account_id) VALUES (${Number(key)}, ${account}) ON CONFLICT DO NOTHING`,
+          ),
+        ),
       ),
     );
 
   return {
     atomically: write,
+    emptyLog,
 
     insert: (receipt) =>
       write(
@@ -131,7 +140,7 @@ export const receiptRows: Effect.Effect<ReceiptRows, never, Database | SqlClient
           hot<{ id: number; conversation: string | null }>`INSERT INTO receipts (
             account_id, adapter_id, channel_id, message_id, parent_channel_id, is_direct, owner_id, bot_id,
             kind, sent_at, expires_at, state, reason, part_count, created_at, input, parts, files, file,
-            unknown_reply_to, conversation
+            unknown_reply_to, is_literal, repeats, conversation
           ) VALUES (
             ${account}, ${receipt.adapterId}, ${receipt.channelId}, ${receipt.messageId},
             ${receipt.parentChannelId}, ${Number(receipt.isDirectMessage)}, ${receipt.ownerId}, ${receipt.botId},
@@ -140,11 +149,14 @@ export const receiptRows: Effect.Effect<ReceiptRows, never, Database | SqlClient
             ${receipt.createdAt}, ${receipt.input},
             ${receipt.parts && JSON.stringify(receipt.parts)},
             ${receipt.files && JSON.stringify(receipt.files)}, ${receipt.file}, ${receipt.unknownReplyTo ?? null},
+            ${Number(receipt.isLiteral ?? false)}, ${receipt.repeats ?? null},
             (SELECT conversation FROM conversations WHERE account_id = ${account}
               AND adapter_id = ${receipt.adapterId} AND channel_id = ${receipt.channelId})
           ) ON CONFLICT DO NOTHING RETURNING id, conversation`,
           ([row]) =>
             row && {
+              isLiteral: false,
+              repeats: null,
               ...receipt,
               ...untouched,
               ...row,
@@ -158,12 +170,16 @@ export const receiptRows: Effect.Effect<ReceiptRows, never, Database | SqlClient
       const isCurrent = sql`r.account_id = ${account} AND r.adapter_id = ${adapterId}
         AND r.channel_id = ${channelId} AND (r.finished_at IS NULL OR r.finished_at > ${expiry})`;
       return read(
-        sql<{ botId: string | null; isOurs: number }>`SELECT r.bot_id AS botId, 1 AS isOurs
+        sql<{
+          receiptId: number;
+          botId: string | null;
+          isOurs: number;
+        }>`SELECT r.id AS receiptId, r.bot_id AS botId, 1 AS isOurs
           FROM sent_parts p CROSS JOIN receipts r ON r.id = p.receipt_id
           WHERE p.message_id = ${messageId} AND ${isCurrent}
           UNION ALL
-          SELECT r.bot_id, 0 FROM receipts r WHERE r.message_id = ${messageId} AND ${isCurrent}
-          LIMIT 1`.pipe(Effect.map(([row]) => row && { botId: row.botId, isOurs: row.isOurs === 1 })),
+          SELECT r.id, r.bot_id, 0 FROM receipts r WHERE r.message_id = ${messageId} AND ${isCurrent}
+          LIMIT 1`.pipe(Effect.map(([row]) => row && { ...row, isOurs: row.isOurs === 1 })),
       );
     },
 
@@ -175,7 +191,7 @@ export const receiptRows: Effect.Effect<ReceiptRows, never, Database | SqlClient
               owner_id AS ownerId, bot_id AS botId, input, parts, reason, queue_position AS queuePosition,
               (SELECT COUNT(*) FROM sent_parts WHERE receipt_id = receipts.id AND part >= 0) AS sentParts,
               (SELECT message_id FROM sent_parts WHERE receipt_id = receipts.id AND part >= 0 ORDER BY part DESC) AS lastSentId,
-              files, file, conversation, submitted,
+              files, file, conversation, submitted, is_literal AS isLiteral, repeats,
               kind, sent_at AS sentAt, submission_id AS submissionId, heading, restarts, 1 AS resumed, restored,
               failures, retry_at AS retryAt, created_at AS createdAt, expires_at AS expiresAt
             FROM receipts INDEXED BY receipts_by_end
@@ -213,6 +229,7 @@ export const receiptRows: Effect.Effect<ReceiptRows, never, Database | SqlClient
 
     saveAnswer: (id, answer) =>
       write(hot`UPDATE receipts SET state = 'delivering', input = NULL, files = NULL,
+          turn_failed = ${Number(answer.turnFailed)}, failed_files = CASE WHEN ${Number(answer.turnFailed)} THEN files END,
           parts = ${JSON.stringify(answer.parts)}, file = ${answer.file},
           part_count = ${partCount(answer)}, queue_position = ${answer.queuePosition},
           submission_id = ${answer.submissionId}, heading = ${answer.heading}, reason = ${answer.reason}
@@ -230,17 +247,20 @@ export const receiptRows: Effect.Effect<ReceiptRows, never, Database | SqlClient
       write(sql`UPDATE receipts SET failures = ${failures}, retry_at = ${retryAt}, last_error = ${lastError}
         WHERE id = ${id} AND finished_at IS NULL`),
 
+    // A failed turn whose notice has arrived has nothing left to retry, so it loses its submission.
     finish: (id, { state, reason, at }) =>
       write(
         Effect.map(
-          hot<{
-            retryable: number;
-          }>`UPDATE receipts SET state = ${state}, reason = COALESCE(${reason}, reason), finished_at = ${at},
-              retry_at = 0, input = NULL, files = NULL,
+          hot<
+            Pick<Ending, "state">
+          >`UPDATE receipts SET finished_at = ${at}, retry_at = 0, input = NULL, files = NULL,
+              state = CASE WHEN turn_failed AND ${state} = 'delivered' THEN 'failed' ELSE ${state} END,
+              submission_id = CASE WHEN turn_failed AND ${state} = 'delivered' THEN NULL ELSE submission_id END,
+              reason = COALESCE(${reason}, reason, CASE WHEN turn_failed THEN 'the bot could not answer' END),
               file = CASE WHEN kind = 'send' AND ${state} = 'failed' THEN file END,
               parts = CASE WHEN kind = 'send' AND ${state} = 'failed' THEN parts END
-            WHERE id = ${id} AND finished_at IS NULL RETURNING retryable`,
-          ([row]) => row && { retryable: row.retryable === 1 },
+            WHERE id = ${id} AND finished_at IS NULL RETURNING state`,
+          ([row]) => row?.state,
         ),
       ),
 

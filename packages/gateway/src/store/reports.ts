@@ -28,6 +28,7 @@ const reportsOf = (): RowKind<ReceiptReport> => ({
     ...ReceiptReport.fields,
     isDirectMessage: Schema.BooleanFromBit,
     retryable: Schema.BooleanFromBit,
+    canAskAgain: Schema.BooleanFromBit,
   }),
   key: "id",
   cure: "It is left out of the lists.",
@@ -58,7 +59,7 @@ export const reportRows: Effect.Effect<ReportRows, never, Database | SqlClient> 
     readRows(
       kind,
       sql`SELECT id, adapter_id AS adapterId, channel_id AS channelId, message_id AS messageId, bot_id AS botId,
-          is_direct AS isDirectMessage, kind, state, retryable,
+          is_direct AS isDirectMessage, kind, state, retryable, state = 'failed' AND turn_failed AS canAskAgain,
           CASE WHEN state = 'delivering' THEN COALESCE(last_error, reason) ELSE reason END AS reason,
           (SELECT COUNT(*) FROM sent_parts WHERE receipt_id = receipts.id AND part >= 0) AS sentParts, part_count AS partCount,
           failures, retry_at AS retryAt, created_at AS createdAt, finished_at AS finishedAt

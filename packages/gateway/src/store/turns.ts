@@ -28,7 +28,12 @@ export interface TurnRows {
   readonly saveStop: (channel: Channel, sentAt: number) => Effect.Effect<void, StoreError>;
   readonly countRestart: (id: number, change: 1 | -1) => Effect.Effect<void, StoreError>;
   readonly markSubmitted: (id: number) => Effect.Effect<void, StoreError>;
-  /** Ends those that have no answer yet, and gives their receipts' IDs. */
+  /** Gives whether it is the first time for this receipt. */
+  readonly markDelayExplained: (id: number) => Effect.Effect<boolean, StoreError>;
+  readonly isPending: (id: number) => Effect.Effect<boolean, StoreError>;
+  /** The ID of the question that a part of an answer belongs to. Previews and notes belong to none. */
+  readonly questionAnsweredBy: (part: MessageKey) => Effect.Effect<string | undefined, StoreError>;
+  /** Ends them, with whatever is left of their answers and of a `send` that has begun. Gives the receipts' IDs. */
   readonly withdraw: (
     questions: Questions,
     reason: string,
@@ -94,14 +99,43 @@ export const turnRows: Effect.Effect<TurnRows, never, Database | SqlClient> = Ef
 
     markSubmitted: (id) => write(sql`UPDATE receipts SET submitted = 1 WHERE id = ${id}`),
 
+    markDelayExplained: (id) =>
+      write(
+        Effect.map(
+          sql`UPDATE receipts SET delay_explained = 1 WHERE id = ${id} AND NOT delay_explained RETURNING id`,
+          (rows) => rows.length > 0,
+        ),
+      ),
+
+    isPending: (id) =>
+      read(
+        Effect.map(
+          sql`SELECT 1 FROM receipts WHERE id = ${id} AND finished_at IS NULL`,
+          (rows) => rows.length > 0,
+        ),
+      ),
+
+    questionAnsweredBy: ({ adapterId, channelId, messageId }) =>
+      read(
+        Effect.map(
+          sql<{ id: string }>`SELECT COALESCE(r.repeats, r.message_id) AS id
+            FROM sent_parts p CROSS JOIN receipts r ON r.id = p.receipt_id
+            WHERE p.message_id = ${messageId} AND p.part >= 0 AND r.kind = 'message' AND r.account_id = ${account}
+              AND r.adapter_id = ${adapterId} AND r.channel_id = ${channelId}`,
+          ([row]) => row?.id,
+        ),
+      ),
+
     withdraw: ({ adapterId, channelId, messageId = null, sentBy = null }, reason, at) =>
       write(
         Effect.map(
           sql<{ id: number }>`UPDATE receipts INDEXED BY receipts_by_end
-            SET state = 'refused', reason = ${reason}, finished_at = ${at}, input = NULL, files = NULL
-            WHERE account_id = ${account} AND finished_at IS NULL AND state = 'received'
+            SET state = 'refused', reason = ${reason}, finished_at = ${at}, retry_at = 0,
+              input = NULL, files = NULL, parts = NULL, file = NULL
+            WHERE account_id = ${account} AND finished_at IS NULL
+              AND (kind = 'message' OR kind = 'send' AND EXISTS (SELECT 1 FROM sent_parts WHERE receipt_id = receipts.id))
               AND adapter_id = ${adapterId} AND channel_id = ${channelId}
-              AND COALESCE(message_id = ${messageId}, TRUE) AND COALESCE(sent_at <= ${sentBy}, TRUE)
+              AND COALESCE(COALESCE(repeats, message_id) = ${messageId}, TRUE) AND COALESCE(sent_at <= ${sentBy}, TRUE)
             RETURNING id`,
           (rows) => new Set(rows.map((row) => row.id)),
         ),

@@ -4,11 +4,16 @@ import { type BotInfo, type BotInput, type Bots, BotsError, type Owner, type Pro
 
 const CUT_OFF = new BotsError({ reason: "failed", message: "Cut off.", advice: "Its work was cut off." });
 
+const NOT_WANTED = new BotsError({ reason: "cancelled", message: "It was not confirmed." });
+
 export class FakeBots {
   bots: ReadonlyArray<BotInfo>;
   /** One entry for each request ID, in the order of first submission. */
   readonly submissions: Array<BotInput> = [];
   readonly cancelled: Array<string> = [];
+  readonly retracted: Array<string> = [];
+  /** What a turn with side effects waits for between its submission and its beginning. */
+  beforeBeginning: (input: BotInput) => Effect.Effect<void> = () => Effect.void;
   /** How many turns have begun, those cut off included. */
   turns = 0;
   /** What running turns report, by request ID. */
@@ -41,14 +46,30 @@ export class FakeBots {
         if (answer !== undefined) return Effect.succeed(answer);
         const isAgent = this.bots.find((bot) => bot.id === input.botId)?.hasSideEffects;
         if (isAgent && this.#begun.has(submissionId)) return Effect.fail(CUT_OFF);
-        this.#begun.add(submissionId);
-        this.turns++;
-        return Effect.tap(this.reply(input, this.#owners.get(input.requestId)), (text) =>
-          Effect.sync(() => this.#answers.set(submissionId, text)),
+        const owner = this.#owners.get(input.requestId);
+        const run = Effect.suspend(() => {
+          this.#begun.add(submissionId);
+          this.turns++;
+          return Effect.tap(this.reply(input, owner), (text) =>
+            Effect.sync(() => this.#answers.set(submissionId, text)),
+          );
+        });
+        if (!isAgent) return run;
+        return this.beforeBeginning(input).pipe(
+          Effect.andThen(owner?.stillWanted ?? Effect.succeed(true)),
+          Effect.flatMap((isWanted) => (isWanted ? run : NOT_WANTED)),
         );
       }),
     progress: (submissionId) =>
       Effect.sync(() => this.progress.get(this.submissions[Number(submissionId)]?.requestId ?? "")),
     cancel: (requestId) => Effect.sync(() => void this.cancelled.push(requestId)),
+    retract: (requestId) =>
+      Effect.sync(() => this.#find(requestId) !== undefined && this.retracted.push(requestId) > 0),
+    question: (requestId) =>
+      Effect.sync(() => (this.retracted.includes(requestId) ? undefined : this.#find(requestId)?.text)),
   };
+
+  #find(requestId: string): BotInput | undefined {
+    return this.submissions.find((input) => input.requestId === requestId);
+  }
 }

@@ -1,5 +1,8 @@
+import { refusal } from "../../src/authorization.ts";
+import { plain } from "../../src/notices.ts";
+
 /** What must hold at the end of any history, judged from the chat, the bots and the owner's report. */
-export function* audit({ world, questions, receipts, retried, isCalm }) {
+export function* audit({ world, questions, receipts, retried, isCalm, lastAttempts }) {
   const { sent: everything } = world.platform;
   if (everything.some(({ silent }) => silent)) yield "a preview was left in the chat";
   // Responses to commands and requests for approval wait in no queue.
@@ -7,7 +10,8 @@ export function* audit({ world, questions, receipts, retried, isCalm }) {
     receipts.filter(({ kind }) => kind === "control").map(({ messageId }) => messageId),
   );
   const sent = everything.filter(
-    ({ text, replyTo }) => !commands.has(replyTo) && !/asks:|^Reply|^```/.test(text),
+    ({ text, replyTo }) =>
+      !commands.has(replyTo) && !/asks:|^Reply|^```|^Others can|^⏳|^@coder|whether you stopped/.test(text),
   );
   for (const receipt of receipts) {
     if (receipt.finishedAt === null) yield `receipt ${receipt.id} never ended`;
@@ -20,8 +24,11 @@ export function* audit({ world, questions, receipts, retried, isCalm }) {
     const shown = sent.filter(({ text }) => text.includes(tag));
     const texts = shown.map(({ text }) => text.split("\n").at(-1));
     if (!isAuthorized && (receipt || submissions.length > 0)) yield `${tag} was taken up without permission`;
-    if (receipt?.reason?.match(/stopped it|deleted/) && shown.length > 0)
+    const isWithdrawn = receipt?.reason?.match(/stopped it|deleted/);
+    if (isWithdrawn && lastAttempts.get(tag) > receipt.finishedAt)
       yield `${tag} was answered after it was stopped`;
+    if (receipt && !isWithdrawn && texts.length < parts.length && !isExplained(world, tag, message, receipt))
+      yield `${tag} ended neither answered nor explained: ${receipt.reason}`;
     if (isOwed && !receipt) yield `${tag} was lost`;
     if (submissions.length > 1) yield `${tag} was submitted twice`;
     if (texts.some((text, index) => text !== parts[index]))
@@ -48,3 +55,14 @@ export function* audit({ world, questions, receipts, retried, isCalm }) {
     latest.set(key, index);
   }
 }
+
+/** By a notice in reply to it, or by an alert. One that has no permitted place left can be shown by the status alone. */
+const isExplained = ({ platform, config }, tag, message, receipt) => {
+  if (receipt.reason?.startsWith("permission")) return true;
+  const dm = { channelId: "dm", isDirectMessage: true };
+  if ([dm, message].every((place) => refusal(config(), message.senderId, place))) return true;
+  const isNotice = ({ replyTo, text }) => replyTo === message.id && !text.includes(tag);
+  // The words of a question that never reached its bot are gone once it has a notice, so only its time is given.
+  const isAlert = ({ text }) => text.includes(plain(tag)) || text.includes("- Written");
+  return platform.sent.some((sent) => isNotice(sent) || isAlert(sent));
+};

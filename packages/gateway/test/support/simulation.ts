@@ -1,6 +1,7 @@
 /** Runs one random history of messages, faults and crashes, and gives the promises that were broken. */
-import { Effect } from "effect";
+import { Clock, Effect } from "effect";
 import { refusal } from "../../src/authorization.ts";
+import { BotsError } from "../../src/bots.ts";
 import * as Outbox from "../../src/outbox.ts";
 import { StoreError } from "../../src/store-error.ts";
 import { FakePlatform, transportError } from "../../src/testing/fake-platform.ts";
@@ -30,7 +31,19 @@ export const simulate = Effect.fnUntraced(function* (seed, options) {
   const questions = [];
   const violations = [];
   const retried = new Set();
-  const state = { outage: false, deaf: false, token: world.secrets.get("fake:token"), stepsLeft: Infinity };
+  const stops = [];
+  const lastAttempts = new Map();
+  const trueClock = yield* Clock.Clock;
+  let timeAway = 0;
+  const state = {
+    outage: false,
+    deaf: false,
+    offline: false,
+    modelDown: false,
+    hasStepped: false,
+    token: world.secrets.get("fake:token"),
+    stepsLeft: Infinity,
+  };
 
   world.onStep = () => --state.stepsLeft === 0 && world.die();
   const step = Effect.suspend(() => (world.onStep(), world.isDead() ? Effect.never : Effect.void));
@@ -45,10 +58,36 @@ export const simulate = Effect.fnUntraced(function* (seed, options) {
   };
   const tokenWorks = () => platform.connects.at(-1).token === state.token;
 
+  /** A /stop from the last moments may still be on its way, so it is not held against the gateway. */
+  const checkOwnersWill = ({ tag, message, isConfirmed, awayAtWriting }) => {
+    if (platform.hosts.size === 0) violations.push(`${tag} ran on an agent without a connection`);
+    if (isConfirmed) return;
+    const isStopped = stops.some(
+      ({ channelId, senderId, sentAt }) =>
+        channelId === message.channelId &&
+        senderId === message.senderId &&
+        sentAt > message.sentAt &&
+        sentAt < trueClock.currentTimeMillisUnsafe() - 2 * SECOND,
+    );
+    if (isStopped) violations.push(`${tag} ran on an agent after it was stopped`);
+    if (!state.hasStepped && timeAway - awayAtWriting > 11 * MINUTE)
+      violations.push(`${tag} ran on an agent late and unconfirmed`);
+  };
+
+  const awaitModel = Effect.fnUntraced(function* (owner) {
+    for (let seconds = 0; state.modelDown; seconds += 10) {
+      if (seconds >= 900) return yield* new BotsError({ reason: "failed", message: "down" });
+      yield* Effect.andThen(Effect.sleep(10 * SECOND), owner.explainDelay("The model is down."));
+    }
+  });
+
+  world.bots.beforeBeginning = () => Effect.suspend(() => Effect.sleep(pick([0, 0, 5 * SECOND, 5 * MINUTE])));
   world.bots.reply = Effect.fnUntraced(function* ({ text, requestId, botId }, owner) {
     const question = questions.find(({ message }) => message.text === text);
     yield* step;
     if (botId === "coder" && ++question.runs > 1) violations.push(`${question.tag} ran twice on an agent`);
+    if (botId === "coder") checkOwnersWill(question);
+    else yield* awaitModel(owner);
     for (const part of question.parts) {
       world.bots.progress.set(requestId, { text: part });
       yield* Effect.sleep(pick([0, 0, 0, 300, 3 * SECOND, 10 * SECOND]));
@@ -56,7 +95,7 @@ export const simulate = Effect.fnUntraced(function* (seed, options) {
     if (
       botId === "coder" &&
       random() < 0.4 &&
-      (yield* owner.approve({ title: `tool [${question.index}]` }))
+      (yield* owner.approve({ title: `tool [${question.index}]`, summary: `tool [${question.index}]` }))
     ) {
       if (!question.isAllowed) violations.push(`${question.tag} ran a tool without the owner's word`);
     }
@@ -69,14 +108,16 @@ export const simulate = Effect.fnUntraced(function* (seed, options) {
         ? pick([fail({ status: 500 }), Effect.never])
         : step;
     });
-  platform.onConnect = () => (tokenWorks() ? Effect.void : fail({ status: 401 }));
+  platform.onConnect = () => (state.offline ? fail({}) : tokenWorks() ? Effect.void : fail({ status: 401 }));
   platform.onRead = () =>
     state.outage ? fail({ status: 500 }) : Effect.sleep(isCalm ? 0 : pick([0, 0, 6 * SECOND]));
   platform.onSend = (message, accept) =>
     Effect.andThen(step, () => {
-      const owner =
-        questions.find(({ tag }) => message.text.includes(tag))?.message.senderId ?? world.config().ownerId;
+      const question = questions.find(({ tag }) => message.text.includes(tag));
+      const owner = question?.message.senderId ?? world.config().ownerId;
       checkPermission(message.text, message.channelId, owner);
+      if (question && !message.silent && !message.text.includes("```"))
+        lastAttempts.set(question.tag, world.gatewayTime());
 
       if (!tokenWorks()) return fail({ status: 401 });
       if (state.outage) return fail({ status: 500 });
@@ -126,6 +167,7 @@ export const simulate = Effect.fnUntraced(function* (seed, options) {
       isOwed: isAuthorized,
       isStored: false,
       runs: 0,
+      awayAtWriting: timeAway,
       index: questions.length,
     };
     questions.push(question);
@@ -157,12 +199,53 @@ export const simulate = Effect.fnUntraced(function* (seed, options) {
 
   const anyone = () => pick([world.config().ownerId, world.config().ownerId, "stranger"]);
   const type = (text, fields) => Effect.flatMap(platform.write(text, fields), hear);
+  const command = Effect.fnUntraced(function* (text, fields) {
+    yield* world.pass(1);
+    const message = yield* platform.write(text, fields);
+    if (text === "/stop" && world.config().enabled && !refusal(world.config(), message.senderId, message))
+      stops.push(message);
+    yield* hear(message);
+  });
+  const away = (millis, pass) => Effect.suspend(() => ((timeAway += millis), pass(millis)));
+  /** The owner takes back what they asked of the agent, while the gateway cannot hear it. */
+  const stopInGap = Effect.gen(function* () {
+    const { message } = questions.findLast(({ botId }) => botId === "coder") ?? {};
+    if (!message) return;
+    yield* pick([world.stop, world.kill, set(() => (state.deaf = true))]);
+    yield* command("/stop", {
+      ...PLACES.find(({ channelId }) => channelId === message.channelId),
+      senderId: message.senderId,
+    });
+  });
+  const startOffline = Effect.gen(function* () {
+    state.offline = true;
+    yield* Effect.andThen(restart, world.pass(8 * SECOND));
+    state.offline = false;
+  });
+  const sleep = Effect.suspend(() => {
+    // The socket has died in the meantime, and nobody has noticed yet.
+    state.deaf = true;
+    return away(pick([15 * MINUTE, 2 * HOUR]), (millis) =>
+      world.sleep(millis, { stopsTimers: random() < 0.5 }),
+    );
+  });
+  const stayOff = Effect.suspend(() =>
+    Effect.andThen(world.stop, away(pick([20 * MINUTE, 25 * HOUR]), world.pass)),
+  );
   const decide = () => {
     const request = platform.sent.findLast(({ buttons }) => buttons);
     if (!request) return Effect.void;
     const [{ value }, senderId] = [pick(request.buttons), anyone()];
     const question = questions[/tool \\\[(\d+)/.exec(request.text)?.[1]];
     if (value.startsWith("allow") && senderId === question?.message.senderId) question.isAllowed = true;
+    const late =
+      questions[
+        /```\n@coder <(\d+)>/.exec(
+          platform.sent.findLast(({ text }) => text.includes("```\n@coder"))?.text,
+        )?.[1]
+      ];
+    if (value.startsWith("allow") && !question && senderId === late?.message.senderId)
+      late.isConfirmed = true;
     return type(value, { ...PLACES.find(({ channelId }) => channelId === request.channelId), senderId });
   };
   const erase = () => {
@@ -175,8 +258,13 @@ export const simulate = Effect.fnUntraced(function* (seed, options) {
   const actions = [
     [4, decide],
     [1, erase],
-    [2, () => type(pick(["/stop", "/new", "/status"]), { ...pick(PLACES), senderId: anyone() })],
-    [12, () => write],
+    [2, () => command(pick(["/stop", "/new", "/status"]), { ...pick(PLACES), senderId: anyone() })],
+    [14, () => write],
+    [2, () => stopInGap],
+    [1, () => startOffline],
+    [2, () => set(() => (state.modelDown = !state.modelDown))],
+    [1, () => (isCalm ? Effect.void : pick([sleep, sleep, stayOff]))],
+    [1, () => set(() => seed % 2 && ((state.hasStepped = true), world.stepClock(pick([-HOUR, HOUR]))))],
     [2, replay],
     [8, () => world.pass(pick([1, SECOND, 10 * SECOND, 4 * MINUTE]))],
     [3, () => set(() => (state.stepsLeft = 1 + below(12)))],
@@ -195,11 +283,16 @@ export const simulate = Effect.fnUntraced(function* (seed, options) {
 
   for (let count = 0; count < ACTIONS; count++) yield* Effect.andThen(pick(actions)(), world.settle);
 
-  Object.assign(state, { healed: true, outage: false, stepsLeft: Infinity });
+  Object.assign(state, { healed: true, outage: false, modelDown: false, stepsLeft: Infinity });
   world.storageFault = undefined;
   yield* configure({ enabled: true });
   yield* world.setToken(state.token);
   yield* world.isDead() ? restart : newSession;
-  yield* world.pass(12 * HOUR);
-  return [...violations, ...audit({ world, questions, receipts: yield* world.receipts, retried, isCalm })];
+  yield* world.pass(HOUR);
+  // An alert that could not be delivered waits for a sign that it can be.
+  yield* Effect.andThen(world.gateway.reconnect("fake"), world.pass(12 * HOUR));
+  return [
+    ...violations,
+    ...audit({ world, questions, receipts: yield* world.receipts, retried, isCalm, lastAttempts }),
+  ];
 }, Effect.scoped);

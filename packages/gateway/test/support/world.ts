@@ -10,6 +10,7 @@ import * as Sqlite from "../../src/sqlite.ts";
 import { Store } from "../../src/store.ts";
 import { FakeBots } from "../../src/testing/fake-bots.ts";
 import { FakePlatform } from "../../src/testing/fake-platform.ts";
+import { machineClock } from "./machine-clock.ts";
 
 export const SECOND = 1000;
 export const MINUTE = 60 * SECOND;
@@ -73,6 +74,8 @@ export const makeWorld = Effect.fnUntraced(function* ({
   Object.assign(platform, { hasHistory: history, isRich: rich });
   if ((yield* Clock.currentTimeMillis) < START) yield* TestClock.setTime(START);
   const { scheduler, settle } = countingScheduler(yield* Scheduler.Scheduler);
+  const realClock = yield* Clock.Clock;
+  const machine = machineClock(realClock);
   const logs = [];
   const ambient = Layer.mergeAll(
     Layer.succeed(Scheduler.Scheduler, scheduler),
@@ -95,7 +98,20 @@ export const makeWorld = Effect.fnUntraced(function* ({
     store.saveConfigs(Object.fromEntries(platforms.map(({ adapter }) => [adapter.id, current])));
   const settled = (effect) => Effect.tap(effect, () => settle);
 
+  /** The platform stamps what it is sent with the true time. */
+  const withTrueTime = ({ plugin, adapter }) => {
+    const connect = (host) =>
+      Effect.map(adapter.connect(host), (connection) => ({
+        ...connection,
+        send: (message) => Effect.provideService(connection.send(message), Clock.Clock, realClock),
+      }));
+    return { ...plugin, chatAdapters: [{ ...adapter, connect }] };
+  };
+
   const world = {
+    gatewayTime: machine.clock.currentTimeMillisUnsafe,
+    stepClock: machine.step,
+    sleep: (millis, how) => Effect.andThen(settle, settled(machine.sleep(millis, how))),
     platform,
     bots,
     store,
@@ -133,7 +149,7 @@ export const makeWorld = Effect.fnUntraced(function* ({
         secret: (key) => Effect.sync(() => (secrets.has(key) ? Redacted.make(secrets.get(key)) : undefined)),
         values: Effect.succeed({}),
       };
-      const layer = Gateway.layer(platforms.map(({ plugin }) => plugin)).pipe(
+      const layer = Gateway.layer(platforms.map(withTrueTime)).pipe(
         Layer.provide(Layer.effect(Store, Effect.map(Store, tamper))),
         Layer.provide(Layer.fresh(Store.layer)),
         Layer.provide([
@@ -144,6 +160,7 @@ export const makeWorld = Effect.fnUntraced(function* ({
           }),
           Layer.succeed(PluginSettings, settings),
         ]),
+        Layer.provide(Layer.succeed(Clock.Clock, machine.clock)),
       );
       const context = yield* Effect.provide(Layer.buildWithScope(layer, mine.scope), storage);
       world.gateway = Context.get(context, Gateway);

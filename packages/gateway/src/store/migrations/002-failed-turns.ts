@@ -1,0 +1,19 @@
+export const failedTurns: ReadonlyArray<string> = [
+  `ALTER TABLE receipts ADD COLUMN is_literal INTEGER NOT NULL DEFAULT 0`,
+  `ALTER TABLE receipts ADD COLUMN delay_explained INTEGER NOT NULL DEFAULT 0`,
+  `ALTER TABLE receipts ADD COLUMN turn_failed INTEGER NOT NULL DEFAULT 0`,
+  // The names and addresses of a failed turn's files, so that asking it again can fetch them.
+  `ALTER TABLE receipts ADD COLUMN failed_files TEXT`,
+  // For a question that is asked again: the platform's ID of the message that first asked it.
+  `ALTER TABLE receipts ADD COLUMN repeats TEXT`,
+  // Bounds the wait if the clock has been set back since `ends_at` was worked out.
+  `ALTER TABLE cooldowns ADD COLUMN length INTEGER NOT NULL DEFAULT 86400000`,
+  // Receipts that ended unanswered, until the owner has been told.
+  `CREATE TABLE losses (
+    receipt_id INTEGER PRIMARY KEY REFERENCES receipts (id) ON DELETE CASCADE,
+    account_id TEXT NOT NULL,
+    excerpt TEXT,
+    alert_id INTEGER,
+    alerts INTEGER NOT NULL DEFAULT 0
+  ) STRICT`,
+];
