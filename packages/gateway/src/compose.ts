@@ -2,6 +2,7 @@
 import type { ChatAdapter } from "./adapter.ts";
 import { MAX_PARTS_WITHOUT_FILE } from "./limits.ts";
 import { redrawTables } from "./markdown/tables.ts";
+import { splitLiteral } from "./split-literal.ts";
 import { split } from "./split.ts";
 
 export interface Composed {
@@ -10,15 +11,17 @@ export interface Composed {
   readonly file: string | null;
 }
 
-export const compose = (adapter: ChatAdapter, text: string, heading = ""): Composed => {
-  const parts = split(
-    heading + (adapter.rendersTables ? text : redrawTables(text)),
-    adapter.maxMessageLength,
-  );
+const withFile = (adapter: ChatAdapter, text: string, parts: ReadonlyArray<string>): Composed => {
   const asFile =
     parts.length > MAX_PARTS_WITHOUT_FILE && Buffer.byteLength(text) <= (adapter.maxFileBytes ?? 0);
   return { parts, file: asFile ? text : null };
 };
 
-/** For text that is no Markdown. Each part is sent with `isLiteral`. */
-export const composeLiteral = (adapter: ChatAdapter, text: string): Composed => compose(adapter, text);
+export const compose = (adapter: ChatAdapter, text: string, heading = ""): Composed => {
+  const drawn = adapter.rendersTables ? text : redrawTables(text);
+  return withFile(adapter, text, split(heading + drawn, adapter.maxMessageLength));
+};
+
+/** For text that is no Markdown. Each part has been escaped, and is sent with `isLiteral`. */
+export const composeLiteral = (adapter: ChatAdapter, text: string): Composed =>
+  withFile(adapter, text, splitLiteral(text, adapter.maxMessageLength, adapter.escape?.bind(adapter)));

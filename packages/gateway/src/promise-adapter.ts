@@ -26,7 +26,7 @@ export interface PromiseConnection {
 
 export interface PromiseAdapter extends Pick<
   ChatAdapter,
-  "id" | "label" | "secretKey" | "maxMessageLength" | "idPattern"
+  "id" | "label" | "secretKey" | "maxMessageLength" | "idPattern" | "escape"
 > {
   readonly connect: (host: PromiseHost, signal: AbortSignal) => Promise<PromiseConnection>;
 }
@@ -38,6 +38,7 @@ export const fromPromises = (adapter: PromiseAdapter): ChatAdapter => ({
   secretKey: adapter.secretKey,
   maxMessageLength: adapter.maxMessageLength,
   idPattern: adapter.idPattern,
+  escape: adapter.escape?.bind(adapter),
   connect: Effect.fnUntraced(function* (host) {
     const context = yield* Effect.context<never>();
     const toError = (thrown: unknown): GatewayTransportError => sanitize(thrown, host.token);
