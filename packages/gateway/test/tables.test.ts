@@ -38,3 +38,56 @@ it.each([
 it.each(["a | b\n---\ntext", "a | b\n- | - | -", "||spoiler||\n||another||"])("%j is no table", (text) =>
   expect(redrawTables(text)).toBe(text),
 );
+
+const gridOf = (cell) => redrawTables(`| ${cell} | V |\n|-|-|\n| ${cell} | v |`).split("\n");
+const listOf = (heading, cell) => redrawTables(`| ${heading} | 中 |\n|-|-|\n| ${cell} | v |`).split("\n")[0];
+
+it.each([
+  ...[
+    "2 ** 3 ** 2",
+    "f(**a, **b)",
+    "f(**a,**b)",
+    "x**2 + y**2",
+    "**/src/**",
+    "*/5 * * * *",
+    "a*b*c",
+    "__init__.py",
+    "~~gone~~",
+    String.raw`\\nas\share`,
+    "it`s",
+  ].map((cell) => [cell, cell]),
+  ["**bold** and **`code`**", "bold and code"],
+  ["`**a**`", "**a**"],
+  ["``a ` b``", "a ` b"],
+  ["`a<br>b`<br>c", "a<br>b c"],
+  ["`a \\|\\| b`", "a || b"],
+  ["\\*\\*a\\*\\* \\`b\\`", "**a** `b`"],
+  ["`\\*`", "\\*"],
+])("a grid shows %j as %j, in a heading too", (cell, shown) => {
+  const [, head, , row] = gridOf(cell);
+  expect([head, row]).toEqual([`${shown}  V`, `${shown}  v`]);
+});
+
+it.each([
+  ["K", "2 ** 3 ** 2", "- **K:** `2 ** 3 ** 2`"],
+  ["K", "__init__.py", "- **K:** `__init__.py`"],
+  ["K", "**call** f(**a, **b)", "- **K:** **call** f(\\*\\*a, \\*\\*b)"],
+  ["K", "it`s", "- **K:** it\\`s"],
+  ["K", "2 * 3, *so* `a**b` https://e.com/__a__", "- **K:** 2 * 3, *so* `a**b` https://e.com/__a__"],
+  ["K", "`a|b`", "- **K:** `a|b`"],
+  ["f(**a, **b)", "k", "- `f(**a, **b)`: k"],
+  ["`2 ** 3`", "k", "- `2 ** 3`: k"],
+  ["**Bold** one", "k", "- **Bold one:** k"],
+  ["", "> 5", "- \\> 5"],
+])("a list shows the heading %j and the cell %j", (heading, cell, expected) =>
+  expect(listOf(heading, cell)).toBe(expected),
+);
+
+it("keeps a sign that opens a row, also in a quotation", () => {
+  expect(redrawTables("n | v\n- | -\n>5 | x")).toBe("```\nn   v\n--  -\n>5  x\n```");
+  expect(redrawTables("> n | v\n> - | -\n> >5 | x")).toContain("> >5  x");
+});
+
+it.each(["**a ", "`", "` ``", "[", "~~a ", "\\", "*"])("ends on a cell that is a megabyte of %j", (unit) =>
+  expect(listOf("K", `${unit.repeat(1_000_000 / unit.length)} z`)).toMatch(/z$/),
+);

@@ -1,5 +1,6 @@
 /** Redraws Markdown tables for chats that would show their raw pipes. */
 import { blocks } from "./blocks.ts";
+import { asMarkdown, asPlain, cellsOf } from "./cells.ts";
 
 /** The widest grid that a chat shows without wrapping its lines. */
 const MAX_GRID_WIDTH = 60;
@@ -14,29 +15,17 @@ const NEEDS_LIST = /[^ -\u02ff\u0370-\u052f\u2010-\u2027\u20a0-\u20bf]|\]\(|:\/\
 
 type Row = ReadonlyArray<string>;
 
-const cellsOf = (line: string): Row => {
-  const cells = line
-    .replace(MARGIN, "")
-    .trimEnd()
-    .split(/(?<!\\)\|/);
-  if (cells[0] === "") cells.shift();
-  if (cells.at(-1) === "") cells.pop();
-  return cells.map((cell) =>
-    cell
-      .trim()
-      .replaceAll("\\|", "|")
-      .replace(/<br ?\/?>/gi, " "),
-  );
+/** Only as many `>` belong to the margin as the table's rule has. One more opens a cell, as in `>5 | many`. */
+const withoutMargin = (line: string, rule: string): string => {
+  const depth = (MARGIN.exec(rule)?.[0] ?? "").split(">").length - 1;
+  return line.replace(new RegExp(`^(?:[ \\t]*>){0,${depth}}`), "");
 };
 
-/** Inside a code block, emphasis would show as its marks. */
-const unmarked = (cell: string): string => cell.replace(/`([^`]+)`|\*\*([^*]+)\*\*/g, "$1$2");
-
 const asGrid = (rows: ReadonlyArray<Row>, rule: Row): ReadonlyArray<string> | undefined => {
-  if (rows.some((row) => row.length > rule.length || row.some((cell) => NEEDS_LIST.test(cell))))
+  const plain = rows.map((row) => row.map(asPlain));
+  if (plain.some((row) => row.length > rule.length || row.some((cell) => NEEDS_LIST.test(cell))))
     return undefined;
   if (rule.length * (GUTTER.length + 1) > MAX_GRID_WIDTH) return undefined;
-  const plain = rows.map((row) => row.map(unmarked));
   const widths = rule.map((_, column) =>
     plain.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 1),
   );
@@ -53,14 +42,24 @@ const asGrid = (rows: ReadonlyArray<Row>, rule: Row): ReadonlyArray<string> | un
   return ["```", draw(head), draw(widths.map((width) => "-".repeat(width))), ...body.map(draw), "```"];
 };
 
+/** Bold would pair up with a star in the heading, even one in code. */
+const asLabel = (heading: string): string => {
+  const label = asMarkdown(heading, { isHeading: true });
+  return label === "" ? "" : label.includes("*") ? `${label}: ` : `**${label}:** `;
+};
+
+/** Without a label, a cell starts its line, where a sign could open a quotation, heading or list. */
+const asItem = (label: string, cell: string): string =>
+  label === "" ? asMarkdown(cell).replace(/^(?=>|#+ |[-+](?: |$))/, "\\") : label + asMarkdown(cell);
+
 const asList = ([head = [], ...body]: ReadonlyArray<Row>): ReadonlyArray<string> | undefined => {
   if (body.length === 0 || head.some((heading) => heading.length > MAX_HEADING_LENGTH)) return undefined;
-  const labels = head.map((heading) => (heading ? `**${heading.replaceAll("**", "")}:** ` : ""));
+  const labels = head.map(asLabel);
   return body.flatMap((row) =>
     row.flatMap((cell, column) =>
       cell === "" && column > 0
         ? []
-        : [`${column === 0 ? "- " : "  "}${labels[column] ?? ""}${cell}`.trimEnd()],
+        : [`${column === 0 ? "- " : "  "}${asItem(labels[column] ?? "", cell)}`.trimEnd()],
     ),
   );
 };
@@ -70,11 +69,12 @@ const redrawProse = (source: string): string => {
   const result: Array<string> = [];
   for (let at = 0; at < lines.length;) {
     const [line = "", next = ""] = [lines[at], lines[at + 1]];
-    const rule = line.includes("|") && next.includes("|") ? cellsOf(next) : [];
+    const rule = line.includes("|") && next.includes("|") ? cellsOf(next.replace(MARGIN, "")) : [];
+    const rowOf = (source: string): Row => cellsOf(withoutMargin(source, next), rule.length);
     if (
       rule.length === 0 ||
       !rule.every((cell) => RULE_CELL.test(cell)) ||
-      cellsOf(line).length !== rule.length
+      rowOf(line).length !== rule.length
     ) {
       result.push(line);
       at++;
@@ -82,8 +82,8 @@ const redrawProse = (source: string): string => {
     }
     let end = at + 2;
     while (lines[end]?.includes("|")) end++;
-    const rows = [line, ...lines.slice(at + 2, end)].map(cellsOf);
-    const margin = MARGIN.exec(line)?.[0].slice(0, 8) ?? "";
+    const rows = [line, ...lines.slice(at + 2, end)].map(rowOf);
+    const margin = line.slice(0, line.length - withoutMargin(line, next).trimStart().length).slice(0, 8);
     const redrawn = (asGrid(rows, rule) ?? asList(rows))?.map((drawn) => margin + drawn);
     for (const kept of redrawn ?? lines.slice(at, end)) result.push(kept);
     at = end;
