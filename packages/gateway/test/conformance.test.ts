@@ -18,6 +18,8 @@ const ABILITIES = [
   "deletions",
   "uploads",
   "inspect",
+  "literal",
+  "progress",
 ];
 
 const declare = (options) => {
@@ -220,6 +222,37 @@ const BROKEN = [
     "passes on a file",
     calling("download", () => ({ maxBytes: Infinity })),
     /reported success/,
+  ],
+  [
+    "downloads without a sign of life",
+    "reports progress",
+    calling("download", () => ({ onProgress: undefined })),
+    /never calls/,
+  ],
+  ["reads literal text as Markdown", "shows literal", adapter(() => ({ escape: undefined }))],
+  ["pings in literal text", "shows literal", outbound(({ isLiteral }) => ({ canPing: isLiteral }))],
+  [
+    "forgets to escape backslashes",
+    "escapes text",
+    adapter(() => ({ escape: (text) => text.replaceAll("*", "\\*") })),
+  ],
+  [
+    "unescapes its own messages in history",
+    "escapes text",
+    pages(({ own }) => ({ own: own.map((one) => ({ ...one, text: one.text.replaceAll("\\", "") })) })),
+  ],
+  ["overstates a private response", "keeps a private", adapter(() => ({ privateResponseLength: 81 }))],
+  [
+    "posts a private response",
+    "keeps a private",
+    harness(({ shown }) => ({ shown: () => shown().flatMap((one) => [one, one]) })),
+    /in the chat/,
+  ],
+  [
+    "does not wait for its backlog to be stored",
+    "flushes its backlog",
+    connection(({ flushBacklog }) => ({ flushBacklog: Effect.forkDetach(flushBacklog) })),
+    /before the backlog/,
   ],
   ["is never silent", "sends silently", outbound(() => ({ silent: false }))],
   [

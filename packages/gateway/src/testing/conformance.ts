@@ -1,6 +1,6 @@
 /** The tests that every adapter has to pass, for any test runner. */
 import { deepEqual } from "node:assert/strict";
-import { abilityCases } from "./conformance/ability-cases.ts";
+import { abilityCases, detectedCases } from "./conformance/ability-cases.ts";
 import { coreCases } from "./conformance/core-cases.ts";
 import type { Ability, Feature, Harness } from "./conformance/harness.ts";
 import { type Case, Trial } from "./conformance/trial.ts";
@@ -52,7 +52,9 @@ export const testAdapter = ({
   const cases = [
     ...coreCases.filter(({ needs }) => !lacks.some((feature) => feature === needs)),
     declaring(abilities),
-    ...abilityCases.filter(({ needs }) => abilities.some((ability) => ability === needs)),
+    ...[...abilityCases, ...detectedCases].filter(
+      ({ needs }) => needs === undefined || abilities.some((ability) => ability === needs),
+    ),
   ];
   for (const { name, run } of cases) {
     test(name, async () => {

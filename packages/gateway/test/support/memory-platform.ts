@@ -5,6 +5,10 @@ import { Effect, Redacted } from "effect";
 export const TOKEN = "secret/token";
 export const MENTION = "<@app>";
 const PAGE = 50;
+const MAX_RESPONSE = 80;
+
+/** Stars are its only markup, and a backslash escapes any character. */
+const render = (text) => text.replace(/\\(.)|\*/g, "$1");
 
 const FAULTS = {
   forbidden: { permanent: true, status: 403 },
@@ -24,6 +28,7 @@ export const memoryPlatform = ({ admitsBots = false } = {}) => {
   const files = new Map();
   const typed = [];
   const faults = [];
+  const backlog = [];
   let menu = [];
   let count = 0;
 
@@ -43,7 +48,8 @@ export const memoryPlatform = ({ admitsBots = false } = {}) => {
   });
   const tell = (call) => Effect.runPromise(Effect.forEach([...hosts], call));
   const deliver = async (one) => {
-    if (one.author === "owner" || (admitsBots && one.author === "bot"))
+    if (hosts.size === 0) backlog.push(one);
+    else if (one.author === "owner" || (admitsBots && one.author === "bot"))
       await tell((host) => host.onMessage(toMessage(one)));
     return one.id;
   };
@@ -63,10 +69,16 @@ export const memoryPlatform = ({ admitsBots = false } = {}) => {
       Effect.sync(() => find(messageId) && posts.splice(posts.indexOf(find(messageId)), 1)),
     typing: { lasts: 5000, show: (channelId) => Effect.sync(() => typed.push(channelId)) },
     directChannel: () => Effect.succeed("dm"),
-    download: ({ file, maxBytes }) =>
+    flushBacklog: Effect.suspend(() =>
+      Effect.forEach(backlog.splice(0), (one) => host.onMessage(toMessage(one))),
+    ),
+    download: ({ file, maxBytes, onProgress }) =>
       files.get(file.ref).length > maxBytes
         ? refuse({ permanent: true })
-        : Effect.succeed(files.get(file.ref)),
+        : Effect.as(
+            Effect.sync(() => onProgress?.()),
+            files.get(file.ref),
+          ),
     history: {
       channels: (ids) =>
         Effect.sync(() =>
@@ -96,6 +108,8 @@ export const memoryPlatform = ({ admitsBots = false } = {}) => {
     secretKey: "memory:token",
     maxMessageLength: 100,
     maxFileBytes: 100_000,
+    privateResponseLength: MAX_RESPONSE,
+    escape: (literal) => literal.replace(/[\\*]/g, "\\$&"),
     inspect: ({ token }) =>
       Effect.succeed({
         checks: [
@@ -132,10 +146,15 @@ export const memoryPlatform = ({ admitsBots = false } = {}) => {
     press: async (id, label) => {
       const text = find(id).offered.find((button) => button.label === label).value;
       const press = toMessage({ id: `press ${++count}`, author: "owner", channelId: "dm", text });
-      return (await tell((host) => host.onInteraction(press)))[0];
+      return (await tell((host) => host.onInteraction(press)))[0].slice(0, MAX_RESPONSE);
     },
     failNextSend: (fault) => faults.push(fault),
-    shown: () => own().map((one) => ({ ...one, buttons: one.offered?.map(({ label }) => label) })),
+    shown: () =>
+      own().map((one) => ({
+        ...one,
+        visible: render(one.text),
+        buttons: one.offered?.map(({ label }) => label),
+      })),
     typingCount: (channelId) => typed.filter((id) => id === channelId).length,
     menu: () => menu,
     openConnections: () => hosts.size,

@@ -1,5 +1,6 @@
 /** What an adapter has to get right for each ability that it declares. */
-import { deepEqual, equal, ok } from "node:assert/strict";
+import { deepEqual, equal, fail, ok } from "node:assert/strict";
+import { setImmediate as turn } from "node:timers/promises";
 import { Redacted } from "effect";
 import type { Cursor, HistoryPage } from "../../abilities.ts";
 import { inspect } from "../../inspection.ts";
@@ -18,10 +19,77 @@ const readAll = async (trial: Trial, from: Cursor): Promise<Pick<HistoryPage, "m
   return { messages: pages.flatMap((page) => page.messages), own: pages.flatMap((page) => page.own) };
 };
 
+const LITERALS = [
+  "__init__.py",
+  "*/5 * * * *",
+  String.raw`\\nas\share`,
+  "- old\n+ new",
+  "# `a` **b** ~~c~~ ||d|| [e](f) <g> &amp;",
+  "> 1. https://example.com/a_b_c",
+];
+
 const BUTTONS = [
   { label: "Allow", value: "allow A2B3C4", style: "positive" },
   { label: "Reject", value: "reject A2B3C4", style: "negative" },
 ] as const;
+
+const showsLiterals = async (trial: Trial): Promise<void> => {
+  const { adapter, pingingText = [] } = trial.harness;
+  for (const literal of LITERALS.concat(pingingText)) {
+    const text = adapter.escape?.(literal) ?? literal;
+    const shown = await trial.send({ text, isLiteral: true });
+    const isAsSent = shown.visible === undefined && shown.text === text;
+    deepEqual([isAsSent ? literal : (shown.visible ?? shown.text), shown.canPing], [literal, false]);
+  }
+};
+
+/** These need no declaring: each passes an adapter that does not have its member. */
+export const detectedCases: ReadonlyArray<Case> = [
+  {
+    name: "escapes text, if it does, so that it shows as written and comes back equal from history",
+    run: async (trial) => {
+      const { adapter } = trial.harness;
+      if (!adapter.escape) return;
+      await showsLiterals(trial);
+      if (!trial.connection.history) return;
+      const question = await trial.say({ text: "a question" });
+      const text = adapter.escape(`  ${LITERALS.join("\n")}`);
+      await trial.send({ text, isLiteral: true });
+      const { own } = await readAll(trial, { at: question.sentAt ?? 0, messageId: question.id });
+      deepEqual(
+        own.map((found) => found.text.trim()),
+        [text.trim()],
+      );
+    },
+  },
+  {
+    name: "keeps a private response, if it has them, whole and out of the chat",
+    needs: "buttons",
+    run: async (trial) => {
+      const length = trial.harness.adapter.privateResponseLength;
+      if (length === undefined) return;
+      const { id } = await trial.send({ buttons: BUTTONS });
+      trial.response = "x".repeat(length);
+      equal(await trial.hook("press")(id, "Allow"), trial.response);
+      equal(trial.harness.shown().length, 1, "The response is in the chat.");
+    },
+  },
+  {
+    name: "flushes its backlog, if it can, and ends only once that is stored",
+    run: async (trial) => {
+      if (!trial.connection.flushBacklog) return;
+      await trial.close();
+      await trial.harness.say({ text: "while away" });
+      trial.disk.closeUnsafe();
+      await trial.connect();
+      const flush = trial.run(trial.member("flushBacklog"));
+      const early = Promise.race([flush.then(() => true), trial.heard("while away").then(() => turn(false))]);
+      const endedEarly = await early.finally(() => trial.disk.openUnsafe());
+      ok(!endedEarly, "It ends before the backlog is stored.");
+      await flush;
+    },
+  },
+];
 
 export const abilityCases: ReadonlyArray<Case> = [
   {
@@ -141,6 +209,24 @@ export const abilityCases: ReadonlyArray<Case> = [
           .permanent,
       );
     },
+  },
+  {
+    name: "reports progress as a file arrives",
+    needs: "progress",
+    run: async (trial) => {
+      await trial.hook("sayWithFile")("data.bin", new Uint8Array(70_000));
+      const { id: messageId, channelId, files } = await trial.until("the file", () => trial.messages[0]);
+      const file = files?.[0] ?? fail("The message has no file.");
+      let calls = 0;
+      const onProgress = (): void => void calls++;
+      await trial.run(trial.member("download")({ channelId, messageId, file, maxBytes: 70_000, onProgress }));
+      ok(calls > 0, "It never calls `onProgress`.");
+    },
+  },
+  {
+    name: "shows literal text as it is, without pinging",
+    needs: "literal",
+    run: showsLiterals,
   },
   {
     name: "sends silently on request only",

@@ -16,6 +16,8 @@ export interface Shown {
   readonly channelId: string;
   /** As a reader sees it, or as sent. The kit compares it only where it has no markup. */
   readonly text: string;
+  /** As a reader sees it, where `text` is as sent. Without it, the kit cannot tell whether `escape` works. */
+  readonly visible?: string | undefined;
   /** Whether a mention in it, or the last edit of it, would notify anyone. */
   readonly canPing: boolean;
   readonly replyTo?: string | undefined;
@@ -98,4 +100,6 @@ export type Ability =
   | "commands"
   | "deletions"
   | "uploads"
-  | "inspect";
+  | "inspect"
+  | "literal"
+  | "progress";

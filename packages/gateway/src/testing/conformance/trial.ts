@@ -2,7 +2,7 @@
 import { equal, fail } from "node:assert/strict";
 import { setTimeout as pause } from "node:timers/promises";
 import { inspect } from "node:util";
-import { Effect, Exit, Logger, Redacted, References, Scope } from "effect";
+import { Effect, Exit, Latch, Logger, Redacted, References, Scope } from "effect";
 import type { MessageRef } from "../../abilities.ts";
 import {
   type ConnectionStatus,
@@ -44,6 +44,10 @@ export class Trial {
   readonly statuses: Array<ConnectionStatus> = [];
   /** Every error and log line that has left the adapter. */
   readonly output: Array<unknown> = [];
+  /** What the host answers to an interaction. */
+  response: string = RESPONSE;
+  /** `onMessage` ends only once this is open. */
+  readonly disk: Latch.Latch = Latch.makeUnsafe(true);
   readonly #patience: number;
   #open: Open | undefined;
   #sends = 0;
@@ -118,9 +122,11 @@ export class Trial {
       token,
       commands: [COMMAND],
       onMessage: (message) =>
-        Effect.suspend(() => record(this.#open === open ? this.messages : this.late)(message)),
+        Effect.suspend(() => record(this.#open === open ? this.messages : this.late)(message)).pipe(
+          Effect.andThen(this.disk.await),
+        ),
       onDeleted: record(this.deleted),
-      onInteraction: (interaction) => Effect.as(record(this.interactions)(interaction), RESPONSE),
+      onInteraction: (interaction) => Effect.map(record(this.interactions)(interaction), () => this.response),
       onStatus: (status, error) => Effect.andThen(record(this.output)(error), record(this.statuses)(status)),
       onInvalidated: record(this.output),
       onGap: Effect.void,
