@@ -5,18 +5,19 @@ import type {
   GatewayHost,
   GatewayTransportError,
 } from "@crumble/gateway/adapter";
-import { Deferred, Effect, Exit, Layer, Queue, Scope } from "effect";
+import { Deferred, Effect, Exit, FiberHandle, Layer, Queue, Scope } from "effect";
 import { download } from "./attachments.ts";
 import { makeDirectChannel } from "./channels.ts";
 import { type ClientEvent, type ClientLayer, DiscordClient, type Failure, type OpenRest } from "./client.ts";
 import { registerCommands } from "./commands.ts";
 import { type Directory, makeDirectory } from "./directory.ts";
 import { explain } from "./errors.ts";
+import { escape } from "./escape.ts";
 import { makeHistory } from "./history.ts";
 import { makeInbound } from "./inbound.ts";
 import { makeInteractions } from "./interactions.ts";
 import { edit, remove, send, showTyping } from "./outbound.ts";
-import { clientOptions } from "./settings.ts";
+import { clientOptions, MAX_TEXT_LENGTH } from "./settings.ts";
 
 const TYPING_MS = 10_000;
 
@@ -26,10 +27,18 @@ const listen = Effect.fnUntraced(function* (
   directory: Directory,
 ): Effect.fn.Return<void, GatewayTransportError, DiscordClient | Scope.Scope> {
   const { events } = yield* DiscordClient;
-  const { onMessage, onDeletion } = yield* makeInbound(host, directory);
+  const { onMessage, onDeletion, handedOver } = yield* makeInbound(host, directory);
   const onInteraction = yield* makeInteractions(host, directory);
   const opened = yield* Deferred.make<void, GatewayTransportError>();
   let link: "connecting" | "connected" | "disconnected" | "ended" = "connecting";
+
+  const announcement = yield* FiberHandle.make<unknown, never>();
+
+  /** A replay may hold a `/stop`, so the gateway is given all of it before it hears that it is connected. */
+  const announce = handedOver.pipe(
+    Effect.andThen(() => host.onStatus((link = "connected"))),
+    Effect.andThen(Deferred.succeed(opened, undefined)),
+  );
 
   const report = (failure: Failure): Effect.Effect<void> =>
     host.onStatus("error", explain(failure, host.token));
@@ -54,15 +63,15 @@ const listen = Effect.fnUntraced(function* (
       case "Dispatch":
         yield* Effect.catch(dispatch(event.type, event.data), report);
         if (event.type !== "READY" && event.type !== "RESUMED") return;
-        yield* host.onStatus((link = "connected"));
-        yield* Deferred.succeed(opened, undefined);
-        return;
+        return void (yield* FiberHandle.run(announcement, announce));
       case "Dropped":
+        yield* FiberHandle.clear(announcement);
         if (link === "connected") yield* host.onStatus((link = "disconnected"));
         return;
       case "Trouble":
         return yield* report(event.failure);
       case "Ended": {
+        yield* FiberHandle.clear(announcement);
         link = "ended";
         const error = explain(event.failure, host.token);
         const failedToOpen = yield* Deferred.fail(opened, error);
@@ -83,8 +92,9 @@ export const makeDiscordAdapter = (clientLayer: ClientLayer, openRest: OpenRest)
   id: "discord",
   label: "Discord",
   secretKey: "discord:token",
-  // Discord counts code points, so this many code units always fit.
-  maxMessageLength: 2000,
+  maxMessageLength: MAX_TEXT_LENGTH,
+  privateResponseLength: MAX_TEXT_LENGTH,
+  escape,
   // Boosted servers take more.
   maxFileBytes: 10 * 1024 * 1024,
   idPattern: /^\d{17,20}$/,

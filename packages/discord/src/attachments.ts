@@ -40,10 +40,10 @@ export const download = Effect.fnUntraced(function* (
     const url = URL.parse(address);
     if (!url || (url.protocol !== "https:" && url.origin !== new URL(apiUrl).origin))
       return yield* noFile("The file's address is not a secure one.");
-    const { status, bytes } = yield* client.fetchFile(url, wanted.maxBytes);
+    const { status, bytes } = yield* client.fetchFile(url, wanted);
     if (bytes || EXPIRED_STATUSES.has(status)) return bytes;
     if (status === 200) return yield* noFile(`The file is larger than ${wanted.maxBytes} bytes.`);
-    if (status === 429 || status >= 500)
+    if (status === 408 || status >= 500)
       return yield* Effect.fail(Failure.Unreachable({ detail: `status ${status} for a file` }));
     return yield* noFile(`Discord answered ${status} for the file.`);
   });

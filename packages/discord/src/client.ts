@@ -1,4 +1,5 @@
 /** All that the adapter needs of an SDK: raw events in, REST calls out. */
+import type { Download } from "@crumble/gateway/abilities";
 import { Context, Data, type Effect, type Layer, type Queue, type Redacted, type Scope } from "effect";
 
 /** What went wrong, as the SDK saw it. A `detail` may hold the token, so only `explain` may show one. */
@@ -50,10 +51,10 @@ export interface Request {
   readonly lane?: "background" | "interaction" | undefined;
 }
 
-/** Gives `bytes` for a 200 of at most `maxBytes`. It sends no token and follows no redirect. */
+/** Gives `bytes` for a 200 of at most `maxBytes`, and fails on a 429. It sends no token and follows no redirect. */
 export type FileFetcher = (
   url: URL,
-  maxBytes: number,
+  download: Pick<Download, "maxBytes" | "onProgress">,
 ) => Effect.Effect<{ readonly status: number; readonly bytes?: Uint8Array }, Failure>;
 
 /** Makes one attempt, after any short wait for a rate limit. Interrupting it aborts the request. */

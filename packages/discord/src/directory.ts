@@ -32,6 +32,8 @@ export interface Directory {
   readonly settled: Effect.Effect<void>;
   /** Whether the socket is silent about a server that the bot is in. */
   readonly isAbsent: (guildId: string) => boolean;
+  /** Whether a thread of that channel was active in the session before this one, and is not now. */
+  readonly hasLostThread: (channelId: string) => boolean;
   readonly onDispatch: (type: string, data: unknown) => Effect.Effect<void, Failure>;
   readonly noteMessage: (message: Message) => void;
   readonly noteRoles: (roles: NonNullable<GuildNews["roles"]>) => void;
@@ -57,6 +59,7 @@ export const makeDirectory = (onGap: Effect.Effect<void>): Directory => {
   const awaited = new Set<string>();
   const absent = new Set<string>();
   const arrived = Latch.makeUnsafe();
+  let formerThreads = new Map<string | undefined, Array<Entry>>();
 
   const stopAwaiting = (guildId: string): void => {
     awaited.delete(guildId);
@@ -95,6 +98,7 @@ export const makeDirectory = (onGap: Effect.Effect<void>): Directory => {
     const isFirst = self.userId === "";
     self.userId = user.id;
     self.applicationId = application.id;
+    formerThreads = Map.groupBy(entries.values(), ({ parentId }) => parentId);
     for (const stale of [entries, awaited, absent]) stale.clear();
     for (const { id } of guilds) awaited.add(id);
     if (awaited.size === 0) arrived.openUnsafe();
@@ -126,6 +130,7 @@ export const makeDirectory = (onGap: Effect.Effect<void>): Directory => {
       orElse: () => Effect.sync(() => awaited.forEach(markAbsent)),
     }),
     isAbsent: (guildId) => absent.has(guildId),
+    hasLostThread: (channelId) => formerThreads.get(channelId)?.some(({ id }) => !entries.has(id)) ?? false,
     noteRoles,
     noteMessage: ({ id, channel_id }) => {
       const entry = entries.get(channel_id);

@@ -2,6 +2,7 @@
 import type { Cursor, History, HistoryChannel, HistoryPage, Place } from "@crumble/gateway/abilities";
 import type { GatewayHost } from "@crumble/gateway/adapter";
 import { Effect, Order, Schema } from "effect";
+import { makeArchive } from "./archive.ts";
 import { channelPath, fetchChannel } from "./channels.ts";
 import { type DiscordClient, Failure } from "./client.ts";
 import { type Directory, type Entry, entryOf } from "./directory.ts";
@@ -39,6 +40,9 @@ export const makeHistory = (
   const get = (path: `/${string}`, query?: URLSearchParams): Effect.Effect<unknown, Failure> =>
     client.request({ method: "GET", path, query });
 
+  const isPermanent = (failure: Failure): boolean => explain(failure, host.token).permanent;
+  const archivedSince = makeArchive(client, directory, isPermanent);
+
   /** What the socket would have told of a server, had it come. */
   const surveyGuild = Effect.fnUntraced(function* (guildId: string): Effect.fn.Return<Array<Entry>, Failure> {
     directory.noteRoles(yield* decodeRoles(yield* get(`/guilds/${guildId}/roles`)));
@@ -48,15 +52,13 @@ export const makeHistory = (
 
   const channels = Effect.fnUntraced(function* (
     channelIds: ReadonlyArray<string>,
+    since: number | undefined,
   ): Effect.fn.Return<Array<HistoryChannel>, Failure> {
     yield* directory.settled;
     // Such a thread may be in any channel, so no list is complete without it.
     for (const threadId of directory.unplaced) {
       yield* Effect.map(fetchChannel(client, threadId), directory.place).pipe(
-        Effect.catchIf(
-          (failure) => explain(failure, host.token).permanent,
-          () => Effect.void,
-        ),
+        Effect.catchIf(isPermanent, () => Effect.void),
       );
     }
     // An archived thread, a DM, a channel of an absent server, or a wrong ID, which reading it will report.
@@ -75,6 +77,11 @@ export const makeHistory = (
       // Failing that, its arrival opens a gap.
       const threads = yield* Effect.orElseSucceed(surveyGuild(guildId), () => []);
       for (const thread of threads) found.set(thread.id, thread);
+    }
+    if (since !== undefined) {
+      const parents = channelIds.flatMap((id) => found.get(id) ?? []);
+      for (const thread of yield* archivedSince(parents, since))
+        if (!found.has(thread.id)) found.set(thread.id, thread);
     }
     const wanted = new Set<string | undefined>(channelIds);
     return [
@@ -128,7 +135,7 @@ export const makeHistory = (
 
   const explained = Effect.mapError((failure: Failure) => explain(failure, host.token));
   return {
-    channels: (channelIds) => explained(channels(channelIds)),
+    channels: (channelIds, since) => explained(channels(channelIds, since)),
     read: (place, cursor) => explained(read(place, cursor)),
   };
 };

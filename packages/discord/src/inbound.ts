@@ -1,6 +1,6 @@
 /** Hands live messages to the gateway, each with its thread's parent, and tells it of deleted ones. */
 import type { GatewayHost } from "@crumble/gateway/adapter";
-import { Effect, Schedule, Scope } from "effect";
+import { Effect, Latch, Schedule, Scope } from "effect";
 import { fetchChannel } from "./channels.ts";
 import { DiscordClient, type Failure } from "./client.ts";
 import type { Directory } from "./directory.ts";
@@ -11,7 +11,7 @@ import { decoder, Deletion, FLAG, isThread, Message } from "./payloads.ts";
 const decodeMessage = decoder(Message, "message");
 const decodeDeletion = decoder(Deletion, "deletion");
 
-const lookupDelays = Schedule.min([Schedule.exponential("1 second"), Schedule.spaced("1 minute")]);
+const retryDelays = Schedule.min([Schedule.exponential("1 second"), Schedule.spaced("1 minute")]);
 const LOOKUP_DEADLINE = "10 seconds";
 /** For each thread. Any more are left to catch-up. */
 const MAX_HELD = 100;
@@ -20,11 +20,15 @@ const MAX_QUIET = 1000;
 interface Held {
   readonly messages: Array<Message>;
   arrivals: number;
+  /** Opens once they have been handed over, or count as missed. */
+  readonly accounted: Latch.Latch;
 }
 
 export interface Inbound {
   readonly onMessage: (data: unknown) => Effect.Effect<unknown, Failure>;
   readonly onDeletion: (data: unknown) => Effect.Effect<void, Failure>;
+  /** Waits until the gateway has been given each message so far, or has been told of a gap in its place. */
+  readonly handedOver: Effect.Effect<void>;
 }
 
 export const makeInbound = Effect.fnUntraced(function* (
@@ -51,7 +55,10 @@ export const makeInbound = Effect.fnUntraced(function* (
   };
 
   /** Without its parent a thread would count as not allowed, so this keeps trying for as long as it may help. */
-  const lookUpParent = Effect.fnUntraced(function* (threadId: string): Effect.fn.Return<void> {
+  const lookUpParent = Effect.fnUntraced(function* (
+    threadId: string,
+    onMissed: Effect.Effect<unknown>,
+  ): Effect.fn.Return<void> {
     const attempt = fetchChannel(client, threadId).pipe(
       Effect.mapError((failure) => explain(failure, host.token)),
       Effect.map(directory.place),
@@ -62,20 +69,22 @@ export const makeInbound = Effect.fnUntraced(function* (
       Effect.timeout(LOOKUP_DEADLINE),
     );
     // What is held is only in memory, so from the first failure on it counts as missed.
-    const recordGap = yield* Effect.cached(host.onGap);
+    const recordGap = yield* Effect.cached(Effect.andThen(host.onGap, onMissed));
     yield* attempt.pipe(
       Effect.tapError(() => recordGap),
-      Effect.retry(lookupDelays),
+      Effect.tapErrorTag("GatewayTransportError", ({ retryAfterMs = 0 }) => Effect.sleep(retryAfterMs)),
+      Effect.retry(retryDelays),
       Effect.orDie,
     );
   });
 
-  const release = Effect.fnUntraced(function* (threadId: string, messages: Array<Message>) {
+  const release = Effect.fnUntraced(function* (threadId: string, { messages, accounted }: Held) {
     directory.unplaced.add(threadId);
-    yield* lookUpParent(threadId);
+    yield* lookUpParent(threadId, accounted.open);
     directory.unplaced.delete(threadId);
     for (const message of messages) yield* deliver(message);
     held.delete(threadId);
+    yield* accounted.open;
   });
 
   const hold = (waiting: Held, message: Message): Effect.Effect<void> => {
@@ -90,9 +99,9 @@ export const makeInbound = Effect.fnUntraced(function* (
     const waiting = held.get(message.channel_id);
     if (waiting) return hold(waiting, message);
     if (!isThread(message.channel_type) || directory.entries.has(message.channel_id)) return deliver(message);
-    const messages = [message];
-    held.set(message.channel_id, { messages, arrivals: 1 });
-    return start(release(message.channel_id, messages));
+    const first = { messages: [message], arrivals: 1, accounted: Latch.makeUnsafe() };
+    held.set(message.channel_id, first);
+    return start(release(message.channel_id, first));
   };
 
   const withdraw = (channelId: string, messageId: string): Effect.Effect<unknown> => {
@@ -100,10 +109,19 @@ export const makeInbound = Effect.fnUntraced(function* (
     const waiting = held.get(channelId)?.messages ?? [];
     const position = waiting.findIndex(({ id }) => id === messageId);
     if (position >= 0) waiting.splice(position, 1);
-    return start(Effect.ignore(host.onDeleted({ channelId, messageId })));
+    // History does not show a deletion, so one that could not be stored would never come again.
+    return start(
+      Effect.retry(
+        Effect.suspend(() => host.onDeleted({ channelId, messageId })),
+        retryDelays,
+      ),
+    );
   };
 
   return {
+    handedOver: Effect.suspend(() =>
+      Effect.forEach([...held.values()], ({ accounted }) => accounted.await, { discard: true }),
+    ),
     onMessage: (data) => Effect.flatMap(decodeMessage(data), receive),
     onDeletion: (data) =>
       Effect.flatMap(decodeDeletion(data), ({ channel_id, id, ids = id ? [id] : [] }) =>

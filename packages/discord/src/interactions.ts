@@ -8,6 +8,7 @@ import { summarize } from "./errors.ts";
 import { isDirect } from "./normalize.ts";
 import { NO_PINGS } from "./outbound.ts";
 import { decoder, FLAG, Interaction, isThread } from "./payloads.ts";
+import { MAX_TEXT_LENGTH } from "./settings.ts";
 import { timeOf } from "./snowflake.ts";
 
 const decodeInteraction = decoder(Interaction, "interaction");
@@ -67,7 +68,11 @@ export const makeInteractions = Effect.fnUntraced(function* (
         });
 
       // A fiber of its own, so that failing to respond does not undo what was asked for.
-      const handling = yield* start(Effect.orElseSucceed(host.onInteraction(message), () => NOT_STORED));
+      const handling = yield* host.onInteraction(message).pipe(
+        Effect.map((response) => response?.slice(0, MAX_TEXT_LENGTH).toWellFormed()),
+        Effect.orElseSucceed(() => NOT_STORED),
+        start,
+      );
       const early = yield* Effect.timeoutOption(Fiber.join(handling), DEFER_AFTER);
       if (Option.isSome(early) && early.value) {
         const data = { content: early.value, allowed_mentions: NO_PINGS, flags: FLAG.ephemeral };

@@ -42,6 +42,14 @@ export const Channel = Struct({
 });
 export type Channel = typeof Channel.Type;
 
+const Archived = Struct({
+  ...Channel.fields,
+  thread_metadata: Struct({ archived: Schema.Boolean, archive_timestamp: Schema.String }),
+});
+export type Archived = typeof Archived.Type;
+
+export const ArchivePage = Struct({ threads: Schema.Array(Archived), has_more: Schema.Boolean });
+
 export const Role = Struct({ id: Id, tags: optionalKey(Struct({ bot_id: optionalKey(Id) })) });
 
 /** Any news of a server: its coming or going, a role changing, a list of threads. */

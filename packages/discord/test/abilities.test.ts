@@ -2,7 +2,8 @@
 import { inspect } from "node:util";
 import { refusal, startSimulator } from "@crumble/discord/testing/simulator";
 import { describe, expect, it } from "@effect/vitest";
-import { Effect, Queue } from "effect";
+import { Effect, Fiber, Latch, Queue } from "effect";
+import { TestClock } from "effect/testing";
 import { simulate } from "./host.ts";
 
 const connected = Effect.fnUntraced(function* (options) {
@@ -103,9 +104,15 @@ describe("attachments", () => {
     discord.say("", { fields: toFields(discord.attachment("message.txt", "a long paste")) });
     const message = yield* world.nextMessage;
     discord.calls.length = 0;
-    const download = (maxBytes = 12) =>
+    const download = (maxBytes = 12, onProgress = undefined) =>
       Effect.map(
-        connection.download({ channelId, messageId: message.id, file: message.files[0], maxBytes }),
+        connection.download({
+          channelId,
+          messageId: message.id,
+          file: message.files[0],
+          maxBytes,
+          onProgress,
+        }),
         String,
       );
     return { ...world, message, download };
@@ -149,6 +156,7 @@ describe("attachments", () => {
 
   it.live.each([
     [{ status: 503 }, false],
+    [{ status: 408 }, false],
     ["reset", false],
     [{ status: 401 }, true],
   ])("classifies %j from the file server, which says nothing of the token", ([fault, permanent]) =>
@@ -158,6 +166,29 @@ describe("attachments", () => {
       const error = yield* Effect.flip(download());
       expect([error.permanent, error.status]).toEqual([permanent, undefined]);
       expect(inspect(error)).not.toContain("hm=");
+    }),
+  );
+
+  it.live("passes on the wait that the file server asks for", () =>
+    Effect.gen(function* () {
+      const { discord, download } = yield* attached();
+      discord.fault = () => ({ status: 429, headers: { "retry-after": 7 } });
+      expect(yield* Effect.flip(download())).toMatchObject({ permanent: false, retryAfterMs: 7000 });
+    }),
+  );
+
+  it.effect("reports bytes as they arrive, and sets no deadline of its own", () =>
+    Effect.gen(function* () {
+      const { discord, download } = yield* attached();
+      const progress = Latch.makeUnsafe();
+      discord.fileBytesPerSecond = 20;
+      const downloading = yield* Effect.forkChild(download(12, () => progress.openUnsafe()));
+      yield* progress.await;
+      discord.fileBytesPerSecond = 0;
+      expect(downloading.pollUnsafe()).toBeUndefined();
+      yield* TestClock.adjust("1 hour");
+      discord.fileBytesPerSecond = Infinity;
+      expect(yield* Fiber.join(downloading)).toBe("a long paste");
     }),
   );
 

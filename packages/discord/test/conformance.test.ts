@@ -88,5 +88,7 @@ testAdapter({
     "deletions",
     "uploads",
     "inspect",
+    "literal",
+    "progress",
   ],
 });

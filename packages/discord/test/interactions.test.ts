@@ -95,6 +95,20 @@ describe("responding", () => {
     }),
   );
 
+  it.effect(
+    "shows a response to the presser alone, without pings, and cuts one that Discord would refuse",
+    () =>
+      Effect.gen(function* () {
+        const long = "@everyone ".repeat(300);
+        const { requests } = yield* interact(() => Effect.succeed(long), button);
+        const content = long.slice(0, makeFakeDiscord().adapter.privateResponseLength);
+        expect(content).toHaveLength(2000);
+        expect(requests()).toMatchObject([
+          { body: { type: 4, data: { content, flags: 64, allowed_mentions: NO_PINGS } } },
+        ]);
+      }),
+  );
+
   it.effect.each([
     ["a command", {}, [deferred, { method: "DELETE", path: original }]],
     ["a button", button, [{ body: { type: 6 } }]],

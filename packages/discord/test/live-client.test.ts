@@ -71,6 +71,11 @@ it.live.each([
   ["a short 429", tooManyRequests(0.3), waits("channel", 300)],
   ["a long 429", tooManyRequests(1200, "shared"), waits("channel", 1_200_000)],
   ["a global 429", tooManyRequests(2, "global"), waits("adapter", 2000)],
+  [
+    "a proxy's 429",
+    { status: 429, body: "<p>No</p>", headers: { "retry-after": 7 } },
+    waits("channel", 7000),
+  ],
   ["a 429 without a time", { status: 429, body: "<p>Slow down</p>" }, waits("channel", 5000)],
 ])("reports %s after one request, without the token", ([, fault, expected]) =>
   Effect.gen(function* () {

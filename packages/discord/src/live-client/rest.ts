@@ -20,7 +20,7 @@ import { Failure, type Request } from "../client.ts";
 /** The gateway sets the deadline. The SDK insists on having one too. */
 const BACKSTOP_MS = 10 * 60_000;
 /** For a 429 that does not say how long to wait. */
-const DEFAULT_WAIT_MS = 5000;
+export const DEFAULT_WAIT_MS = 5000;
 
 const decodeWait = Schema.decodeOption(Schema.fromJsonString(Schema.Struct({ retry_after: Schema.Finite })));
 

@@ -59,6 +59,8 @@ export interface Simulator extends State, Omit<Sessions, "upgrade"> {
   readonly typing: () => ReadonlyArray<string>;
   /** Gives the thread's ID. Clients are not told of an archived one. */
   readonly addThread: (parentId: string, options?: { readonly archived?: boolean }) => string;
+  /** `at` is in epoch milliseconds. Default: now. */
+  readonly archiveThread: (id: string, at?: number) => void;
   /** Gives the forum's ID. Clients are not told. */
   readonly addForum: () => string;
   /** Changes what the REST API says of a channel, such as its `permission_overwrites`. Sends are not affected. */
@@ -88,6 +90,7 @@ export const startSimulator = async (options: SimulatorOptions = {}): Promise<Si
     rateLimits: false,
     nonceMemoryMs: 180_000,
     heartbeatMs: 41_250,
+    fileBytesPerSecond: Infinity,
     budgetResetsAt: Date.now() + 86_400_000,
     fault: undefined,
     socketFault: undefined,
@@ -164,6 +167,8 @@ export const startSimulator = async (options: SimulatorOptions = {}): Promise<Si
       if (!archived) sessions.dispatch("THREAD_CREATE", { ...thread });
       return thread.id;
     },
+    archiveThread: (id, at = Date.now()) =>
+      sessions.dispatch("THREAD_UPDATE", { ...world.archiveThread(id, at) }),
     addForum: () => world.addForum().id,
     editChannel: (id, fields) => world.editChannel(id, fields),
     rolePermissions: world.rolePermissions,

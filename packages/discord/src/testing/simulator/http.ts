@@ -1,5 +1,6 @@
 /** Takes one HTTP request through the token check, the faults and the limits to its route. */
 import type { IncomingMessage, RequestListener, ServerResponse } from "node:http";
+import { trickle } from "@crumble/gateway/testing/trickle";
 import { makeLimits } from "./limits.ts";
 import { type Call, refusal, type Reply, type State } from "./state.ts";
 
@@ -28,8 +29,7 @@ const toCall = ({ method = "GET", url = "", headers }: IncomingMessage, content:
 };
 
 const write = (response: ServerResponse, { status, body = {}, headers }: Reply): void => {
-  if (status === 204 || body instanceof Uint8Array)
-    return void response.writeHead(status, headers).end(status === 204 ? undefined : body);
+  if (status === 204) return void response.writeHead(status, headers).end();
   const html = typeof body === "string";
   response.writeHead(status, { "content-type": html ? "text/html" : "application/json", ...headers });
   response.end(html ? body : JSON.stringify(body));
@@ -59,6 +59,8 @@ export const makeListener = (
     const reply = state.rateLimits && !isOpen ? limited(call, serve) : serve();
     if (reply.status === 429) state.counts.rateLimited++;
     if (fault === "accept-then-reset") request.socket.resetAndDestroy();
+    else if (reply.body instanceof Uint8Array)
+      trickle(response.writeHead(reply.status, reply.headers), reply.body, () => state.fileBytesPerSecond);
     else write(response, reply);
   };
 

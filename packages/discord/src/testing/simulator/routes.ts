@@ -43,6 +43,13 @@ export const makeRoutes = (
     return ok(page.toReversed().map(attachments.signed));
   };
 
+  const archive = (channelId: string, isPrivate: boolean, query: URLSearchParams): Reply => {
+    if (!mayRead(channelId)) return refusal(403, 50001, "Missing Access");
+    const limit = Number(query.get("limit") ?? 50);
+    const threads = world.archivedThreads(channelId, isPrivate, query.get("before"));
+    return ok({ threads: threads.slice(0, limit), members: [], has_more: threads.length > limit });
+  };
+
   const register = (command: Fields): Reply => {
     const known = state.commands.findIndex(
       ({ name, type }) => name === command.name && type === command.type,
@@ -76,6 +83,9 @@ export const makeRoutes = (
         return history(channelId, query);
       case "GET /channels/:id/messages/:id":
         return single(channelId, lastId);
+      case "GET /channels/:id/threads/archived/public":
+      case "GET /channels/:id/users/@me/threads/archived/private":
+        return archive(channelId, path.endsWith("private"), query);
       case "GET /guilds/:id/channels":
         return ok(world.guild().channels);
       case "GET /guilds/:id/members/:id":

@@ -75,6 +75,8 @@ export interface Controls {
   /** How long a nonce is remembered. */
   nonceMemoryMs: number;
   heartbeatMs: number;
+  /** How fast an attachment is served. 0 stalls it, also midway. */
+  fileBytesPerSecond: number;
   /** When `/gateway/bot` says that the day's identifies come back, in epoch milliseconds. */
   budgetResetsAt: number;
   /** Asked about each authorized request. */

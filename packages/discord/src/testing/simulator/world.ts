@@ -12,7 +12,11 @@ export interface Channel {
   readonly guild_id?: string;
   readonly parent_id?: string;
   readonly last_message_id?: string | null;
-  readonly thread_metadata?: { readonly archived: boolean; readonly locked: boolean };
+  readonly thread_metadata?: {
+    readonly archived: boolean;
+    readonly locked: boolean;
+    readonly archive_timestamp?: string;
+  };
 }
 
 /** A message as Discord encodes it. */
@@ -43,7 +47,14 @@ export const IDS = {
 } as const;
 
 const FIRST_CHANNEL = 1300000000000100001n;
-const [TEXT, DM, THREAD, FORUM] = [0, 1, 11, 15];
+const [TEXT, DM, THREAD, PRIVATE_THREAD, FORUM] = [0, 1, 11, 12, 15];
+
+const archivedAt = (thread: Channel): string => thread.thread_metadata?.archive_timestamp ?? "";
+const metadata = (archived: boolean, at: number): NonNullable<Channel["thread_metadata"]> => ({
+  archived,
+  locked: false,
+  archive_timestamp: new Date(at).toISOString(),
+});
 
 export const userOf = (id: string): Fields => ({
   id,
@@ -108,10 +119,24 @@ export class World {
       guild_id: IDS.guild,
       parent_id: parentId,
       last_message_id: null,
-      thread_metadata: { archived, locked: false },
+      thread_metadata: metadata(archived, Date.now()),
     };
     this.channels.set(thread.id, thread);
     return thread;
+  }
+
+  archiveThread(id: string, at: number): Channel {
+    this.editChannel(id, { thread_metadata: metadata(true, at) });
+    return this.#channel(id);
+  }
+
+  /** Public ones by the time of their archiving, private ones by ID: newest first, and from `before` on. */
+  archivedThreads(parentId: string, isPrivate: boolean, before: string | null): Array<Channel> {
+    const key = (thread: Channel): string => (isPrivate ? thread.id : archivedAt(thread));
+    return [...this.channels.values()]
+      .filter((thread) => thread.parent_id === parentId && thread.thread_metadata?.archived)
+      .filter((thread) => (thread.type === PRIVATE_THREAD) === isPrivate && (!before || key(thread) < before))
+      .toSorted((a, b) => key(b).localeCompare(key(a)));
   }
 
   #channel(id: string): Channel {
@@ -171,7 +196,7 @@ export class World {
         { id: IDS.otherRole, name: "friends", managed: false },
         { id: IDS.guild, name: "@everyone", managed: false },
       ].map((role) => ({ ...role, permissions: String(this.rolePermissions.get(role.id) ?? 0n) })),
-      channels: channels.filter((channel) => channel.type !== DM && channel.type !== THREAD),
+      channels: channels.filter((channel) => ![DM, THREAD, PRIVATE_THREAD].includes(channel.type)),
       threads: channels.filter((channel) => channel.thread_metadata?.archived === false),
     };
   }
