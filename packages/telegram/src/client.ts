@@ -1,10 +1,10 @@
 /** The Bot API through grammY, one attempt a call, on connections that end with the scope. */
 import type { Credentials } from "@crumble/gateway/adapter";
 import { withoutToken } from "@crumble/gateway/transport-guard";
-import { Effect, Predicate, Redacted, type Scope } from "effect";
+import { Effect, Option, Predicate, Redacted, Schema, type Scope } from "effect";
 // The build for Node would bring an HTTP stack of its own, and sockets that nothing can close.
 import { Api, type ApiClientOptions, GrammyError, HttpError, type RawApi } from "grammy/web";
-import { openPool } from "./client/pool.ts";
+import { openPool, type Reading, type Response } from "./client/pool.ts";
 import { Failure } from "./errors.ts";
 import { apiUrlOf } from "./settings.ts";
 
@@ -15,7 +15,7 @@ export interface Client {
   readonly call: (
     request: (api: RawApi, signal: Signal) => Promise<unknown>,
   ) => Effect.Effect<unknown, Failure>;
-  readonly readFile: (path: string, maxBytes: number) => Effect.Effect<Uint8Array, Failure>;
+  readonly readFile: (path: string, reading: Reading) => Effect.Effect<Uint8Array, Failure>;
 }
 
 /** For the requests that the gateway does not make, and so sets no deadline for. */
@@ -27,7 +27,21 @@ export const within =
       orElse: () => Effect.fail(new Failure({ description: `no answer in ${seconds} seconds` })),
     });
 
-const parse = (status: number, bytes: Buffer | undefined): unknown => {
+const decodeWait = Schema.decodeOption(
+  Schema.fromJsonString(Schema.Struct({ parameters: Schema.Struct({ retry_after: Schema.Finite }) })),
+);
+
+/** The Bot API states the wait in the body. The file server and a proxy state it in a header. */
+const limited = ({ retryAfter, bytes }: Response): Failure => {
+  const seconds =
+    Option.getOrUndefined(decodeWait(String(bytes)))?.parameters.retry_after ?? Number(retryAfter);
+  const retryAfterMs = seconds > 0 ? Math.ceil(seconds * 1000) : undefined;
+  return new Failure({ status: 429, description: "too many requests", retryAfterMs });
+};
+
+const parse = (response: Response): unknown => {
+  const { status, bytes } = response;
+  if (status === 429) throw limited(response);
   try {
     return JSON.parse(String(bytes));
   } catch {
@@ -42,8 +56,8 @@ export const openClient = Effect.fnUntraced(function* (
   const token = Redacted.value(credentials.token);
   const exchange = yield* openPool(apiRoot);
   const fetch = async (url: string, init: Parameters<typeof exchange>[1]): Promise<unknown> => {
-    const { status, bytes } = await exchange(url, init);
-    return { json: () => parse(status, bytes) };
+    const response = await exchange(url, init);
+    return { json: () => parse(response) };
   };
   const { raw } = new Api(token, { apiRoot, fetch: fetch as ApiClientOptions["fetch"] });
 
@@ -59,6 +73,7 @@ export const openClient = Effect.fnUntraced(function* (
       });
     }
     const cause = thrown instanceof HttpError ? thrown.error : thrown;
+    if (cause instanceof Failure) return cause;
     if (Predicate.hasProperty(cause, "code")) return new Failure({ description: clean(cause.code) });
     return new Failure({ description: clean(Predicate.isError(cause) ? cause.message : cause) });
   };
@@ -66,13 +81,18 @@ export const openClient = Effect.fnUntraced(function* (
   return {
     call: (request) =>
       Effect.tryPromise({ try: (signal) => request(raw, signal as unknown as Signal), catch: toFailure }),
-    readFile: Effect.fnUntraced(function* (path, maxBytes) {
-      const { status, bytes } = yield* Effect.tryPromise({
-        try: (signal) => exchange(`${apiRoot}/file/bot${token}/${path}`, { signal }, maxBytes),
+    readFile: Effect.fnUntraced(function* (path, reading) {
+      const response = yield* Effect.tryPromise({
+        try: (signal) => exchange(`${apiRoot}/file/bot${token}/${path}`, { signal }, reading),
         catch: toFailure,
       });
+      const { status, bytes } = response;
+      if (status === 429) return yield* limited(response);
       if (status !== 200) return yield* new Failure({ description: `HTTP ${status} for a file` });
-      return bytes ?? (yield* new Failure({ status: 413, description: `a file of over ${maxBytes} bytes` }));
+      return (
+        bytes ??
+        (yield* new Failure({ status: 413, description: `a file of over ${reading.maxBytes} bytes` }))
+      );
     }),
   };
 });

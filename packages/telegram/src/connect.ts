@@ -1,7 +1,8 @@
 /** One connection: a poll that keeps running, and the means to answer. */
 import type { GatewayConnection, GatewayHost, GatewayTransportError } from "@crumble/gateway/adapter";
 import { sanitize } from "@crumble/gateway/transport-guard";
-import { Effect, Exit, Schedule, Scope } from "effect";
+import { Clock, Effect, Exit, Schedule, Scope } from "effect";
+import { Backlog } from "./backlog.ts";
 import { type Client, openClient, within } from "./client.ts";
 import { explain, isOutage } from "./errors.ts";
 import { makeInbound } from "./inbound.ts";
@@ -35,8 +36,9 @@ export const connect = Effect.fnUntraced(function* (
   const scope = yield* Scope.fork(yield* Scope.Scope);
   const client = yield* Scope.provide(openClient(host), scope);
   const self = yield* identify(host, client);
-  const accept = yield* Scope.provide(makeInbound(host, client, self), scope);
-  yield* poll(host, client, accept).pipe(
+  const inbound = yield* Scope.provide(makeInbound(host, client, self), scope);
+  const backlog = new Backlog(yield* Clock.Clock);
+  yield* poll(host, client, inbound, backlog).pipe(
     // A poll that has died must not leave a connection that looks well.
     Effect.catchDefect((defect) => host.onInvalidated(sanitize(defect, host.token))),
     Effect.forkIn(scope),
@@ -44,6 +46,7 @@ export const connect = Effect.fnUntraced(function* (
   yield* Effect.forkIn(fillMenu(client, host.commands), scope);
   return {
     ...makeOutbound(client, self, pacesSends(host) ? yield* makePacer : unpaced),
+    flushBacklog: backlog.flush,
     close: Scope.close(scope, Exit.void),
   };
 });

@@ -60,11 +60,15 @@ const wording = (failure: Failure): string => {
   }
 };
 
+/** Telegram refuses a file in the same words whether its ID is wrong or the server that holds it is down. */
+const isPermanent = (failure: Failure): boolean =>
+  [400, 401, 403, 413].includes(failure.status ?? 0) && !isRefusedAs(failure, /temporarily unavailable/i);
+
 export const explain = (failure: Failure): GatewayTransportError => {
   const { status, retryAfterMs, foreseen } = failure;
   return new GatewayTransportError({
     message: wording(failure),
-    permanent: status === 400 || status === 401 || status === 403 || status === 413,
+    permanent: isPermanent(failure),
     status,
     retryAfterMs,
     // A 429 does not say what it covers. The tight limits are those of one chat.

@@ -6,7 +6,7 @@
 /** Also a sign that ends a piece of text, since the name may follow in the next. */
 const MENTION = /(?<!\w)@(?:\w+|$)/g;
 /** Telegram is said to drop the formatting beyond a hundred entities, and nesting can split one in several. */
-const RELIABLE_ENTITIES = 80;
+export const RELIABLE_ENTITIES = 80;
 
 /** The sign is as long as the one that it replaces, so a text that fitted still does. */
 export const withoutMentions = (text: string): string =>

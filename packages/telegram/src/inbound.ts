@@ -1,43 +1,73 @@
 /** Hands one input to the gateway. */
-import type { GatewayHost } from "@crumble/gateway/adapter";
+import type { MessageRef } from "@crumble/gateway/abilities";
+import type { GatewayHost, GatewayMessage } from "@crumble/gateway/adapter";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Effect, FiberSet, type Scope } from "effect";
 import { type Client, within } from "./client.ts";
 import { normalize, normalizePress } from "./normalize.ts";
 import type { Press, Self } from "./payloads.ts";
+import { MAX_RESPONSE_LENGTH } from "./settings.ts";
 import type { Input } from "./unconfirmed.ts";
 
-const MAX_RESPONSE_LENGTH = 200;
+/** A longer response would fade before it had been read, so it gets a box that has to be dismissed. */
+const MAX_FADING_LENGTH = 60;
 const RESPONSE_SECONDS = 15;
 
-/** Succeeds once Telegram may forget the input. */
-export type Accept = (input: Input) => Effect.Effect<void, StoreError>;
+export interface Inbound {
+  /**
+   * After a crash, an album that was stored is served again, with any piece that came too late for it. This gives
+   * those pieces alone, and any other input whole.
+   */
+  readonly unstored: (input: Input) => Effect.Effect<Input, StoreError>;
+  /** Succeeds once Telegram may forget the input. */
+  readonly accept: (input: Input) => Effect.Effect<void, StoreError>;
+}
+
+interface Host extends GatewayHost {
+  readonly hasStored?: ((message: MessageRef) => Effect.Effect<boolean, StoreError>) | undefined;
+}
 
 export const makeInbound = Effect.fnUntraced(function* (
-  host: GatewayHost,
+  host: Host,
   client: Client,
   self: Self,
-): Effect.fn.Return<Accept, never, Scope.Scope> {
+): Effect.fn.Return<Inbound, never, Scope.Scope> {
   const fork = yield* FiberSet.makeRuntime<never, void, never>();
 
   const onPress = Effect.fnUntraced(function* (press: Press): Effect.fn.Return<void, StoreError> {
     const interaction = normalizePress(press, self);
     const response = interaction && (yield* host.onInteraction(interaction));
     const text = response?.slice(0, MAX_RESPONSE_LENGTH).toWellFormed();
+    const show_alert = text !== undefined && text.length > MAX_FADING_LENGTH;
     // It only stops the button's spinner, so the next poll does not wait for it.
     const answer = client.call((api, signal) =>
-      api.answerCallbackQuery({ callback_query_id: press.id, text }, signal),
+      api.answerCallbackQuery({ callback_query_id: press.id, text, show_alert }, signal),
     );
     fork(Effect.ignore(within(RESPONSE_SECONDS)(answer)));
   });
 
-  return (input) => {
-    const [first] = input;
-    if (first?.callback_query) return onPress(first.callback_query);
-    const message = normalize(
+  const toMessage = (input: Input): GatewayMessage | undefined =>
+    normalize(
       input.flatMap((update) => update.message ?? []),
       self,
     );
+
+  const unstored: Inbound["unstored"] = Effect.fnUntraced(function* (input) {
+    if (!host.hasStored || !input[0]?.isBacklog) return input;
+    for (let count = input.length - 1; count > 0; count--) {
+      const start = toMessage(input.slice(0, count));
+      if (start && (yield* host.hasStored({ channelId: start.channelId, messageId: start.id })))
+        return yield* unstored(input.slice(count));
+    }
+    return input;
+  });
+
+  const accept: Inbound["accept"] = (input) => {
+    const [first] = input;
+    if (first?.callback_query) return onPress(first.callback_query);
+    const message = toMessage(input);
     return message ? host.onMessage({ ...message, isBacklog: first?.isBacklog }) : Effect.void;
   };
+
+  return { unstored, accept };
 });

@@ -38,6 +38,7 @@ const filesOf = ({ message_id, photo, document }: Message): ReadonlyArray<Inboun
 
 /** A caption always belongs to some kind of media, so one that is alone belongs to a kind unknown here. */
 const isUnsupported = (message: Message): boolean =>
+  message.isDamaged === true ||
   UNSUPPORTED.some((kind) => kind in message) ||
   (message.caption !== undefined && !message.photo && !message.document);
 
@@ -81,7 +82,8 @@ export const normalize = (pieces: ReadonlyArray<Message>, self: Self): GatewayMe
 
   return {
     ...placeOf(first),
-    id: messageIdOf(self.id, first.message_id),
+    // An album that has grown must not pass for a repeat of its first pieces.
+    id: messageIdOf(self.id, pieces.length > 1 ? `${first.message_id}:${pieces.length}` : first.message_id),
     senderId: String(first.from.id),
     text: isQuotation && written ? written.replace(/^/gm, "> ") : written,
     routingText: addressing.routingText,

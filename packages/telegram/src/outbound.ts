@@ -6,6 +6,7 @@ import type { Client } from "./client.ts";
 import { explain, Failure, isRefusedAs } from "./errors.ts";
 import { withoutMentions } from "./html-writer.ts";
 import { destinationOf, messageIdOf, numberOf } from "./ids.ts";
+import { literalHtml } from "./literal.ts";
 import type { Pacer } from "./pacer.ts";
 import { decoder, type Self } from "./payloads.ts";
 import { toHtml } from "./render.ts";
@@ -20,10 +21,10 @@ const explained = Effect.mapError(explain);
 type Write = (text: string, parse_mode?: "HTML") => Effect.Effect<unknown, Failure>;
 
 /** A refused message was not shown, so the plain one is no repeat. */
-const formatted = (markdown: string, write: Write): Effect.Effect<unknown, Failure> =>
+const formatted = (text: string, write: Write, isLiteral = false): Effect.Effect<unknown, Failure> =>
   Effect.suspend(() => {
-    const html = toHtml(markdown);
-    const plainly = (): Effect.Effect<unknown, Failure> => write(withoutMentions(markdown));
+    const html = isLiteral ? literalHtml(text) : toHtml(text);
+    const plainly = (): Effect.Effect<unknown, Failure> => write(withoutMentions(text));
     return html === undefined
       ? plainly()
       : Effect.catchIf(write(html, "HTML"), (failure) => isRefusedAs(failure, BAD_FORMATTING), plainly);
@@ -62,7 +63,7 @@ export const makeOutbound = (client: Client, self: Self, pacer: Pacer): Omit<Gat
   return {
     send: Effect.fnUntraced(function* (message) {
       yield* pacer.turn(destinationOf(message.channelId).chat_id);
-      const sent = yield* decodeSent(yield* formatted(message.text, post(message)));
+      const sent = yield* decodeSent(yield* formatted(message.text, post(message), message.isLiteral));
       return messageIdOf(self.id, sent.message_id);
     }, explained),
 
@@ -99,11 +100,11 @@ export const makeOutbound = (client: Client, self: Self, pacer: Pacer): Omit<Gat
     },
 
     // A file's address holds the token and expires, so `ref` is its ID and the address is asked for each time.
-    download: Effect.fnUntraced(function* ({ file, maxBytes }) {
+    download: Effect.fnUntraced(function* ({ file, ...reading }) {
       const found = yield* decodeFile(
         yield* client.call((api, signal) => api.getFile({ file_id: file.ref }, signal)),
       );
-      return yield* client.readFile(found.file_path, maxBytes);
+      return yield* client.readFile(found.file_path, reading);
     }, explained),
 
     directChannel: Effect.succeed,

@@ -1,5 +1,5 @@
 /** The parts of Telegram's objects that are read here. */
-import { Effect, Schema } from "effect";
+import { Effect, Option, Predicate, Schema } from "effect";
 import { Failure } from "./errors.ts";
 
 const { optionalKey: optional } = Schema;
@@ -65,7 +65,10 @@ const Message = Schema.Struct({
     Schema.Struct({ ...stored, file_name: optional(Schema.String), mime_type: optional(Schema.String) }),
   ),
 });
-export type Message = typeof Message.Type;
+export type Message = typeof Message.Type & {
+  /** Some of its fields could not be read, and are left out. */
+  readonly isDamaged?: boolean;
+};
 
 const Press = Schema.Struct({
   id: Schema.String,
@@ -79,8 +82,30 @@ export type Press = typeof Press.Type;
 export const Updates = Schema.Array(
   Schema.Struct({ update_id: Schema.Int, message: Present, callback_query: Present }),
 );
-export const Contents = Schema.Struct({ message: optional(Message), callback_query: optional(Press) });
-export type Contents = typeof Contents.Type;
+const Contents = Schema.Struct({ message: optional(Message), callback_query: optional(Press) });
+export interface Contents {
+  readonly message?: Message;
+  readonly callback_query?: Press;
+}
+
+const decodeContents = Schema.decodeUnknownOption(Contents);
+const decodeMessage = Schema.decodeUnknownOption(Message);
+
+/** What can be read of a message, if that includes its number and chat. It is enough to tell its sender so. */
+const salvage = (message: unknown, now: number): Option.Option<Contents> => {
+  const readable = Object.entries(Message.fields).flatMap(([key, field]) =>
+    Predicate.hasProperty(message, key) && Schema.is(field)(message[key]) ? [[key, message[key]]] : [],
+  );
+  return Option.map(
+    decodeMessage({ date: Math.floor(now / 1000), ...Object.fromEntries(readable) }),
+    (rest) => ({
+      message: { ...rest, isDamaged: true },
+    }),
+  );
+};
+
+export const contentsOf = (update: { readonly message?: unknown }, now: number): Contents | undefined =>
+  Option.getOrUndefined(Option.orElse(decodeContents(update), () => salvage(update.message, now)));
 
 /** The schema's own error is left behind: it would quote someone's text. */
 export const decoder = <A>(schema: Schema.Decoder<A>): ((result: unknown) => Effect.Effect<A, Failure>) => {

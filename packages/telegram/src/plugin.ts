@@ -3,7 +3,7 @@ import type { ChatAdapter } from "@crumble/gateway/adapter";
 import type { CrumblePlugin } from "@crumble/gateway/plugins";
 import { Effect } from "effect";
 import { ID_PATTERN } from "./ids.ts";
-import { MAX_TEXT_LENGTH, settings } from "./settings.ts";
+import { MAX_RESPONSE_LENGTH, MAX_TEXT_LENGTH, settings } from "./settings.ts";
 
 export const telegramAdapter: ChatAdapter = {
   id: "telegram",
@@ -11,6 +11,7 @@ export const telegramAdapter: ChatAdapter = {
   secretKey: "telegram:token",
   maxMessageLength: MAX_TEXT_LENGTH,
   maxFileBytes: 50_000_000,
+  privateResponseLength: MAX_RESPONSE_LENGTH,
   idPattern: ID_PATTERN,
   inspect: (request) =>
     Effect.flatMap(

@@ -4,6 +4,8 @@ import type { PluginSetting } from "@crumble/gateway/plugins";
 export const BOT_FATHER = "https://t.me/BotFather";
 /** Telegram counts the text without its markup. */
 export const MAX_TEXT_LENGTH = 4096;
+/** Of the response to a button. */
+export const MAX_RESPONSE_LENGTH = 200;
 const API_URL = "https://api.telegram.org";
 
 export const settings: ReadonlyArray<PluginSetting> = [

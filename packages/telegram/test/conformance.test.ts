@@ -79,5 +79,7 @@ testAdapter({
     "commands",
     "uploads",
     "inspect",
+    "literal",
+    "progress",
   ],
 });

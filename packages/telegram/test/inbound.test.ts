@@ -115,3 +115,20 @@ hearing(
       ...Array.from({ length: 3 }, () => ({ hasAttachments: true })),
     ]),
 );
+
+hearing(
+  "flags a message that it cannot read whole, so that its sender is told",
+  (telegram, { groups: [chatId] }) => {
+    telegram.say(undefined, { chatId, fields: { caption: "@crumble_bot look", photo: "odd" } });
+    telegram.say(7, { fields: { date: "today" } });
+    telegram.say(7, { chatId, fields: { sender_chat: { id: chatId } } });
+    telegram.say("hi", { fields: { from: { id: "someone" } } });
+  },
+  (heard, { ids }) => {
+    const flagged = { senderId: String(ids.owner), hasAttachments: true, sentAt: expect.any(Number) };
+    expect(heard).toMatchObject([
+      { ...flagged, channelId: String(ids.groups[0]), addressed: true },
+      { ...flagged, isDirectMessage: true, text: "" },
+    ]);
+  },
+);

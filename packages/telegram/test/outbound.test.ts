@@ -1,6 +1,6 @@
-import { badRequest } from "@crumble/telegram/testing/simulator";
+import { badRequest, tooManyRequests } from "@crumble/telegram/testing/simulator";
 import { describe, expect, it } from "@effect/vitest";
-import { Clock, Effect, Fiber } from "effect";
+import { Clock, Effect, Fiber, Latch } from "effect";
 import { TestClock } from "effect/testing";
 import { makePacer } from "../src/pacer.ts";
 import { simulate } from "./host.ts";
@@ -87,6 +87,110 @@ it.live("adds to the menu, and keeps what the owner has put there", () =>
     expect(telegram.commands.map(({ command }) => command)).toEqual(["compact", "stop"]);
   }),
 );
+
+describe("literal text", () => {
+  it.live.each([
+    ["__init__.py */5 * * * * \\\\nas\\share\n- old\n+ new <b>&amp;", []],
+    ["ask @someone, **me@e.com**", ["@someone"]],
+    ["https://e.com/a_b https://e.com/@someone/x", ["https://e.com/@someone/x"]],
+    ["  indented\n  next", ["  indented"]],
+  ])("shows %j as it is", ([text, code]) =>
+    Effect.gen(function* () {
+      const { telegram, send } = yield* opened();
+      yield* send(text, { isLiteral: true });
+      expect(telegram.sent).toMatchObject([{ text, canPing: false }]);
+      expect(
+        telegram.sent[0].entities.map(({ offset, length }) => text.slice(offset, offset + length)),
+      ).toEqual(code);
+    }),
+  );
+
+  it.live("is the same to the reader and pings nobody, whatever it holds and however many names", () =>
+    Effect.gen(function* () {
+      const { telegram, send } = yield* opened();
+      const tokens = [
+        ..."*_`<>&\\@ \n👋",
+        " @name",
+        " @name",
+        "&#64;",
+        "https://e.com/",
+        "[a](tg://user?id=1)",
+      ];
+      let seed = 1;
+      const random = (bound) => (seed = (seed * 48_271) % 2_147_483_647) % bound;
+      for (let round = 0; round < 200; round++) {
+        const text = `${Array.from({ length: random(800) }, () => tokens[random(tokens.length)]).join("")}.`;
+        yield* send(text, { isLiteral: true });
+        expect(telegram.sent.at(-1)).toMatchObject({ text, canPing: false });
+      }
+    }),
+  );
+});
+
+it.live("answers a press outside the chat, in a box that stays when there is much to read", () =>
+  Effect.gen(function* () {
+    const response = "@someone ".repeat(30);
+    const { telegram, send } = yield* opened({}, { onInteraction: () => Effect.succeed(response) });
+    yield* send("May I?", { buttons: [{ label: "Show", value: "show X", style: "positive" }] });
+    const asked = [];
+    telegram.fault = ({ method, params }) => void (method === "answerCallbackQuery" && asked.push(params));
+    expect(yield* Effect.promise(() => telegram.press(telegram.sent[0], "Show"))).toBe(
+      response.slice(0, 200),
+    );
+    expect([asked[0].show_alert, telegram.sent.length]).toEqual([true, 1]);
+  }),
+);
+
+it.live.each([
+  ["Telegram's", tooManyRequests(0.3), 300],
+  ["a proxy's", "slow down", 7000],
+])("passes on the wait of %s 429", ([, fault, retryAfterMs]) =>
+  Effect.gen(function* () {
+    const { telegram, send } = yield* opened();
+    telegram.fault = () => fault;
+    expect(yield* Effect.flip(send("hi"))).toMatchObject({
+      status: 429,
+      retryAfterMs,
+      rateLimit: { scope: "channel" },
+    });
+  }),
+);
+
+describe("a download", () => {
+  const offered = Effect.map(opened(), ({ telegram, connection }) => {
+    const file = { name: "a.txt", ref: telegram.file("a long paste").file_id };
+    return { telegram, download: (onProgress) => connection.download({ file, maxBytes: 100, onProgress }) };
+  });
+
+  it.effect("reports bytes as they arrive, and sets no deadline of its own", () =>
+    Effect.gen(function* () {
+      const { telegram, download } = yield* offered;
+      const progress = Latch.makeUnsafe();
+      telegram.fileBytesPerSecond = 20;
+      const downloading = yield* Effect.forkChild(download(() => progress.openUnsafe()));
+      yield* progress.await;
+      telegram.fileBytesPerSecond = 0;
+      expect(downloading.pollUnsafe()).toBeUndefined();
+      yield* TestClock.adjust("20 minutes");
+      telegram.fileBytesPerSecond = Infinity;
+      expect(String(yield* Fiber.join(downloading))).toBe("a long paste");
+    }),
+  );
+
+  it.live.each([
+    ["file", "bad gateway", {}],
+    ["file", "reset", {}],
+    ["file", "slow down", { retryAfterMs: 7000 }],
+    ["getFile", badRequest("wrong file_id or the file is temporarily unavailable"), {}],
+    ["getFile", badRequest("file is too big"), { permanent: true }],
+  ])("classifies a failed %s (%#)", ([failing, fault, expected]) =>
+    Effect.gen(function* () {
+      const { telegram, download } = yield* offered;
+      telegram.fault = ({ method }) => (method === failing ? fault : undefined);
+      expect(yield* Effect.flip(download())).toMatchObject({ permanent: false, ...expected });
+    }),
+  );
+});
 
 describe("pacing", () => {
   it.live("earns no 429 with a long answer", () =>

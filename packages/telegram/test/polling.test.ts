@@ -1,8 +1,9 @@
 import { StoreError } from "@crumble/gateway/store-error";
 import { Refusal } from "@crumble/telegram/testing/simulator";
 import { describe, expect, it } from "@effect/vitest";
-import { Deferred, Effect, Latch, Queue } from "effect";
+import { Clock, Deferred, Effect, Latch, Queue } from "effect";
 import { TestClock } from "effect/testing";
+import { Backlog } from "../src/backlog.ts";
 import { poll } from "../src/polling.ts";
 import { photo, simulate } from "./host.ts";
 
@@ -71,7 +72,7 @@ describe("an album", () => {
       telegram.say(undefined, photo(telegram, "A"));
       telegram.say("afterwards");
       expect(yield* heard).toMatchObject([
-        { id: `${telegram.bot.id}:1`, text: "@bob look", files: [{}, {}] },
+        { id: `${telegram.bot.id}:1:2`, text: "@bob look", files: [{}, {}] },
         { text: "afterwards" },
       ]);
       expect(telegram.calls.getUpdates - before).toBe(3);
@@ -99,6 +100,31 @@ describe("an album", () => {
       yield* connection.close;
       yield* open();
       expect(yield* heard).toMatchObject(seen.slice(0, 2));
+    }),
+  );
+
+  it.live.each([
+    ["alone, and ahead of what follows", true, [{ id: "7000000001:3", text: "", files: [{}] }]],
+    [
+      "with the rest, to a host that cannot say what it has",
+      false,
+      [{ id: "7000000001:1:3", files: [{}, {}, {}] }],
+    ],
+  ])("gives a piece that comes after it was stored and a crash %s", ([, canSay, expected]) =>
+    Effect.gen(function* () {
+      const { telegram, open, host, nextMessage, heard } = yield* simulate();
+      const crashing = yield* open({
+        onMessage: (message) => Effect.andThen(host.onMessage(message), Effect.never),
+      });
+      telegram.say(undefined, photo(telegram, "A", "look"));
+      telegram.say(undefined, photo(telegram, "A"));
+      const { id } = yield* nextMessage;
+      yield* crashing.close;
+      telegram.say(undefined, photo(telegram, "A"));
+      telegram.say("afterwards");
+      const hasStored = ({ messageId }) => Effect.as(Effect.yieldNow, messageId === id);
+      yield* open(canSay ? { hasStored } : {});
+      expect(yield* heard).toMatchObject([...expected, { text: "afterwards" }]);
     }),
   );
 });
@@ -177,7 +203,8 @@ describe("a poll that fails", () => {
       const host = {
         onStatus: (_, error) => (error ? Deferred.succeed(reported, error.message) : Effect.void),
       };
-      yield* Effect.forkScoped(poll(host, client, () => Effect.void));
+      const inbound = { unstored: Effect.succeed, accept: () => Effect.void };
+      yield* Effect.forkScoped(poll(host, client, inbound, new Backlog(yield* Clock.Clock)));
       yield* Queue.take(polls);
       expect(yield* Queue.take(polls)).toMatchObject({ offset: 8, timeout: 25 });
       yield* TestClock.adjust("36 seconds");

@@ -1,8 +1,10 @@
 /** HTTP over kept-alive sockets. No redirect is followed, since every address holds the token. */
 import * as http from "node:http";
 import * as https from "node:https";
+import type { Duplex } from "node:stream";
 import { buffer } from "node:stream/consumers";
-import { Effect, type Scope } from "effect";
+import type { Download } from "@crumble/gateway/abilities";
+import { Clock, Effect, type Scope } from "effect";
 
 /** A socket that has idled for longer may have been dropped on the way, and would cost a send its attempt. */
 const IDLE_MS = 30_000;
@@ -13,13 +15,16 @@ interface Request extends Pick<http.RequestOptions, "method" | "headers" | "sign
   readonly body?: string | ReadableStream;
 }
 
-interface Response {
+export interface Response {
   readonly status: number;
+  readonly retryAfter: string | undefined;
   /** Left out when there were too many. */
   readonly bytes?: Buffer;
 }
 
-export type Exchange = (url: string, request: Request, maxBytes?: number) => Promise<Response>;
+export type Reading = Pick<Download, "maxBytes" | "onProgress">;
+
+export type Exchange = (url: string, request: Request, reading?: Reading) => Promise<Response>;
 
 export const openPool = Effect.fnUntraced(function* (
   origin: string,
@@ -28,18 +33,30 @@ export const openPool = Effect.fnUntraced(function* (
   const agent = new Agent({ keepAlive: true, timeout: IDLE_MS });
   yield* Effect.addFinalizer(() => Effect.sync(() => agent.destroy()));
 
-  return async (url, { method, headers, signal, body }, maxBytes = MAX_RESPONSE_BYTES) => {
+  // The agent's own timer stands still while the machine sleeps, and the time of day does not.
+  const clock = yield* Clock.Clock;
+  const idleSince = new WeakMap<Duplex, number>();
+  agent.on("free", (socket: Duplex) => idleSince.set(socket, clock.currentTimeMillisUnsafe()));
+  const dropStale = (): void => {
+    const oldest = clock.currentTimeMillisUnsafe() - IDLE_MS;
+    for (const socket of Object.values(agent.freeSockets).flatMap((sockets) => sockets ?? []))
+      if ((idleSince.get(socket) ?? oldest) < oldest) socket.destroy();
+  };
+
+  return async (url, { method, headers, signal, body }, reading = { maxBytes: MAX_RESPONSE_BYTES }) => {
     const payload = typeof body === "object" ? await buffer(body) : body;
+    dropStale();
     return new Promise((resolve, reject) => {
       const receive = (response: http.IncomingMessage): void => {
-        const status = response.statusCode ?? 0;
+        const head = { status: response.statusCode ?? 0, retryAfter: response.headers["retry-after"] };
         const chunks: Array<Buffer> = [];
         let size = 0;
         response.on("error", reject);
-        response.on("end", () => resolve({ status, bytes: Buffer.concat(chunks) }));
+        response.on("end", () => resolve({ ...head, bytes: Buffer.concat(chunks) }));
         response.on("data", (chunk: Buffer) => {
-          if ((size += chunk.length) <= maxBytes) return void chunks.push(chunk);
-          resolve({ status });
+          reading.onProgress?.();
+          if ((size += chunk.length) <= reading.maxBytes) return void chunks.push(chunk);
+          resolve(head);
           response.destroy();
         });
       };

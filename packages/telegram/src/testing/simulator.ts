@@ -99,6 +99,7 @@ export const startSimulator = async ({
     files: new Map(),
     commands: [],
     webhookUrl: "",
+    fileBytesPerSecond: Infinity,
     fault: undefined,
     onSent: undefined,
   };

@@ -1,5 +1,6 @@
 /** The Bot API's methods over HTTP. */
 import type { IncomingMessage, RequestListener, ServerResponse } from "node:http";
+import { trickle } from "@crumble/gateway/testing/trickle";
 import type { Messages } from "./messages.ts";
 import { badRequest, type Fields, Refusal, type Sent, type State } from "./state.ts";
 import type { UpdateQueue } from "./updates.ts";
@@ -93,6 +94,8 @@ export const serve = (
     if (fault === "hang") return;
     if (fault === "reset") return response.destroy();
     if (fault === "bad gateway") return response.writeHead(502).end(`<h1>Bad Gateway</h1>${request.url}`);
+    if (fault === "slow down")
+      return response.writeHead(429, { "retry-after": "7" }).end("<h1>Slow down</h1>");
     if (token !== undefined && token !== state.token) throw new Refusal(401, "Unauthorized");
 
     const running = methods[method]?.(params, response);
@@ -100,7 +103,7 @@ export const serve = (
     const result = await running;
     if (result === undefined) throw new Refusal(404, "Not Found");
     if (fault === "accept-then-reset") return response.destroy();
-    if (result instanceof Uint8Array) return response.end(result);
+    if (result instanceof Uint8Array) return trickle(response, result, () => state.fileBytesPerSecond);
     return response.setHeader("content-type", "application/json").end(JSON.stringify({ ok: true, result }));
   };
 

@@ -27,8 +27,8 @@ export interface Call {
   readonly params: Fields;
 }
 
-/** `bad gateway` is a proxy's page of HTML. `hang` never answers. */
-export type Fault = Refusal | "bad gateway" | "reset" | "accept-then-reset" | "hang";
+/** `bad gateway` is a proxy's page of HTML, and `slow down` its 429, which asks for 7 seconds. `hang` never answers. */
+export type Fault = Refusal | "bad gateway" | "slow down" | "reset" | "accept-then-reset" | "hang";
 
 export interface Chat {
   type: "private" | "group" | "supergroup" | "channel";
@@ -72,6 +72,8 @@ export interface State {
   readonly files: Map<string, Uint8Array>;
   commands: ReadonlyArray<{ readonly command: string; readonly description: string }>;
   webhookUrl: string;
+  /** How fast a file is served. 0 stalls it, also midway. */
+  fileBytesPerSecond: number;
   /** Sees each call first. */
   fault: ((call: Call) => Fault | undefined) | undefined;
   onSent: ((sent: Sent) => void) | undefined;
