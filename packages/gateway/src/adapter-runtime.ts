@@ -106,7 +106,8 @@ export const make = Effect.fnUntraced(function* (
     },
     recovery,
   );
-  const listener = {
+  const listener: Connection.Listener = {
+    hasStored: (message) => Effect.map(store.association({ adapterId: adapter.id, ...message }, 0), Boolean),
     onInteraction: intake.onInteraction,
     onDeleted: intake.onDeleted,
     onMessage: catchUp.onMessage,

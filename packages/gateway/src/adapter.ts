@@ -8,6 +8,8 @@ import type { StoreError } from "./store-error.ts";
 export interface GatewayMessage {
   /** The same on every replay, and unique within `channelId`. */
   readonly id: string;
+  /** The IDs of the further pieces, if the platform has it as several messages. */
+  readonly otherIds?: ReadonlyArray<string> | undefined;
   /** Where the answer goes. For a message in a thread, the thread. */
   readonly channelId: string;
   readonly senderId: string;
@@ -113,6 +115,8 @@ export interface GatewayHost extends Credentials {
    * nothing when they are to be ignored. `id` must differ from that of every message.
    */
   readonly onInteraction: (interaction: GatewayMessage) => Effect.Effect<string | undefined, StoreError>;
+  /** Whether a message has been stored, by itself or among the `otherIds` of another. */
+  readonly hasStored?: ((message: MessageRef) => Effect.Effect<boolean, StoreError>) | undefined;
   readonly onDeleted: (message: MessageRef) => Effect.Effect<void, StoreError>;
 }
 

@@ -106,7 +106,9 @@ export const make = Effect.fnUntraced(function* (
     const notice = waiting >= MAX_PENDING ? Notices.overloaded : noticeFor(message, found, bots);
     const botId = "bot" in found ? found.bot.id : null;
     const unknownReplyTo = replied || found.named ? undefined : replyTo;
-    return { receipt: yield* insert(message, notice, { kind: "message", botId, unknownReplyTo }) };
+    const receipt = yield* insert(message, notice, { kind: "message", botId, unknownReplyTo });
+    if (receipt && message.otherIds) yield* store.savePieces(receipt.id, message.otherIds);
+    return { receipt };
   });
 
   const missedInput: Recording["missedInput"] = Effect.fnUntraced(function* (message, bots) {

@@ -1,5 +1,4 @@
 /** Hands one input to the gateway. */
-import type { MessageRef } from "@crumble/gateway/abilities";
 import type { GatewayHost, GatewayMessage } from "@crumble/gateway/adapter";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Effect, FiberSet, type Scope } from "effect";
@@ -23,12 +22,8 @@ export interface Inbound {
   readonly accept: (input: Input) => Effect.Effect<void, StoreError>;
 }
 
-interface Host extends GatewayHost {
-  readonly hasStored?: ((message: MessageRef) => Effect.Effect<boolean, StoreError>) | undefined;
-}
-
 export const makeInbound = Effect.fnUntraced(function* (
-  host: Host,
+  host: GatewayHost,
   client: Client,
   self: Self,
 ): Effect.fn.Return<Inbound, never, Scope.Scope> {
@@ -52,15 +47,18 @@ export const makeInbound = Effect.fnUntraced(function* (
       self,
     );
 
-  const unstored: Inbound["unstored"] = Effect.fnUntraced(function* (input) {
-    if (!host.hasStored || !input[0]?.isBacklog) return input;
-    for (let count = input.length - 1; count > 0; count--) {
-      const start = toMessage(input.slice(0, count));
-      if (start && (yield* host.hasStored({ channelId: start.channelId, messageId: start.id })))
-        return yield* unstored(input.slice(count));
-    }
-    return input;
-  });
+  const unstored: Inbound["unstored"] = (input) => {
+    const { hasStored } = host;
+    if (!hasStored || input.length === 1 || !input[0]?.isBacklog) return Effect.succeed(input);
+    const isNew = (piece: Input[number]): Effect.Effect<boolean, StoreError> => {
+      const message = toMessage([piece]);
+      return message
+        ? Effect.map(hasStored({ channelId: message.channelId, messageId: message.id }), (is) => !is)
+        : Effect.succeed(true);
+    };
+    // An album that is stored whole is a replay like any other.
+    return Effect.map(Effect.filter(input, isNew), (late) => (late.length > 0 ? late : input));
+  };
 
   const accept: Inbound["accept"] = (input) => {
     const [first] = input;

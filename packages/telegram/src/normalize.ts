@@ -82,8 +82,10 @@ export const normalize = (pieces: ReadonlyArray<Message>, self: Self): GatewayMe
 
   return {
     ...placeOf(first),
-    // An album that has grown must not pass for a repeat of its first pieces.
-    id: messageIdOf(self.id, pieces.length > 1 ? `${first.message_id}:${pieces.length}` : first.message_id),
+    id: messageIdOf(self.id, first.message_id),
+    ...(pieces.length > 1 && {
+      otherIds: pieces.slice(1).map((piece) => messageIdOf(self.id, piece.message_id)),
+    }),
     senderId: String(first.from.id),
     text: isQuotation && written ? written.replace(/^/gm, "> ") : written,
     routingText: addressing.routingText,

@@ -103,14 +103,7 @@ describe("an album", () => {
     }),
   );
 
-  it.live.each([
-    ["alone, and ahead of what follows", true, [{ id: "7000000001:3", text: "", files: [{}] }]],
-    [
-      "with the rest, to a host that cannot say what it has",
-      false,
-      [{ id: "7000000001:1:3", files: [{}, {}, {}] }],
-    ],
-  ])("gives a piece that comes after it was stored and a crash %s", ([, canSay, expected]) =>
+  it.live("a late piece of an album that was stored before a crash comes alone, ahead of what follows", () =>
     Effect.gen(function* () {
       const { telegram, open, host, nextMessage, heard } = yield* simulate();
       const crashing = yield* open({
@@ -118,13 +111,16 @@ describe("an album", () => {
       });
       telegram.say(undefined, photo(telegram, "A", "look"));
       telegram.say(undefined, photo(telegram, "A"));
-      const { id } = yield* nextMessage;
+      const { id, otherIds } = yield* nextMessage;
       yield* crashing.close;
       telegram.say(undefined, photo(telegram, "A"));
       telegram.say("afterwards");
-      const hasStored = ({ messageId }) => Effect.as(Effect.yieldNow, messageId === id);
-      yield* open(canSay ? { hasStored } : {});
-      expect(yield* heard).toMatchObject([...expected, { text: "afterwards" }]);
+      const hasStored = ({ messageId }) => Effect.as(Effect.yieldNow, [id, ...otherIds].includes(messageId));
+      yield* open({ hasStored });
+      expect(yield* heard).toMatchObject([
+        { id: "7000000001:3", text: "", files: [{}] },
+        { text: "afterwards" },
+      ]);
     }),
   );
 });

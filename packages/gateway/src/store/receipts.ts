@@ -66,6 +66,7 @@ export interface ReceiptRows {
   readonly atomically: <A>(calls: Effect.Effect<A, StoreError>) => Effect.Effect<A, StoreError>;
   /** Gives undefined for a message that already has a receipt. */
   readonly insert: (receipt: NewReceipt) => Effect.Effect<Receipt | undefined, StoreError>;
+  readonly savePieces: (id: number, messageIds: ReadonlyArray<string>) => Effect.Effect<void, StoreError>;
   /** The receipt that a question or a sent part belongs to, unless it ended at or before `expiry`. */
   readonly association: (
     message: MessageKey,
@@ -166,6 +167,15 @@ export const receiptRows: Effect.Effect<ReceiptRows, never, Database | SqlClient
         ),
       ),
 
+    savePieces: (id, messageIds) =>
+      write(
+        Effect.forEach(
+          messageIds,
+          (messageId) => sql`INSERT INTO pieces VALUES (${id}, ${messageId}) ON CONFLICT DO NOTHING`,
+          { discard: true },
+        ),
+      ),
+
     association: ({ adapterId, channelId, messageId }, expiry) => {
       const isCurrent = sql`r.account_id = ${account} AND r.adapter_id = ${adapterId}
         AND r.channel_id = ${channelId} AND (r.finished_at IS NULL OR r.finished_at > ${expiry})`;
@@ -179,6 +189,9 @@ export const receiptRows: Effect.Effect<ReceiptRows, never, Database | SqlClient
           WHERE p.message_id = ${messageId} AND ${isCurrent}
           UNION ALL
           SELECT r.id, r.bot_id, 0 FROM receipts r WHERE r.message_id = ${messageId} AND ${isCurrent}
+          UNION ALL
+          SELECT r.id, r.bot_id, 0 FROM pieces p CROSS JOIN receipts r ON r.id = p.receipt_id
+          WHERE p.message_id = ${messageId} AND ${isCurrent}
           LIMIT 1`.pipe(Effect.map(([row]) => row && { ...row, isOurs: row.isOurs === 1 })),
       );
     },

@@ -8,6 +8,13 @@ export const failedTurns: ReadonlyArray<string> = [
   `ALTER TABLE receipts ADD COLUMN repeats TEXT`,
   // Bounds the wait if the clock has been set back since `ends_at` was worked out.
   `ALTER TABLE cooldowns ADD COLUMN length INTEGER NOT NULL DEFAULT 86400000`,
+  // The further messages of the platform that one receipt stands for, such as the pictures of an album.
+  `CREATE TABLE pieces (
+    receipt_id INTEGER NOT NULL REFERENCES receipts (id) ON DELETE CASCADE,
+    message_id TEXT NOT NULL,
+    PRIMARY KEY (receipt_id, message_id)
+  ) STRICT, WITHOUT ROWID`,
+  `CREATE INDEX pieces_by_message ON pieces (message_id)`,
   // Receipts that ended unanswered, until the owner has been told.
   `CREATE TABLE losses (
     receipt_id INTEGER PRIMARY KEY REFERENCES receipts (id) ON DELETE CASCADE,
