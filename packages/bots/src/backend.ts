@@ -24,6 +24,8 @@ export interface TurnContext {
    * from then on, a turn that is cut off fails and is never run again.
    */
   readonly begin: Effect.Effect<void>;
+  /** Someone is checking the bot, and would rather hear of a fault at once than have it waited out. */
+  readonly isWatched?: boolean | undefined;
 }
 
 export class TurnError extends Data.TaggedError("TurnError")<{
@@ -42,7 +44,7 @@ export interface Backend {
   readonly run: (turn: TurnContext) => Effect.Effect<string, TurnError>;
 }
 
-/** The context of a turn that has no past, no watcher and no record. */
+/** The context of a turn that has no past and no record, such as a trial. */
 export const loneTurn = (input: BotInput): TurnContext => ({
   input,
   history: () => Effect.succeed([]),
@@ -50,6 +52,7 @@ export const loneTurn = (input: BotInput): TurnContext => ({
   explainDelay: () => Effect.void,
   ensureWanted: Effect.void,
   begin: Effect.void,
+  isWatched: true,
 });
 
 export const echo: Backend = { run: ({ input }) => Effect.succeed(promptOf(input)) };

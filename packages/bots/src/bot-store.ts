@@ -5,11 +5,15 @@ import { prepared } from "@crumble/gateway/prepared";
 import { StoreError } from "@crumble/gateway/store-error";
 import { Clock, Context, Effect, Layer, Schema } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
-import { BotConfig, defaultBots } from "./bot-config.ts";
+import type { Fragment } from "effect/sql/Statement";
+import * as ConfigStore from "./config-store.ts";
+import * as Eraser from "./erasure.ts";
 import { attachedText } from "./prompt.ts";
 import { Turn } from "./turn.ts";
 
-export type Outcome = Pick<Turn, "state" | "answer" | "advice">;
+export type { Erasure } from "./erasure.ts";
+
+export type Outcome = Pick<Turn, "state" | "answer" | "advice" | "partial">;
 
 export interface Exchange {
   readonly question: string;
@@ -24,6 +28,8 @@ const StoredTurn = Schema.Struct({
   conversation: Schema.String,
   /** A back end with side effects has been given it. */
   hasBegun: Schema.BooleanFromBit,
+  /** The owner has deleted its message. */
+  isRetracted: Schema.BooleanFromBit,
 });
 export type StoredTurn = typeof StoredTurn.Type;
 
@@ -34,40 +40,33 @@ export interface Page {
   readonly before?: number | undefined;
 }
 
-export interface Erasure {
-  /** Default: every bot, removed ones included. */
-  readonly botId?: string | undefined;
-  /** Only turns that were asked before this time. Default: all. */
-  readonly before?: number | undefined;
-}
-
 export class BotStore extends Context.Service<
   BotStore,
-  {
-    /** In the owner's order, or `defaultBots` when none is stored. */
-    readonly configs: Effect.Effect<ReadonlyArray<BotConfig>, StoreError>;
-    /** Replaces them all in one write. Transcripts are kept. */
-    readonly saveConfigs: (configs: ReadonlyArray<BotConfig>) => Effect.Effect<void, StoreError>;
-    /** The newest turns of a page, oldest first. The first one's `id` is the next page's `before`. */
-    readonly transcript: (botId: string, page?: Page) => Effect.Effect<ReadonlyArray<Turn>, StoreError>;
-    readonly find: (requestId: string) => Effect.Effect<StoredTurn | undefined, StoreError>;
-    /** The open turns whose destination is `WEB_ID`. */
-    readonly openWebTurns: Effect.Effect<ReadonlyArray<StoredTurn>, StoreError>;
-    /** Records a question, unless its request ID is known. */
-    readonly open: (input: BotInput) => Effect.Effect<void, StoreError>;
-    /** As `open`, but rides with the next commit. */
-    readonly openSoon: (input: BotInput) => Effect.Effect<void>;
-    /** As `finish`, but rides with the next commit. `flush` waits for that. */
-    readonly finishSoon: (requestId: string, outcome: Outcome) => Effect.Effect<void>;
-    readonly flush: Effect.Effect<void, StoreError>;
-    readonly markBegun: (requestId: string) => Effect.Effect<void, StoreError>;
-    /** Ends a turn, unless it has ended or is unknown. */
-    readonly finish: (requestId: string, outcome: Outcome) => Effect.Effect<void, StoreError>;
-    /** Erases turns for good, and gives their number. A running server has to be reloaded afterwards. */
-    readonly erase: (which: Erasure) => Effect.Effect<number, StoreError>;
-    /** The answered turns that reach into the last `chars` characters of the input's conversation, newest first. */
-    readonly history: (input: BotInput, chars: number) => Effect.Effect<ReadonlyArray<Exchange>, StoreError>;
-  }
+  ConfigStore.ConfigStore &
+    Eraser.Eraser & {
+      /** The newest turns of a page, oldest first. The first one's `id` is the next page's `before`. */
+      readonly transcript: (botId: string, page?: Page) => Effect.Effect<ReadonlyArray<Turn>, StoreError>;
+      readonly find: (requestId: string) => Effect.Effect<StoredTurn | undefined, StoreError>;
+      /** The open turns whose destination is `WEB_ID`. */
+      readonly openWebTurns: Effect.Effect<ReadonlyArray<StoredTurn>, StoreError>;
+      /** Records a question, unless its request ID is known. */
+      readonly open: (input: BotInput) => Effect.Effect<void, StoreError>;
+      /** As `open`, but rides with the next commit. */
+      readonly openSoon: (input: BotInput) => Effect.Effect<void>;
+      /** As `finish`, but rides with the next commit. `flush` waits for that. */
+      readonly finishSoon: (requestId: string, outcome: Outcome) => Effect.Effect<void>;
+      readonly flush: Effect.Effect<void, StoreError>;
+      readonly markBegun: (requestId: string) => Effect.Effect<void, StoreError>;
+      /** Ends a turn, unless it has ended or is unknown. */
+      readonly finish: (requestId: string, outcome: Outcome) => Effect.Effect<void, StoreError>;
+      /** Keeps a turn out of later contexts, whether or not it has ended. The transcript still has it. */
+      readonly retract: (requestId: string) => Effect.Effect<void, StoreError>;
+      /** The answered turns that reach into the last `chars` characters of the input's conversation, newest first. */
+      readonly history: (
+        input: BotInput,
+        chars: number,
+      ) => Effect.Effect<ReadonlyArray<Exchange>, StoreError>;
+    }
 >()("crumble/BotStore") {
   static readonly layer: Layer.Layer<BotStore, never, Database | SqlClient> = Layer.effect(
     BotStore,
@@ -80,12 +79,6 @@ export const MAX_HISTORY_TURNS = 50;
 
 const TURNS = { table: "turns", schema: TurnRow, key: "id", cure: "It is left out of the transcript." };
 const STORED_TURNS = { ...TURNS, schema: StoredTurn };
-const BOTS = {
-  table: "bots",
-  schema: Schema.Struct({ config: Schema.fromJsonString(BotConfig) }),
-  key: "id",
-  cure: "That bot is missing until you add it again, or apply a configuration that has it.",
-};
 
 const make = Effect.gen(function* () {
   const sql = yield* SqlClient;
@@ -95,9 +88,9 @@ const make = Effect.gen(function* () {
   const clock = yield* Clock.Clock;
 
   const columns = sql.literal(`id, request_id AS "requestId", bot_id AS "botId", adapter_id AS "adapterId",
-    channel_id AS "channelId", author, state, question, files, answer, advice,
+    channel_id AS "channelId", author, state, question, files, answer, advice, partial,
     asked_at AS "askedAt", finished_at AS "finishedAt"`);
-  const storedColumns = sql`${columns}, conversation, has_begun AS "hasBegun"`;
+  const storedColumns = sql`${columns}, conversation, has_begun AS "hasBegun", is_retracted AS "isRetracted"`;
 
   const find = (requestId: string): Query<StoredTurn | undefined> =>
     Effect.flatMap(
@@ -128,11 +121,13 @@ const make = Effect.gen(function* () {
       ON CONFLICT DO NOTHING`;
   };
 
-  // Without an answer the sum is NULL, which keeps the turn out of the history.
-  const finish = (requestId: string, { state, answer, advice }: Outcome): Query<void> =>
+  // Without an answer, or once it is retracted, the sum is NULL, which keeps the turn out of the history.
+  const finish = (requestId: string, { state, answer, advice, partial }: Outcome): Query<void> =>
     Effect.asVoid(hot`UPDATE turns
-      SET state = ${state}, answer = ${answer}, advice = ${advice}, finished_at = ${clock.currentTimeMillisUnsafe()},
-        history_end = ${answer?.length ?? null} + LENGTH(question) + LENGTH(attached) + COALESCE((
+      SET state = ${state}, answer = ${answer}, advice = ${advice}, partial = ${partial},
+        finished_at = ${clock.currentTimeMillisUnsafe()},
+        history_end = CASE WHEN NOT is_retracted THEN ${answer?.length ?? null} END
+          + LENGTH(question) + LENGTH(attached) + COALESCE((
           SELECT MAX(history_end) FROM turns earlier
           WHERE earlier.account_id = turns.account_id AND earlier.bot_id = turns.bot_id
             AND earlier.adapter_id = turns.adapter_id AND earlier.channel_id = turns.channel_id
@@ -162,28 +157,40 @@ const make = Effect.gen(function* () {
       )
       .pipe(Effect.map((turns) => turns.toReversed()));
 
-  const storedBots = database.decode(
-    BOTS,
-    sql`SELECT bot_id AS id, config FROM bots WHERE account_id = ${account} ORDER BY position`,
-  );
-  const configs = Effect.map(storedBots, ({ rows, unreadable }) =>
-    rows.length + unreadable.length > 0 ? rows.map((row) => row.config) : defaultBots,
-  );
+  const isTurn = (requestId: string): Fragment =>
+    sql`turns.account_id = ${account} AND turns.request_id = ${requestId}`;
 
-  const saveConfigs = Effect.fnUntraced(function* (list: ReadonlyArray<BotConfig>) {
-    // A row that cannot be read was not in the list that the owner edited, so only a bot of its ID replaces it.
-    const kept = (yield* storedBots).unreadable.map(({ key }) => key);
-    yield* sql`DELETE FROM bots WHERE account_id = ${account} AND NOT ${sql.in("bot_id", kept)}`;
-    for (const [position, config] of list.entries()) {
-      yield* sql`INSERT INTO bots (account_id, bot_id, position, config)
-        VALUES (${account}, ${config.id}, ${position}, ${JSON.stringify(config)})
-        ON CONFLICT DO UPDATE SET position = excluded.position, config = excluded.config`;
-    }
+  /** Nothing can be taken out of an agent's session. Without its origin, the next turn opens another and says so. */
+  const leaveSessionIfRetracted = (requestId: string): Query<void> =>
+    Effect.asVoid(sql`UPDATE agent_sessions SET origin = ''
+      WHERE (account_id, bot_id, adapter_id, channel_id, session_id) IN (
+        SELECT account_id, bot_id, adapter_id, channel_id, session_id FROM turns
+        WHERE ${isTurn(requestId)} AND is_retracted)`);
+
+  const markBegun = (requestId: string): Query<void> =>
+    Effect.andThen(
+      sql`UPDATE turns SET has_begun = 1, session_id = (
+          SELECT s.session_id FROM agent_sessions s WHERE s.account_id = turns.account_id AND s.bot_id = turns.bot_id
+            AND s.adapter_id = turns.adapter_id AND s.channel_id = turns.channel_id)
+        WHERE ${isTurn(requestId)}`,
+      leaveSessionIfRetracted(requestId),
+    );
+
+  const retract = Effect.fnUntraced(function* (requestId: string) {
+    // The turns before it move up, or its characters would still use up the budget of the history.
+    yield* sql`UPDATE turns SET history_end = history_end + (
+        SELECT LENGTH(question) + LENGTH(attached) + LENGTH(answer) FROM turns WHERE ${isTurn(requestId)})
+      WHERE id IN (
+        SELECT earlier.id FROM turns JOIN turns earlier USING (account_id, bot_id, adapter_id, channel_id, conversation)
+        WHERE ${isTurn(requestId)} AND earlier.history_end < turns.history_end
+        ORDER BY earlier.history_end DESC LIMIT ${MAX_HISTORY_TURNS})`;
+    yield* sql`UPDATE turns SET is_retracted = 1, history_end = NULL WHERE ${isTurn(requestId)}`;
+    yield* leaveSessionIfRetracted(requestId);
   });
 
   return BotStore.of({
-    configs: configs,
-    saveConfigs: (list) => database.write(saveConfigs(list)),
+    ...(yield* ConfigStore.make),
+    ...(yield* Eraser.make),
     transcript: (botId, page) => database.read(transcript(botId, page)),
     find: (requestId) => database.read(findIfKnown(requestId)),
     openWebTurns: database.readRows(
@@ -195,21 +202,9 @@ const make = Effect.gen(function* () {
     openSoon: (input) => Effect.suspend(() => database.carry(open(input))),
     finishSoon: (requestId, outcome) => Effect.suspend(() => database.carry(finish(requestId, outcome))),
     flush: database.write(Effect.void),
-    markBegun: (requestId) =>
-      database.write(
-        Effect.asVoid(
-          sql`UPDATE turns SET has_begun = 1 WHERE account_id = ${account} AND request_id = ${requestId}`,
-        ),
-      ),
+    markBegun: (requestId) => database.write(markBegun(requestId)),
     finish: (requestId, outcome) => database.write(Effect.suspend(() => finish(requestId, outcome))),
-    erase: ({ botId = null, before = Number.MAX_SAFE_INTEGER }) =>
-      database
-        .write(sql`DELETE FROM turns WHERE account_id = ${account} AND state <> 'open' AND asked_at < ${before}
-          AND COALESCE(bot_id = ${botId}, TRUE) RETURNING id`)
-        .pipe(
-          Effect.tap(() => database.rewrite),
-          Effect.map((rows) => rows.length),
-        ),
+    retract: (requestId) => database.write(retract(requestId)),
     history: (input, chars) => database.read(history(input, chars)),
   });
 });

@@ -8,14 +8,19 @@ import type { SqlClient } from "effect/sql/SqlClient";
 import type { Agents } from "./acp/agents.ts";
 import * as SessionStore from "./acp/session-store.ts";
 import { type Backend, echo, TurnError } from "./backend.ts";
-import { apiKeyName, type BotConfig, botInfo } from "./bot-config.ts";
+import { apiKeyName, botInfo, type OpenAiConfig } from "./bot-config.ts";
 import { BotStore } from "./bot-store.ts";
-import { makeTurns } from "./turns.ts";
+import type { StoredBot } from "./config-store.ts";
+import { Habit } from "./openai/habit.ts";
+import { type EnabledBot, makeTurns } from "./turns.ts";
 
 export class LocalBots extends Context.Service<
   LocalBots,
   {
-    /** Reads the bots and their keys again. Running turns keep what they started with; a failure changes nothing. */
+    /**
+     * Reads the bots, their keys and their history again. The turns of a bot that is gone end, and other running
+     * turns keep the settings that they started with. A failure leaves the bots as they were.
+     */
     readonly reload: Effect.Effect<void, StoreError>;
   }
 >()("crumble/LocalBots") {
@@ -55,7 +60,22 @@ const make = Effect.gen(function* () {
     Effect.uninterruptible,
   );
 
-  const backendFor = Effect.fnUntraced(function* (config: BotConfig): Effect.fn.Return<Backend, StoreError> {
+  /** A back end is made anew at each reload, and must not lose what its model has shown. */
+  const habits = new Map<string, Habit>();
+  const habitOf = (
+    { id, baseUrl, model }: OpenAiConfig,
+    { conversationPrefix, unmarkedModel }: StoredBot,
+  ): Habit => {
+    const key = JSON.stringify([id, conversationPrefix, baseUrl, model]);
+    const habit =
+      habits.get(key) ??
+      new Habit(unmarkedModel === model ? "unmarked" : "unknown", store.saveUnmarkedModel(id, model));
+    habits.set(key, habit);
+    return habit;
+  };
+
+  const backendFor = Effect.fnUntraced(function* (bot: StoredBot): Effect.fn.Return<Backend, StoreError> {
+    const { config } = bot;
     switch (config.kind) {
       case "echo":
         return echo;
@@ -63,7 +83,9 @@ const make = Effect.gen(function* () {
         return agents ?? (yield* loadAgents);
       case "openai":
         return yield* settings.secret(apiKeyName(config.id)).pipe(
-          Effect.flatMap((key) => Effect.map(openAi, (backend) => backend(config, key))),
+          Effect.flatMap((key) =>
+            Effect.map(openAi, (backend) => backend(config, key, habitOf(config, bot))),
+          ),
           // The other reasons are faults of the database, which must not replace a key that works.
           Effect.catchIf(
             (error) => error.reason === "other",
@@ -74,22 +96,26 @@ const make = Effect.gen(function* () {
   });
 
   let list: ReadonlyArray<BotInfo> = [];
-  let backends = new Map<string, Backend>();
+  let enabled = new Map<string, EnabledBot>();
 
-  const reload = Effect.gen(function* () {
-    const configs = yield* store.configs;
-    const next = new Map<string, Backend>();
-    for (const config of configs) {
-      if (botInfo(config).enabled) next.set(config.id, yield* backendFor(config));
+  const load = Effect.gen(function* () {
+    const bots = yield* store.bots;
+    const configs = bots.map((bot) => bot.config);
+    const next = new Map<string, EnabledBot>();
+    for (const bot of bots) {
+      const { config, conversationPrefix } = bot;
+      if (botInfo(config).enabled)
+        next.set(config.id, { backend: yield* backendFor(bot), conversationPrefix });
     }
     if (agents)
       yield* agents.configure(configs.filter((bot) => bot.kind === "acp").filter(({ id }) => next.has(id)));
     list = configs.map(botInfo);
-    backends = next;
-  }).pipe(Semaphore.makeUnsafe(1).withPermit);
+    enabled = next;
+  });
 
-  yield* reload;
-  const turns = yield* makeTurns((botId) => backends.get(botId));
+  yield* load;
+  const { refresh, ...turns } = yield* makeTurns((botId) => enabled.get(botId));
+  const reload = load.pipe(Effect.ensuring(refresh), Semaphore.makeUnsafe(1).withPermit);
   return Context.make(LocalBots, { reload }).pipe(
     Context.add(Bots, { ...turns, list: Effect.sync(() => list) }),
   );

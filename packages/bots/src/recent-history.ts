@@ -11,6 +11,10 @@ export interface RecentHistory {
   readonly read: (input: BotInput, chars: number) => Effect.Effect<ReadonlyArray<Exchange>>;
   /** To be told of every answer, since this process is the only one that writes them. */
   readonly add: (input: BotInput, answer: string) => void;
+  /** Has one conversation read from the store next time. */
+  readonly forget: (input: BotInput) => void;
+  /** The same for all of them. */
+  readonly clear: () => void;
 }
 
 interface Entry {
@@ -52,6 +56,11 @@ export const makeRecentHistory = (store: BotStore["Service"]): RecentHistory => 
   };
 
   return {
+    forget: (input) => forget(keyOf(input)),
+    clear: () => {
+      entries.clear();
+      total = 0;
+    },
     read: (input, chars) =>
       Effect.suspend(() => {
         const key = keyOf(input);

@@ -1,5 +1,6 @@
 /** The bots' tables. Times are epoch milliseconds. */
 import type { Tables } from "@crumble/gateway/sqlite";
 import { initial } from "./migrations/001-initial.ts";
+import { forgetting } from "./migrations/002-forgetting.ts";
 
-export const botTables: Tables = { name: "bots", migrations: [initial] };
+export const botTables: Tables = { name: "bots", migrations: [initial, forgetting] };

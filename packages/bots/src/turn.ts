@@ -19,6 +19,8 @@ export const Turn = Schema.Struct({
   answer: Schema.NullOr(Schema.String),
   /** Why it failed, in words that are safe to show. */
   advice: Schema.NullOr(Schema.String),
+  /** What the bot had said before it failed. */
+  partial: Schema.NullOr(Schema.String),
   askedAt: Schema.Finite,
   finishedAt: Schema.NullOr(Schema.Finite),
 });

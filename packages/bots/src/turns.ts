@@ -5,32 +5,49 @@ import { insist, type StoreError } from "@crumble/gateway/store-error";
 import { Deferred, Effect, Exit, FiberSet, type Scope } from "effect";
 import { type Backend, type TurnContext, TurnError } from "./backend.ts";
 import { BotStore, type Outcome, type StoredTurn } from "./bot-store.ts";
+import * as Outcomes from "./outcome.ts";
 import { makeRecentHistory } from "./recent-history.ts";
+
+export interface EnabledBot {
+  readonly backend: Backend;
+  /** See `StoredBot`. */
+  readonly conversationPrefix: string;
+}
+
+export interface Turns extends Required<Omit<Bots["Service"], "list">> {
+  /** To be run when the bots or the transcripts may have changed. It ends the turns of bots that are gone. */
+  readonly refresh: Effect.Effect<void>;
+}
 
 interface Running {
   readonly recorded: Deferred.Deferred<string, BotsError>;
-  readonly cancelled: Deferred.Deferred<Outcome>;
+  /** Ends the turn early, with this outcome. */
+  readonly stopped: Deferred.Deferred<Outcome>;
   readonly finished: Deferred.Deferred<Outcome, BotsError>;
+  /** As it is stored, so its conversation has the bot's prefix. */
+  input: BotInput;
   /** That of the latest `submit`: an earlier one may belong to an adapter that has since been restarted. */
   owner: Owner | undefined;
   readProgress: (() => Progress | undefined) | undefined;
+  hasBegun: boolean;
+  /** Turns may have been retracted or erased, this one included, so only the store knows its conversation. */
+  needsStoredHistory: boolean;
 }
 
-const CANCELLED: Outcome = { state: "cancelled", answer: null, advice: null };
-const BOT_GONE = "This bot has been disabled or removed.";
-const CUT_OFF = "The server stopped before the answer came. Send the message again.";
-const WORK_CUT_OFF =
-  "Its work was cut off when the server stopped, and may be partly done. It has not been run again: check what was done, then tell it how to go on.";
+const unknownBot = (botId: string): BotsError =>
+  new BotsError({
+    reason: "unknown-bot",
+    message: `There is no enabled bot "${botId}".`,
+    advice: "This bot has been disabled or removed.",
+  });
+
+const ERASED = "This request has been made before, and its turn has been erased. It was not run again.";
 
 const notWanted = new TurnError({
   message: "the owner did not confirm it",
   advice: "You did not confirm that message, so it did not run.",
   isUnwanted: true,
 });
-
-const failed = (advice: string): Outcome => ({ state: "failed", answer: null, advice });
-
-const cutOffOutcome = ({ hasBegun }: StoredTurn): Outcome => failed(hasBegun ? WORK_CUT_OFF : CUT_OFF);
 
 const unavailable = ({ message }: Pick<StoreError, "message">): BotsError =>
   new BotsError({ reason: "unavailable", message });
@@ -40,19 +57,6 @@ const notFound = (error: StoreError): BotsError =>
   error.reason === "unreadable"
     ? new BotsError({ reason: "failed", message: error.message, advice: "Its stored turn cannot be read." })
     : unavailable(error);
-
-const toAnswer = ({ state, answer, advice }: Outcome): Effect.Effect<string, BotsError> => {
-  if (answer !== null) return Effect.succeed(answer);
-  return Effect.fail(
-    state === "cancelled"
-      ? new BotsError({ reason: "cancelled", message: "The turn was cancelled." })
-      : new BotsError({
-          reason: "failed",
-          message: advice ?? "The turn failed.",
-          advice: advice ?? undefined,
-        }),
-  );
-};
 
 const inputOf = (turn: StoredTurn, files?: BotInput["files"]): BotInput => ({
   requestId: turn.requestId,
@@ -76,10 +80,10 @@ const fromDefect = (defect: unknown): TurnError =>
     advice: "Something went wrong inside crumble-gateway. Its log says where.",
   });
 
-/** `backendOf` gives the back end of an enabled bot. Closing the scope leaves running turns open. */
+/** Closing the scope leaves running turns open. */
 export const makeTurns = Effect.fnUntraced(function* (
-  backendOf: (botId: string) => Backend | undefined,
-): Effect.fn.Return<Omit<Bots["Service"], "list">, StoreError, BotStore | Scope.Scope> {
+  enabledBot: (botId: string) => EnabledBot | undefined,
+): Effect.fn.Return<Turns, StoreError, BotStore | Scope.Scope> {
   const store = yield* BotStore;
   const fork = yield* FiberSet.makeRuntime().pipe(Effect.withTracerEnabled(false));
   const history = makeRecentHistory(store);
@@ -87,16 +91,22 @@ export const makeTurns = Effect.fnUntraced(function* (
   const running = new Map<string, Running>();
 
   // No receipt will take these up again, and asking for their outcome must not run them either.
-  const cutOff = new Map((yield* store.openWebTurns).map((turn) => [turn.requestId, cutOffOutcome(turn)]));
+  const cutOff = new Map(
+    (yield* store.openWebTurns).map((turn) => [turn.requestId, Outcomes.cutOff(turn.hasBegun)]),
+  );
   const recordCutOff = Effect.forEach(cutOff, (entry) => store.finish(...entry), {
     concurrency: "unbounded",
   });
   // Awaited, so that no transcript shows them as open, but a full disk must not keep the server from starting.
   yield* Effect.catch(recordCutOff, () => Effect.sync(() => fork(insist(recordCutOff))));
 
-  const contextOf = (input: BotInput, turn: Running): TurnContext => ({
-    input,
-    history: (chars) => history.read(input, chars),
+  const contextOf = (turn: Running): TurnContext => ({
+    input: turn.input,
+    history: (chars) =>
+      Effect.suspend(() => {
+        if (turn.needsStoredHistory) history.forget(turn.input);
+        return history.read(turn.input, chars);
+      }),
     approve:
       turn.owner &&
       ((request) => Effect.suspend(() => turn.owner?.approve(request) ?? Effect.succeed(false))),
@@ -106,47 +116,72 @@ export const makeTurns = Effect.fnUntraced(function* (
       Effect.suspend(() => turn.owner?.stillWanted ?? Effect.succeed(true)),
       (isWanted) => (isWanted ? Effect.void : notWanted),
     ),
-    begin: Effect.suspend(() => insist(store.markBegun(input.requestId))),
+    begin: Effect.suspend(() => {
+      turn.hasBegun = true;
+      return insist(store.markBegun(turn.input.requestId));
+    }),
   });
 
-  const ask = (input: BotInput, turn: Running): Effect.Effect<Outcome> =>
+  /** The bot that the turn was meant for. One that has only taken over its ID is not given it. */
+  const botOf = ({ input: { botId, conversation = "" } }: Running): EnabledBot | undefined => {
+    const bot = enabledBot(botId);
+    return bot && conversation.startsWith(bot.conversationPrefix) ? bot : undefined;
+  };
+
+  const abandoned = ({ input, hasBegun }: Running): Outcome =>
+    Outcomes.abandoned(enabledBot(input.botId) ? "replaced" : "gone", hasBegun);
+
+  const ask = (turn: Running): Effect.Effect<Outcome> =>
     // Looked up once the turn is reached, so that one which waited uses the newest settings and key.
     Effect.suspend(
       () =>
-        backendOf(input.botId)?.run(contextOf(input, turn)) ??
-        new TurnError({ message: BOT_GONE, advice: BOT_GONE }),
+        botOf(turn)?.backend.run(contextOf(turn)).pipe(Effect.map(Outcomes.answered)) ??
+        Effect.succeed(abandoned(turn)),
     ).pipe(
       Effect.catchDefect((defect) => fromDefect(defect)),
-      Effect.matchEffect({
-        onSuccess: (answer) => Effect.succeed<Outcome>({ state: "answered", answer, advice: null }),
-        onFailure: ({ message, advice }) =>
-          Effect.as(Effect.logWarning(`The bot "${input.botId}" gave no answer: ${message}`), failed(advice)),
-      }),
+      Effect.catch((error) =>
+        Effect.as(
+          error.isUnwanted
+            ? Effect.void
+            : Effect.logWarning(`The bot "${turn.input.botId}" gave no answer: ${error.message}`),
+          Outcomes.fromError(error),
+        ),
+      ),
     );
 
+  const record = Effect.fnUntraced(
+    function* (input: BotInput): Effect.fn.Return<void, BotsError | StoreError> {
+      if (yield* store.wasErased(input.requestId)) {
+        return yield* new BotsError({ reason: "failed", message: ERASED, advice: ERASED });
+      }
+      yield* store.open(input);
+    },
+    Effect.catchTag("StoreError", unavailable),
+  );
+
   const run = Effect.fnUntraced(function* (
-    input: BotInput,
     turn: Running,
     ticket: Ticket,
   ): Effect.fn.Return<Outcome, BotsError> {
+    const { input } = turn;
     const earlier = yield* Effect.mapError(store.find(input.requestId), notFound);
-    if (!earlier && !backendOf(input.botId)) {
-      const message = `There is no enabled bot "${input.botId}".`;
-      return yield* new BotsError({ reason: "unknown-bot", message, advice: BOT_GONE });
-    }
+    if (!earlier && !enabledBot(input.botId)) return yield* unknownBot(input.botId);
     // Only the gateway names an owner. Its receipt holds the question, and its next commit will carry our writes.
     const isCarried = turn.owner !== undefined;
-    if (!earlier) yield* isCarried ? store.openSoon(input) : Effect.mapError(store.open(input), unavailable);
+    if (earlier) {
+      turn.input = inputOf(earlier, input.files);
+      turn.needsStoredHistory ||= earlier.isRetracted;
+    } else {
+      yield* isCarried ? store.openSoon(input) : record(input);
+    }
     yield* Deferred.succeed(turn.recorded, input.requestId);
     if (earlier && earlier.state !== "open") return earlier;
     const outcome =
       earlier && !canRunAgain(earlier, input)
-        ? cutOffOutcome(earlier)
-        : yield* Effect.raceFirst(
-            Deferred.await(turn.cancelled),
-            Effect.andThen(ticket.wait, ask(earlier ? inputOf(earlier, input.files) : input, turn)),
-          );
-    if (outcome.answer !== null) history.add(earlier ? inputOf(earlier, input.files) : input, outcome.answer);
+        ? Outcomes.cutOff(earlier.hasBegun)
+        : yield* Effect.raceFirst(Deferred.await(turn.stopped), Effect.andThen(ticket.wait, ask(turn)));
+    if (turn.needsStoredHistory) history.forget(turn.input);
+    else if (outcome.answer !== null) history.add(turn.input, outcome.answer);
     yield* store.finishSoon(input.requestId, outcome);
     if (isCarried && outcome.state === "answered") yield* Deferred.succeed(turn.finished, outcome);
     yield* insist(store.flush);
@@ -162,14 +197,17 @@ export const makeTurns = Effect.fnUntraced(function* (
     }
     const turn: Running = {
       recorded: Deferred.makeUnsafe(),
-      cancelled: Deferred.makeUnsafe(),
+      stopped: Deferred.makeUnsafe(),
       finished: Deferred.makeUnsafe(),
+      input,
       owner,
       readProgress: undefined,
+      hasBegun: false,
+      needsStoredHistory: false,
     };
     running.set(requestId, turn);
     const ticket = lanes.join(JSON.stringify([botId, destination.adapterId, destination.channelId]));
-    fork(run(input, turn, ticket)).addObserver((exit) => {
+    fork(run(turn, ticket)).addObserver((exit) => {
       running.delete(requestId);
       ticket.leave();
       const result = Exit.hasInterrupts(exit)
@@ -187,14 +225,14 @@ export const makeTurns = Effect.fnUntraced(function* (
     const turn = running.get(requestId);
     if (turn) return yield* Deferred.await(turn.finished);
     const stored = yield* Effect.mapError(store.find(requestId), notFound);
-    if (!stored) return failed("The bot has no record of this message. Send it again.");
+    if (!stored) return Outcomes.failed("The bot has no record of this message. Send it again.");
     return stored.state === "open" ? yield* Deferred.await(start(inputOf(stored)).finished) : stored;
   });
 
   const cancel = Effect.fnUntraced(function* (requestId: string): Effect.fn.Return<void, BotsError> {
     const turn = running.get(requestId);
-    if (!turn) return yield* Effect.mapError(store.finish(requestId, CANCELLED), unavailable);
-    yield* Deferred.succeed(turn.cancelled, CANCELLED);
+    if (!turn) return yield* Effect.mapError(store.finish(requestId, Outcomes.cancelled), unavailable);
+    yield* Deferred.succeed(turn.stopped, Outcomes.cancelled);
     yield* Effect.catchIf(
       Deferred.await(turn.finished),
       (error) => error.reason === "unknown-bot",
@@ -202,10 +240,53 @@ export const makeTurns = Effect.fnUntraced(function* (
     );
   });
 
+  /** Unlike the store's own `find`, it sees a turn whose writes are still waiting for a commit. */
+  const find = Effect.fnUntraced(function* (
+    requestId: string,
+  ): Effect.fn.Return<StoredTurn | undefined, BotsError> {
+    const turn = running.get(requestId);
+    if (turn) {
+      yield* Effect.ignore(Deferred.await(turn.recorded));
+      yield* Effect.mapError(store.flush, unavailable);
+    }
+    return yield* Effect.mapError(store.find(requestId), notFound);
+  });
+
+  const dropHistory = Effect.sync(() => {
+    history.clear();
+    for (const turn of running.values()) turn.needsStoredHistory = true;
+  });
+
+  const retract = Effect.fnUntraced(function* (requestId: string): Effect.fn.Return<boolean, BotsError> {
+    const turn = yield* find(requestId);
+    if (turn && !turn.isRetracted) {
+      // An interrupted write still happens, and memory must not be left behind it.
+      yield* store
+        .retract(requestId)
+        .pipe(Effect.mapError(unavailable), Effect.andThen(dropHistory), Effect.uninterruptible);
+    }
+    return turn !== undefined;
+  });
+
+  const endAbandoned = Effect.sync(() => {
+    for (const turn of running.values()) {
+      if (!botOf(turn)) Deferred.doneUnsafe(turn.stopped, Effect.succeed(abandoned(turn)));
+    }
+  });
+
+  const withPrefix = (input: BotInput): BotInput => {
+    const prefix = enabledBot(input.botId)?.conversationPrefix;
+    return prefix ? { ...input, conversation: prefix + (input.conversation ?? "") } : input;
+  };
+
   return {
-    submit: (input, owner) => Effect.suspend(() => Deferred.await(start(input, owner).recorded)),
-    answer: (submissionId) => Effect.flatMap(outcomeOf(submissionId), toAnswer),
+    submit: (input, owner) => Effect.suspend(() => Deferred.await(start(withPrefix(input), owner).recorded)),
+    answer: (submissionId) => Effect.flatMap(outcomeOf(submissionId), Outcomes.toAnswer),
     progress: (submissionId) => Effect.sync(() => running.get(submissionId)?.readProgress?.()),
     cancel,
+    retract,
+    question: (requestId) =>
+      Effect.map(find(requestId), (turn) => (turn?.isRetracted ? undefined : turn?.question)),
+    refresh: Effect.andThen(dropHistory, endAbandoned),
   };
 });

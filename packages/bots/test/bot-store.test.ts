@@ -32,15 +32,15 @@ it.effect("keeps bots in order, replaces them all or not at all, and falls back 
 
 it.effect("reads a transcript by pages, and at most 50 turns of history", () =>
   Effect.gen(function* () {
-    const { store, ask } = yield* setUp();
+    const { store, ask, asStored } = yield* setUp();
     for (let n = 0; n < 55; n++) yield* ask(`${n}`, `${n}`, "dm", "echo");
     const last = yield* store.transcript("echo", { limit: 2 });
     const earlier = yield* store.transcript("echo", { limit: 2, before: last[0].id });
     expect([...earlier, ...last].map((turn) => turn.question)).toEqual(["51", "52", "53", "54"]);
     expect(yield* store.transcript("ada")).toEqual([]);
-    expect(yield* store.history(input("r", "q", "dm", "echo"), 1e6)).toHaveLength(50);
-    expect(yield* store.history(input("r", "q", "dm", "echo"), 8)).toHaveLength(2);
-    expect(yield* store.history(input("r", "q", "dm", "ada"), 1e6)).toEqual([]);
+    expect(yield* store.history(yield* asStored(input("r", "q", "dm", "echo")), 1e6)).toHaveLength(50);
+    expect(yield* store.history(yield* asStored(input("r", "q", "dm", "echo")), 8)).toHaveLength(2);
+    expect(yield* store.history(yield* asStored(input("r", "q", "dm", "ada")), 1e6)).toEqual([]);
   }),
 );
 

@@ -1,6 +1,6 @@
 import { expect, it } from "@effect/vitest";
 import { Effect } from "effect";
-import { input, setUp } from "./harness.ts";
+import { input, progressOnce, setUp } from "./harness.ts";
 
 const notes = { kind: "text", name: "notes.md", text: "private line\n```\ncode\n```" };
 const NOTES = 'Attached file "notes.md":\n````\nprivate line\n```\ncode\n```\n````';
@@ -8,9 +8,6 @@ const photo = { kind: "image", name: "cat.png", mediaType: "image/png", bytes: U
 
 const askWith = (bots, requestId, text, more) =>
   Effect.flatMap(bots.submit({ ...input(requestId, text), ...more }), bots.answer);
-
-const progressOnce = (bots, requestId) =>
-  Effect.repeat(Effect.andThen(Effect.yieldNow, bots.progress(requestId)), { until: (found) => found });
 
 it.effect("a conversation sees only its own turns, and the transcript keeps them all", () =>
   Effect.gen(function* () {
@@ -54,8 +51,8 @@ it.effect("a long file is whole in its own turn, and within the budget later", (
 
 it.effect("a turn that was cut off runs again with its files, and never without them", () =>
   Effect.gen(function* () {
-    const { bots, store, model } = yield* setUp();
-    for (const id of ["1", "2"]) yield* store.open({ ...input(id, "look"), files: [photo] });
+    const { bots, leaveOpen, model } = yield* setUp();
+    for (const id of ["1", "2"]) yield* leaveOpen({ ...input(id, "look"), files: [photo] });
     yield* askWith(bots, "1", "look", { files: [photo] });
     expect((yield* Effect.flip(bots.answer("2"))).advice).toContain("Send the message again");
     expect(model.calls.map(({ images }) => images.length)).toEqual([1]);
@@ -86,13 +83,13 @@ it.effect("progress is the answer so far, without reasoning, until the turn ends
     const { bots, ask, model } = yield* setUp();
     model.script({ reasoning: "field", text: ["<thi", "nk>hm</think>", "so far"], cut: "hang" });
     yield* bots.submit(input("1", "a"));
-    expect(yield* progressOnce(bots, "1")).toEqual({ text: "so far" });
+    expect(yield* progressOnce(bots, "1")).toMatchObject({ text: "so far" });
     yield* bots.cancel("1");
     expect(yield* bots.progress("1")).toBeUndefined();
 
     model.script("hm\n</think>hi", { text: "more reasoning", cut: "hang" });
     yield* ask("2", "b");
     yield* bots.submit(input("3", "c"));
-    expect(yield* progressOnce(bots, "3")).toEqual({ text: "" });
+    expect(yield* progressOnce(bots, "3")).toMatchObject({ text: "" });
   }),
 );

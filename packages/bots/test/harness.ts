@@ -1,7 +1,19 @@
 import { Bots } from "@crumble/gateway/bots";
 import { PluginSettings } from "@crumble/gateway/plugins";
 import * as Sqlite from "@crumble/gateway/sqlite";
-import { Clock, Context, Duration, Effect, Exit, Layer, Logger, Queue, Redacted, Scope } from "effect";
+import {
+  Clock,
+  Context,
+  Deferred,
+  Duration,
+  Effect,
+  Exit,
+  Layer,
+  Logger,
+  Queue,
+  Redacted,
+  Scope,
+} from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
 import { TestClock } from "effect/testing";
 import { BotStore } from "../src/bot-store.ts";
@@ -19,15 +31,36 @@ export const input = (requestId, text, channelId = "dm", botId = "ada") => ({
   destination: { adapterId: "chat", channelId },
 });
 
-/** The bots `ada` (on a loopback model) and `echo`, on real SQLite. */
-export const setUp = Effect.fnUntraced(function* (options = {}) {
-  const model = yield* Effect.acquireRelease(
-    Effect.promise(() => startModelServer()),
+export const listen = (options = {}) =>
+  Effect.acquireRelease(
+    Effect.promise(() => startModelServer(options)),
     (server) => Effect.promise(server.close),
   );
-  const storage = yield* Layer.build(
-    Layer.provideMerge(BotStore.layer, Sqlite.layer(":memory:", [botTables])),
-  );
+
+/** What a process has that opens the database: a server's, or a command's. */
+export const openStorage = (file) =>
+  Layer.build(Layer.fresh(Layer.provideMerge(BotStore.layer, Sqlite.layer(file, [botTables]))));
+
+/** With an owner, a turn is the gateway's. This one keeps what it is told. */
+export const makeOwner = () => {
+  const told = [];
+  return {
+    told,
+    approve: () => Effect.succeed(false),
+    explainDelay: (text) => Effect.sync(() => void told.push(text)),
+  };
+};
+
+/** Gives the first progress that passes the test. */
+export const progressOnce = (bots, requestId, test = Boolean) =>
+  Effect.repeat(Effect.andThen(Effect.yieldNow, bots.progress(requestId)), {
+    until: (found) => found !== undefined && test(found),
+  });
+
+/** The bots `ada` (on a loopback model) and `echo`, on real SQLite. */
+export const setUp = Effect.fnUntraced(function* (options = {}, file = ":memory:") {
+  const model = yield* listen();
+  const storage = yield* openStorage(file);
   const store = Context.get(storage, BotStore);
   const ada = { id: "ada", kind: "openai", baseUrl: model.baseUrl, model: "m", ...options };
   yield* store.saveConfigs([ada, { id: "echo", kind: "echo" }]);
@@ -36,6 +69,8 @@ export const setUp = Effect.fnUntraced(function* (options = {}) {
   const secrets = new Map([["bots.ada:apiKey", Redacted.make(KEY)]]);
   const clock = yield* Clock.Clock;
   const sleeps = yield* Queue.unbounded();
+  const timers = new Set();
+  const shift = { wall: 0, monotonic: 0 };
   const services = Layer.mergeAll(
     Layer.succeedContext(storage),
     Layer.succeed(PluginSettings, {
@@ -45,8 +80,18 @@ export const setUp = Effect.fnUntraced(function* (options = {}) {
     Logger.layer([Logger.make(({ message }) => logs.push(String(message)))]),
     Layer.succeed(Clock.Clock, {
       ...clock,
+      currentTimeMillisUnsafe: () => clock.currentTimeMillisUnsafe() + shift.wall,
+      currentTimeMillis: Effect.sync(() => clock.currentTimeMillisUnsafe() + shift.wall),
+      monotonicTimeNanosUnsafe: () => clock.monotonicTimeNanosUnsafe() + BigInt(shift.monotonic * 1e6),
       sleep: (duration) =>
-        Effect.andThen(Queue.offer(sleeps, Duration.toMillis(duration)), clock.sleep(duration)),
+        Effect.suspend(() => {
+          const timer = { millis: Duration.toMillis(duration), overdue: Deferred.makeUnsafe() };
+          timers.add(timer);
+          return Queue.offer(sleeps, timer.millis).pipe(
+            Effect.andThen(Effect.raceFirst(clock.sleep(duration), Deferred.await(timer.overdue))),
+            Effect.ensuring(Effect.sync(() => timers.delete(timer))),
+          );
+        }),
     }),
   );
 
@@ -59,7 +104,25 @@ export const setUp = Effect.fnUntraced(function* (options = {}) {
   });
 
   /** Waits until the bots sleep for something shorter than their deadlines, and gives its length. */
-  const nextPause = Effect.repeat(Queue.take(sleeps), { until: (millis) => millis <= 60_000 });
+  const nextPause = Effect.repeat(Queue.take(sleeps), { until: (millis) => millis > 0 && millis < 8000 });
+
+  const stepClock = (millis) => Effect.sync(() => (shift.wall += millis));
+
+  /** The process stands still, and then every timer that is overdue fires at once. */
+  const freeze = (millis) =>
+    Effect.suspend(() => {
+      shift.wall += millis;
+      shift.monotonic += millis;
+      const due = [...timers].filter((timer) => timer.millis <= millis);
+      return Effect.forEach(due, (timer) => Deferred.succeed(timer.overdue, undefined));
+    });
+
+  /** The input as the bots store it. */
+  const asStored = (given) =>
+    Effect.map(store.bots, (bots) => ({
+      ...given,
+      conversation: bots.find(({ config }) => config.id === given.botId).conversationPrefix,
+    }));
 
   return {
     ...(yield* start),
@@ -70,6 +133,11 @@ export const setUp = Effect.fnUntraced(function* (options = {}) {
     logs,
     secrets,
     nextPause,
+    stepClock,
+    freeze,
+    asStored,
+    /** Records a turn as a server does that is then killed. */
+    leaveOpen: (given) => Effect.flatMap(asStored(given), store.open),
     skipPause: Effect.tap(nextPause, (millis) => TestClock.adjust(millis)),
     sql: Context.get(storage, SqlClient),
     called: (index) => Effect.promise(() => model.call(index)),

@@ -1,7 +1,6 @@
 import { expect, it } from "@effect/vitest";
 import { Effect, Fiber, Redacted } from "effect";
-import { TestClock } from "effect/testing";
-import { input, KEY, setUp } from "./harness.ts";
+import { KEY, setUp } from "./harness.ts";
 
 const data = (payload) => `data: ${JSON.stringify(payload)}\n\n`;
 const delta = (fields, finish_reason = null) => data({ choices: [{ delta: fields, finish_reason }] });
@@ -78,8 +77,15 @@ it.effect.each([
   ["an abandoned answer", { text: "half", finishReason: "error" }, 500],
   ["408", { status: 408 }, 500],
   ["503 as HTML", { status: 503, body: "<html>" }, 500],
-  ["Retry-After in seconds", refusal(429, { code: "rate_limit_exceeded" }, { "retry-after": "60" }), 60_000],
-  ["Retry-After as a date", refusal(429, "wait", { "retry-after": new Date(7000).toUTCString() }), 7000],
+  ["Retry-After in seconds", refusal(429, { code: "rate_limit_exceeded" }, { "retry-after": "7" }), 7000],
+  [
+    "Retry-After as a date",
+    refusal(429, "wait", {
+      date: "Mon, 01 Jan 2024 00:00:00 GMT",
+      "retry-after": "Mon, 01 Jan 2024 00:00:07 GMT",
+    }),
+    7000,
+  ],
   ["retry-after-ms", refusal(429, "wait", { "retry-after-ms": "1500", "retry-after": "9" }), 1500],
 ])("calls again after %s", ([, reply, pause]) =>
   Effect.gen(function* () {
@@ -98,7 +104,7 @@ it.effect.each([
   ["404", refusal(404, "no such model"), "not found"],
   ["400", { status: 400 }, "rejected"],
   ["an overflow as 500", refusal(500, { type: "exceed_context_size_error", code: 500 }), "too long"],
-  ["a long Retry-After", refusal(429, "wait", { "retry-after": "61" }), "limiting"],
+  ["a Retry-After beyond the time limit", refusal(429, "wait", { "retry-after": "901" }), "limiting"],
   ["a redirect", { status: 307, headers: { location: "/v1/chat/completions" } }, "redirects"],
   ["a web page", { status: 200, headers: { "content-type": "text/html" }, body: "<html>" }, "baseUrl"],
   ["an empty answer", { text: " \n" }, "empty"],
@@ -113,48 +119,13 @@ it.effect.each([
   }),
 );
 
-it.effect("gives up after four calls, and on a server that is down", () =>
-  Effect.gen(function* () {
-    const { ask, model, skipPause } = yield* setUp();
-    model.reply = () => ({ text: "half", cut: "end" });
-    yield* Effect.forkChild(Effect.forever(skipPause));
-    expect((yield* Effect.flip(ask("1", "q"))).advice).toContain("breaking off");
-    expect(model.calls).toHaveLength(4);
-    yield* Effect.promise(model.close);
-    expect((yield* Effect.flip(ask("2", "q"))).advice).toContain("could not be reached");
-  }),
-);
-
-it.effect("drops a silent call at the stall deadline, and the turn at its time limit", () =>
-  Effect.gen(function* () {
-    const { bots, model, called, skipPause, store } = yield* setUp({
-      stallSeconds: 100,
-      timeoutSeconds: 150,
-    });
-    model.reply = () => new Promise(() => {});
-    yield* bots.submit(input("r", "q"));
-    const first = yield* called(0);
-    yield* TestClock.adjust(99_999);
-    expect(model.calls).toHaveLength(1);
-    yield* TestClock.adjust(1);
-    expect(yield* Effect.promise(() => first.aborted)).toBe(true);
-    yield* skipPause;
-    const second = yield* called(1);
-    yield* TestClock.setTime(149_999);
-    expect((yield* store.find("r")).state).toBe("open");
-    yield* TestClock.adjust(1);
-    expect((yield* Effect.flip(bots.answer("r"))).advice).toContain("timeoutSeconds");
-    expect(yield* Effect.promise(() => second.aborted)).toBe(true);
-  }),
-);
-
 it.effect("says when an answer was cut off, and stops reading past 1,000,000 characters", () =>
   Effect.gen(function* () {
     const { ask, model } = yield* setUp({ historyChars: 0 });
     const most = "😀".repeat(500_000);
-    model.script({ text: "Once", finishReason: "length" }, most, { text: [most, "x", most], cut: "hang" });
-    expect(yield* ask("1", "q")).toMatch(/^Once\n\n.*length limit/);
-    expect((yield* ask("2", "q")) === most).toBe(true);
+    model.script(most, { text: "Once", finishReason: "length" }, { text: [most, "x", most], cut: "hang" });
+    expect((yield* ask("1", "q")) === most).toBe(true);
+    expect(yield* ask("2", "q")).toMatch(/^Once\n\n.*length limit/);
     const capped = yield* ask("3", "q");
     expect(capped.length).toBeLessThanOrEqual(1_000_000);
     expect(capped.isWellFormed()).toBe(true);

@@ -1,5 +1,6 @@
 import { expect, it } from "@effect/vitest";
 import { Deferred, Effect, Exit, Scope } from "effect";
+import { TurnError } from "../src/backend.ts";
 import { BotStore } from "../src/bot-store.ts";
 import { makeTurns } from "../src/turns.ts";
 import { input, setUp } from "./harness.ts";
@@ -9,7 +10,8 @@ const PARTLY_DONE = { reason: "failed", advice: expect.stringMatching(/cut off.*
 /** Turns in which `ada` has the given back end. */
 const turnsWith = Effect.fnUntraced(function* (store, run) {
   const scope = yield* Scope.fork(yield* Effect.scope);
-  const turns = yield* makeTurns(() => ({ run })).pipe(
+  const [{ conversationPrefix }] = yield* store.bots;
+  const turns = yield* makeTurns(() => ({ backend: { run }, conversationPrefix })).pipe(
     Effect.provideService(BotStore, store),
     Scope.provide(scope),
   );
@@ -55,5 +57,34 @@ it.effect("a turn asks the owner of its latest submit, and nobody when there is 
     yield* Deferred.succeed(ready, null);
     expect(yield* agent.answer("1")).toBe("true");
     expect(yield* Effect.flatMap(agent.submit(input("2", "b")), agent.answer)).toBe("nobody");
+  }),
+);
+
+it.effect("what was said before a failure is stored with it, and stays out of the history", () =>
+  Effect.gen(function* () {
+    const { store, start, seen } = yield* setUp();
+    const failure = { advice: "It is out of credit.", partial: "pushed abc123" };
+    const agent = yield* turnsWith(store, () => Effect.fail(new TurnError({ message: "limit", ...failure })));
+    yield* agent.submit(input("1", "push"));
+    expect(yield* Effect.flip(agent.answer("1"))).toMatchObject({ reason: "failed", ...failure });
+    yield* agent.stop;
+
+    const { ask, bots } = yield* start;
+    expect(yield* Effect.flip(bots.answer("1"))).toMatchObject({ reason: "failed", ...failure });
+    expect(yield* store.transcript("ada")).toMatchObject([{ state: "failed", answer: null, ...failure }]);
+    yield* ask("2", "next");
+    expect(seen(0)).toEqual(["next"]);
+  }),
+);
+
+it.effect("a turn that the owner does not want is cancelled", () =>
+  Effect.gen(function* () {
+    const { store } = yield* setUp();
+    const agent = yield* turnsWith(store, ({ ensureWanted }) => Effect.as(ensureWanted, "ran"));
+    yield* agent.submit(input("1", "a"), { approve: () => Effect.never, stillWanted: Effect.succeed(false) });
+    expect((yield* Effect.flip(agent.answer("1"))).reason).toBe("cancelled");
+    expect(yield* store.transcript("ada")).toMatchObject([
+      { state: "cancelled", advice: expect.stringContaining("did not confirm") },
+    ]);
   }),
 );

@@ -1,7 +1,8 @@
 /** A bot behind any OpenAI-compatible chat completions endpoint. */
 import type { BotInput } from "@crumble/gateway/bots";
 import { MAX_ANSWER_LENGTH } from "@crumble/gateway/limits";
-import { Duration, Effect, Redacted, Schedule, type Scope } from "effect";
+import { timeoutAwake } from "@crumble/gateway/time";
+import { Effect, Redacted, type Scope } from "effect";
 import { Agent } from "undici";
 import { type Backend, type TurnContext, TurnError } from "../backend.ts";
 import { apiKeyName, type OpenAiConfig, openAiDefaults } from "../bot-config.ts";
@@ -9,9 +10,10 @@ import type { Exchange } from "../bot-store.ts";
 import { clip } from "../history.ts";
 import { promptOf } from "../prompt.ts";
 import { withhold } from "../withhold.ts";
+import { makeAttempts } from "./attempts.ts";
 import { call } from "./call.ts";
-import { adviceFor, blameImage, CallError, type Fault, isPassing } from "./call-error.ts";
-import { answerSoFar, dropReasoning, opensUnmarked } from "./reasoning.ts";
+import { adviceFor, blameImage, CallError, type Fault } from "./call-error.ts";
+import { Habit } from "./habit.ts";
 import { type Completion, type ReplyReader, type Verdict } from "./reply-reader.ts";
 
 type ApiKey = Redacted.Redacted<string> | undefined;
@@ -19,10 +21,8 @@ type ApiKey = Redacted.Redacted<string> | undefined;
 /** A list only when there are images, since some servers take nothing but a string. */
 type Content = string | ReadonlyArray<object>;
 
-interface Question {
-  readonly content: Content;
-  readonly onReply: (reader: ReplyReader) => void;
-}
+/** Its reply shows whether a model leads with reasoning. */
+const SAMPLE_QUESTION = "Say hello in one short sentence.";
 
 const contentOf = (input: BotInput): Content => {
   const text = promptOf(input).toWellFormed();
@@ -37,17 +37,6 @@ const contentOf = (input: BotInput): Content => {
   ];
 };
 
-const retries = {
-  while: isPassing,
-  schedule: Schedule.exponential("500 millis").pipe(
-    Schedule.setInputType<CallError>(),
-    Schedule.upTo({ times: 3 }),
-    Schedule.modifyDelay(({ input, duration }) =>
-      Effect.succeed(Math.max(Duration.toMillis(duration), input.retryAfterMs ?? 0)),
-    ),
-  ),
-};
-
 /** For each way of stopping early: what is added to the text so far, and the fault when there is none. */
 const EARLY_STOPS: ReadonlyMap<string, { readonly note: string; readonly fault: Fault }> = new Map([
   ["length", { note: "\n\n(The answer was cut off at its length limit.)", fault: "spent" }],
@@ -57,8 +46,11 @@ const EARLY_STOPS: ReadonlyMap<string, { readonly note: string; readonly fault: 
   ],
 ]);
 
-const toAnswer = ({ text, finishReason }: Completion): Effect.Effect<string, CallError> => {
-  const answer = dropReasoning(text).toWellFormed();
+const isWhole = ({ finishReason }: Completion): boolean => !EARLY_STOPS.has(finishReason);
+
+const toAnswer = (completion: Completion, habit: Habit): Effect.Effect<string, CallError> => {
+  const { text, finishReason } = completion;
+  const answer = habit.answerIn(text, isWhole(completion)).toWellFormed();
   const stop = EARLY_STOPS.get(text.length > MAX_ANSWER_LENGTH ? "length" : finishReason);
   if (answer.trim() === "") {
     return Effect.fail(
@@ -68,7 +60,7 @@ const toAnswer = ({ text, finishReason }: Completion): Effect.Effect<string, Cal
   return Effect.succeed(stop ? clip(answer, MAX_ANSWER_LENGTH - stop.note.length) + stop.note : answer);
 };
 
-const backend = (config: OpenAiConfig, key: ApiKey, pool: Agent): Backend => {
+const backend = (config: OpenAiConfig, key: ApiKey, habit: Habit, pool: Agent): Backend => {
   const { model, system, historyChars, timeoutSeconds, stallSeconds } = { ...openAiDefaults, ...config };
   const url = new URL(config.baseUrl);
   url.pathname = `${url.pathname.replace(/\/+$/, "")}/chat/completions`;
@@ -76,10 +68,12 @@ const backend = (config: OpenAiConfig, key: ApiKey, pool: Agent): Backend => {
   const path = url.pathname + url.search;
   const apiKey = (): string => (key ? Redacted.value(key) : "");
   const keyIsSendable = /^[ -~]*$/.test(apiKey());
-  /** Reasoning without an opening tag reads like an answer until it ends, so the last reply is the only guide. */
-  let isUnmarked = false;
 
-  const post = (history: ReadonlyArray<Exchange>, { content, onReply }: Question): Verdict => {
+  const post = (
+    history: ReadonlyArray<Exchange>,
+    content: Content,
+    onReply: (reader: ReplyReader) => void,
+  ): Verdict => {
     if (!keyIsSendable) {
       return Effect.fail(
         new CallError({ fault: "key", message: "the key holds a line break or is not ASCII" }),
@@ -102,44 +96,53 @@ const backend = (config: OpenAiConfig, key: ApiKey, pool: Agent): Backend => {
     return typeof content === "string" ? verdict : Effect.mapError(verdict, blameImage);
   };
 
-  // Failed turns never enter the history, so one that is too long would otherwise fail every later turn too.
-  const complete = (history: ReadonlyArray<Exchange>, question: Question): Verdict =>
-    post(history, question).pipe(
-      Effect.retry(retries),
-      Effect.catchIf(
-        ({ fault }) => fault === "overflow" && history.length > 0,
-        () => complete(history.slice(Math.ceil(history.length / 2)), question),
-      ),
+  const run = (turn: TurnContext): Effect.Effect<string, TurnError> => {
+    const { input } = turn;
+    const content = contentOf(input);
+    const { persist, onReply, outOfTime, replySoFar } = makeAttempts(turn, timeoutSeconds, (text) =>
+      habit.progress(text),
     );
+    let sent: ReadonlyArray<Exchange> = [];
 
-  const timeLimit = {
-    duration: Duration.seconds(timeoutSeconds),
-    orElse: () => new CallError({ fault: "timeout", message: `no answer within ${timeoutSeconds} s` }),
-  };
+    // The history is read for each call, since a message may be deleted while the server is down.
+    const ask = (maxTurns: number): Verdict =>
+      Effect.flatMap(turn.history(historyChars), (earlier) => {
+        sent = earlier.slice(Math.max(0, earlier.length - maxTurns));
+        return post(sent, content, onReply);
+      });
 
-  const run = ({ input, history, exposeProgress }: TurnContext): Effect.Effect<string, TurnError> => {
-    const onReply = ({ textSoFar }: ReplyReader): void =>
-      exposeProgress(() => ({ text: answerSoFar(textSoFar(), isUnmarked) }));
-    return Effect.flatMap(history(historyChars), (earlier) =>
-      complete(earlier, { content: contentOf(input), onReply }).pipe(
-        Effect.timeoutOrElse(timeLimit),
-        Effect.flatMap((completion) => {
-          isUnmarked = opensUnmarked(completion.text);
-          return toAnswer(completion);
-        }),
-        Effect.mapError(({ fault, message, said }) => {
-          const texts = [
-            apiKey(),
-            system ?? "",
-            promptOf(input),
-            ...earlier.flatMap((e) => [e.question, e.answer]),
-          ];
-          return new TurnError({
-            message: `${message} from ${origin}${said ? ` (${withhold(said, texts)})` : ""}`,
-            advice: adviceFor(fault, apiKeyName(config.id)),
-          });
-        }),
-      ),
+    // Failed turns never enter the history, so one that is too long would otherwise fail every later turn too.
+    const complete = (maxTurns: number): Verdict =>
+      Effect.catchIf(
+        persist(ask(maxTurns)),
+        ({ fault }) => fault === "overflow" && sent.length > 0,
+        () => complete(Math.floor(sent.length / 2)),
+      );
+
+    const learn = (completion: Completion): Effect.Effect<void> =>
+      habit.learn(completion.text, isWhole(completion));
+
+    // A first reply that stops early may be all reasoning. Guessing would either show that or lose an answer.
+    const sampleIfInDoubt = ({ text }: Completion): Effect.Effect<void, CallError> =>
+      habit.isUnknown && text.trim() !== ""
+        ? Effect.flatMap(persist(Effect.suspend(() => post([], SAMPLE_QUESTION, () => {}))), learn)
+        : Effect.void;
+
+    const toTurnError = ({ fault, message, said }: CallError): TurnError => {
+      const texts = [apiKey(), system ?? "", promptOf(input), ...sent.flatMap((e) => [e.question, e.answer])];
+      return new TurnError({
+        message: `${message} from ${origin}${said ? ` (${withhold(said, texts)})` : ""}`,
+        advice: adviceFor(fault, apiKeyName(config.id)),
+        // Asking again would only run out of time again.
+        partial: fault === "timeout" ? habit.answerIn(replySoFar(), false) : undefined,
+      });
+    };
+
+    return complete(Infinity).pipe(
+      Effect.tap((completion) => Effect.andThen(learn(completion), () => sampleIfInDoubt(completion))),
+      timeoutAwake(timeoutSeconds * 1000, () => Effect.fail(outOfTime())),
+      Effect.flatMap((completion) => toAnswer(completion, habit)),
+      Effect.mapError(toTurnError),
     );
   };
 
@@ -150,11 +153,16 @@ const backend = (config: OpenAiConfig, key: ApiKey, pool: Agent): Backend => {
 const POOL = { keepAliveTimeout: 4000, keepAliveMaxTimeout: 30_000, headersTimeout: 0 };
 
 /** All bots share one pool of connections, which closes with the scope. */
-export const make: Effect.Effect<(config: OpenAiConfig, key: ApiKey) => Backend, never, Scope.Scope> =
-  Effect.map(
-    Effect.acquireRelease(
-      Effect.sync(() => new Agent(POOL)),
-      (pool) => Effect.promise(() => pool.destroy()),
-    ),
-    (pool) => (config, key) => backend(config, key, pool),
-  );
+export const make: Effect.Effect<
+  (config: OpenAiConfig, key: ApiKey, habit?: Habit) => Backend,
+  never,
+  Scope.Scope
+> = Effect.map(
+  Effect.acquireRelease(
+    Effect.sync(() => new Agent(POOL)),
+    (pool) => Effect.promise(() => pool.destroy()),
+  ),
+  (pool) =>
+    (config, key, habit = new Habit()) =>
+      backend(config, key, habit, pool),
+);

@@ -20,6 +20,7 @@ export type Fault =
   | "filtered"
   | "empty"
   | "spent"
+  | "never-began"
   | "timeout";
 
 export class CallError extends Data.TaggedError("CallError")<{
@@ -31,13 +32,18 @@ export class CallError extends Data.TaggedError("CallError")<{
   readonly retryAfterMs?: number | undefined;
 }> {}
 
-const PASSING: ReadonlySet<Fault> = new Set(["unreachable", "cut", "stalled", "busy", "server"]);
+/** The faults that may pass, and how the wait for each is shown. */
+export const WAITS = {
+  unreachable: { activity: "Waiting for the model server", cause: "The model server could not be reached." },
+  cut: { activity: "Asking the model again", cause: "The model's answer broke off." },
+  stalled: { activity: "Waiting for the model server", cause: "The model server went silent." },
+  busy: { activity: "Waiting for the model's rate limit", cause: "The model server is limiting requests." },
+  server: { activity: "Waiting for the model server", cause: "The model server reported an error." },
+} as const;
 
-/** A server that asks for a longer wait is not waited for: the owner is better served by being told. */
-const MAX_RETRY_AFTER_MS = 60_000;
+export type PassingError = CallError & { readonly fault: keyof typeof WAITS };
 
-export const isPassing = ({ fault, retryAfterMs = 0 }: CallError): boolean =>
-  PASSING.has(fault) && retryAfterMs <= MAX_RETRY_AFTER_MS;
+export const isPassing = (error: CallError): error is PassingError => error.fault in WAITS;
 
 export const adviceFor = (fault: Fault, keyName: string): string =>
   ({
@@ -61,8 +67,12 @@ export const adviceFor = (fault: Fault, keyName: string): string =>
       "The model server refused the message with its image. This model may not take images, or not of that format or size: send the message without it, or ask a bot whose model can see.",
     filtered: "The model's content filter withheld the answer.",
     empty: "The model gave an empty answer. Try again; if it repeats, lower this bot's historyChars.",
-    spent: "The model reached its length limit before it began to answer. Ask for less, or raise that limit.",
-    timeout: "The model did not finish in time. Try again, or raise this bot's timeoutSeconds.",
+    spent:
+      "The model reached its length limit, and all that it had written may be reasoning. Ask for less, or raise that limit.",
+    "never-began":
+      "The model server had not begun to answer when the time ran out. Check that it is not stuck or overloaded, or raise this bot's timeoutSeconds.",
+    timeout:
+      "The model was still writing when the time ran out. Ask for less, or raise this bot's timeoutSeconds.",
   })[fault];
 
 /** Servers differ: some give a bare string, and some a number for `code`. */
@@ -116,7 +126,9 @@ export const blameImage = (error: CallError): CallError => {
   return isRefusal ? new CallError({ fault: "image", message, said: cleaned }) : error;
 };
 
-export const retryAfter = (headers: IncomingHttpHeaders, now: number): number | undefined => {
+/** A date is measured by the server's own clock if it tells the time, since ours may be wrong. */
+export const retryAfter = (headers: IncomingHttpHeaders, ourTime: number): number | undefined => {
+  const now = Date.parse(headers.date ?? "") || ourTime;
   const header = headers["retry-after"];
   return [Number(headers["retry-after-ms"]), Number(header) * 1000, Date.parse(header ?? "") - now].find(
     (wait) => wait >= 0,

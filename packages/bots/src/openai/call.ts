@@ -3,7 +3,8 @@
  * streams. That follows no redirect, so the key goes to the configured address alone.
  */
 import { StringDecoder } from "node:string_decoder";
-import { Clock, Effect } from "effect";
+import { timeoutAwake } from "@crumble/gateway/time";
+import { Clock, Effect, Latch } from "effect";
 import { type Dispatcher, util } from "undici";
 import { CallError, retryAfter } from "./call-error.ts";
 import { type ReplyReader, streamReader, type Verdict, wholeReader } from "./reply-reader.ts";
@@ -26,7 +27,7 @@ export const call = (
 ): Verdict =>
   Clock.clockWith((clock) => {
     const decoder = new StringDecoder();
-    let heardAt = clock.currentTimeMillisUnsafe();
+    const heard = Latch.makeUnsafe();
     let reader: ReplyReader | undefined;
     let abort: (() => void) | undefined;
     let state: "reading" | "read" | "abandoned" | "ended" = "reading";
@@ -40,16 +41,19 @@ export const call = (
 
     const exchange: Verdict = Effect.callback((resume) => {
       pool.dispatch(
+        // Undici counts this in ticks of a running process, as it does its time to connect, so sleep uses up neither.
         { ...target, method: "POST", bodyTimeout: 2 * stallMs },
         {
           onConnect: (given) => (state === "abandoned" ? given() : void (abort = given)),
           onHeaders: (status, headers) => {
-            heardAt = clock.currentTimeMillisUnsafe();
-            if (status >= 200) onReply((reader = readerFor(status, headers, heardAt)));
+            heard.openUnsafe();
+            if (status < 200) return true;
+            reader = readerFor(status, headers, clock.currentTimeMillisUnsafe());
+            if (status < 300) onReply(reader);
             return true;
           },
           onData: (chunk) => {
-            heardAt = clock.currentTimeMillisUnsafe();
+            heard.openUnsafe();
             const verdict = state === "reading" ? reader?.feed(decoder.write(chunk)) : abandon();
             if (!verdict) return true;
             state = "read";
@@ -72,12 +76,17 @@ export const call = (
       return Effect.sync(abandon);
     });
 
-    const watchdog: Verdict = Effect.suspend(() => {
-      const left = heardAt + stallMs - clock.currentTimeMillisUnsafe();
-      return left > 0
-        ? Effect.andThen(Effect.sleep(left), watchdog)
-        : broken(new CallError({ fault: "stalled", message: `nothing came for ${stallMs / 1000} s` }));
-    });
+    // It rests after each sign of life, so that a stream does not cost a timer for every piece.
+    const watchdog: Verdict = Effect.sleep(stallMs / 10).pipe(
+      Effect.andThen(() => {
+        heard.closeUnsafe();
+        const stalled = (): Effect.Effect<never, CallError> =>
+          Effect.fail(new CallError({ fault: "stalled", message: `nothing came for ${stallMs / 1000} s` }));
+        return heard.await.pipe(timeoutAwake(stallMs, stalled));
+      }),
+      Effect.forever,
+      Effect.catch(broken),
+    );
 
     return Effect.raceFirst(exchange, watchdog);
   });

@@ -20,12 +20,13 @@ export interface ReplyReader {
   /** `breakage` is why the body stopped, if it did not end properly. */
   readonly end: (breakage?: CallError) => Verdict;
   readonly textSoFar: () => string;
+  /** Whether the model has written anything, reasoning included. That is what is paid for. */
+  readonly hasGenerated: () => boolean;
 }
 
 const maybe = <S extends Schema.Top>(schema: S): Schema.optionalKey<Schema.NullOr<S>> =>
   Schema.optionalKey(Schema.NullOr(schema));
 
-/** Reasoning is dropped by not being named here, whether it comes as a field or as a part of `content`. */
 const Message = Schema.Struct({
   content: maybe(
     Schema.Union([
@@ -34,6 +35,8 @@ const Message = Schema.Struct({
     ]),
   ),
   refusal: maybe(Schema.String),
+  reasoning: Schema.optionalKey(Schema.Unknown),
+  reasoning_content: Schema.optionalKey(Schema.Unknown),
 });
 
 const Payload = Schema.Struct({
@@ -53,6 +56,7 @@ const Payload = Schema.Struct({
 const decodePayload = Schema.decodeUnknownOption(Schema.fromJsonString(Payload));
 const decodeBareError = Schema.decodeUnknownOption(Schema.fromJsonString(ApiError));
 
+/** Leaves out reasoning, whether it comes as a field or as a part of `content`. */
 const textOf = (message: typeof Message.Type | null | undefined): string => {
   const content = message?.content || message?.refusal || "";
   return typeof content === "string"
@@ -74,6 +78,7 @@ const complete = (text: string, finishReason: string): Verdict =>
 export const streamReader = (): ReplyReader => {
   let text = "";
   let finishReason = "";
+  let hasGenerated = false;
   let verdict: Verdict | undefined;
 
   const read = (data: string): Verdict | undefined => {
@@ -84,7 +89,9 @@ export const streamReader = (): ReplyReader => {
     const choice = payload.choices?.[0];
     const error = payload.error ?? choice?.error;
     if (error) return Effect.fail(refusal(200, error));
-    text += textOf(choice?.delta ?? choice?.message);
+    const message = choice?.delta ?? choice?.message;
+    hasGenerated ||= Boolean(message?.content || message?.reasoning || message?.reasoning_content);
+    text += textOf(message);
     finishReason = choice?.finish_reason || finishReason;
     return text.length > MAX_ANSWER_LENGTH ? complete(text, "length") : undefined;
   };
@@ -98,6 +105,7 @@ export const streamReader = (): ReplyReader => {
 
   return {
     textSoFar: () => text,
+    hasGenerated: () => hasGenerated,
     feed: (chunk) => (parser.feed(chunk) ? Effect.fail(notAModel("an event was too large")) : verdict),
     end: (breakage) => {
       // Some servers leave out the blank line after their last event.
@@ -131,5 +139,7 @@ export const wholeReader = (status: number, retryAfterMs: number | undefined): R
     feed: (chunk) => ((body += chunk).length > MAX_JSON_CHARS ? end() : undefined),
     end,
     textSoFar: () => "",
+    // Half a body cannot be decoded, so this goes by the name of the field.
+    hasGenerated: () => body.includes('"content"'),
   };
 };

@@ -65,6 +65,8 @@ export interface ModelServerOptions {
   readonly reply?: Responder;
   /** False keeps no `calls`, for long benchmarks. */
   readonly record?: boolean;
+  /** For a server that comes back where it was. Default: any free one. */
+  readonly port?: number;
 }
 
 const event = (delta: object, finishReason: string | null = null): string =>
@@ -141,7 +143,7 @@ export const startModelServer = async (options: ModelServerOptions = {}): Promis
     request.on("end", () => respond(request, body, response).catch(() => response.destroy()));
   });
   server.on("connection", () => connections++);
-  await once(server.listen(0, "127.0.0.1"), "listening");
+  await once(server.listen(options.port ?? 0, "127.0.0.1"), "listening");
 
   const call = async (index: number): Promise<ModelCall> =>
     calls[index] ?? once(arrivals, "call").then(() => call(index));

@@ -1,0 +1,91 @@
+/** The stored list of bots, and the rule for when a bot is no longer the one that it was. */
+import { randomBytes } from "node:crypto";
+import { AccountId, Database } from "@crumble/gateway/database";
+import type { StoreError } from "@crumble/gateway/store-error";
+import { Effect, Schema } from "effect";
+import { SqlClient } from "effect/sql/SqlClient";
+import { BotConfig, defaultBots } from "./bot-config.ts";
+
+const StoredBot = Schema.Struct({
+  config: Schema.fromJsonString(BotConfig),
+  /**
+   * Goes in front of the name of each of its conversations, by which history and agent sessions are found.
+   * A bot that starts afresh gets a new one, so it finds nothing, not even what a server has yet to write.
+   */
+  conversationPrefix: Schema.String,
+  /** The model that it has seen lead with reasoning that had no opening tag. */
+  unmarkedModel: Schema.NullOr(Schema.String),
+});
+export type StoredBot = typeof StoredBot.Type;
+
+export interface ConfigStore {
+  /** In the owner's order, or `defaultBots` when none is stored. */
+  readonly configs: Effect.Effect<ReadonlyArray<BotConfig>, StoreError>;
+  /** The same bots, with what is known about each. */
+  readonly bots: Effect.Effect<ReadonlyArray<StoredBot>, StoreError>;
+  /**
+   * Replaces them all in one write. Transcripts are kept. A bot that is new, or has another kind or provider,
+   * starts afresh.
+   */
+  readonly saveConfigs: (configs: ReadonlyArray<BotConfig>) => Effect.Effect<void, StoreError>;
+  /** Rides with the next commit. */
+  readonly saveUnmarkedModel: (botId: string, model: string) => Effect.Effect<void>;
+}
+
+const BOTS = {
+  table: "bots",
+  schema: StoredBot,
+  key: "id",
+  cure: "That bot is missing until you add it again, or apply a configuration that has it.",
+};
+
+const DEFAULTS = defaultBots.map((config) => ({ config, conversationPrefix: "", unmarkedModel: null }));
+
+/** Who gets to read the conversation. */
+const providerOf = (config: BotConfig): string =>
+  config.kind === "openai" ? new URL(config.baseUrl).origin : config.kind;
+
+export const make: Effect.Effect<ConfigStore, never, Database | SqlClient> = Effect.gen(function* () {
+  const sql = yield* SqlClient;
+  const database = yield* Database;
+  const account = yield* AccountId;
+
+  const stored = database
+    .decode(
+      BOTS,
+      sql`SELECT bot_id AS id, config, conversation_prefix AS "conversationPrefix",
+          unmarked_model AS "unmarkedModel"
+        FROM bots WHERE account_id = ${account} ORDER BY position`,
+    )
+    .pipe(
+      Effect.map(({ rows, unreadable }) => ({
+        bots: rows.length + unreadable.length > 0 ? rows : DEFAULTS,
+        unreadable,
+      })),
+    );
+
+  const saveConfigs = Effect.fnUntraced(function* (list: ReadonlyArray<BotConfig>) {
+    const { bots, unreadable } = yield* stored;
+    // A row that cannot be read was not in the list that the owner edited, so only a bot of its ID replaces it.
+    const kept = unreadable.map(({ key }) => key).filter((key) => !list.some(({ id }) => id === key));
+    yield* sql`DELETE FROM bots WHERE account_id = ${account} AND NOT ${sql.in("bot_id", kept)}`;
+    for (const [position, config] of list.entries()) {
+      const { conversationPrefix = `${randomBytes(9).toString("base64url")}/`, unmarkedModel = null } =
+        bots.find((bot) => bot.config.id === config.id && providerOf(bot.config) === providerOf(config)) ??
+        {};
+      yield* sql`INSERT INTO bots (account_id, bot_id, position, config, conversation_prefix, unmarked_model)
+        VALUES (${account}, ${config.id}, ${position}, ${JSON.stringify(config)}, ${conversationPrefix},
+          ${unmarkedModel})`;
+    }
+  });
+
+  return {
+    configs: Effect.map(stored, ({ bots }) => bots.map((bot) => bot.config)),
+    bots: Effect.map(stored, ({ bots }) => bots),
+    saveConfigs: (list) => database.write(saveConfigs(list)),
+    saveUnmarkedModel: (botId, model) =>
+      database.carry(
+        sql`UPDATE bots SET unmarked_model = ${model} WHERE account_id = ${account} AND bot_id = ${botId}`,
+      ),
+  } satisfies ConfigStore;
+});

@@ -1,0 +1,97 @@
+/** Erases turns for good. It may run in a command's process, beside a server that it knows nothing about. */
+import { AccountId, Database } from "@crumble/gateway/database";
+import { RETENTION } from "@crumble/gateway/limits";
+import { type Receipt, requestIdOf } from "@crumble/gateway/receipt";
+import type { StoreError } from "@crumble/gateway/store-error";
+import { Clock, Effect } from "effect";
+import { SqlClient } from "effect/sql/SqlClient";
+import { WEB_ID } from "./turn.ts";
+
+export interface Erasure {
+  /** Default: every bot, removed ones included. */
+  readonly botId?: string | undefined;
+  /** Only turns that were asked before this time. Default: all. */
+  readonly before?: number | undefined;
+}
+
+export interface Eraser {
+  /**
+   * Erases turns for good, and gives their number. A turn whose receipt is pending is left for a later call.
+   * A running server has to be reloaded afterwards, even after a failure: the turns may be gone by then.
+   */
+  readonly erase: (which: Erasure) => Effect.Effect<number, StoreError>;
+  /** Whether a request without a receipt has had its turn erased. That is known for as long as a duplicate is. */
+  readonly wasErased: (requestId: string) => Effect.Effect<boolean, StoreError>;
+}
+
+export const make: Effect.Effect<Eraser, never, Database | SqlClient> = Effect.gen(function* () {
+  const sql = yield* SqlClient;
+  const database = yield* Database;
+  const account = yield* AccountId;
+
+  /** The gateway may yet submit these again, or read their answers. A turn that it cannot find would run anew. */
+  const pendingRequests = Effect.map(
+    sql<
+      Pick<Receipt, "accountId" | "adapterId" | "channelId" | "messageId">
+    >`SELECT account_id AS "accountId",
+        adapter_id AS "adapterId", channel_id AS "channelId", message_id AS "messageId"
+      FROM receipts WHERE account_id = ${account} AND finished_at IS NULL`,
+    (receipts) => JSON.stringify(receipts.map(requestIdOf)),
+  );
+
+  const deleteTurns = Effect.fnUntraced(function* (
+    { botId, before = Number.MAX_SAFE_INTEGER }: Erasure,
+    now: number,
+  ) {
+    const isOld = sql`account_id = ${account} AND asked_at < ${before}
+      AND COALESCE(bot_id = ${botId ?? null}, TRUE)`;
+    const found = yield* sql`SELECT 1 FROM turns INDEXED BY turns_by_bot WHERE ${isOld} LIMIT 1`;
+    if (found.length === 0) return 0;
+
+    const isChosen = sql`id IN (SELECT id FROM turns INDEXED BY turns_by_bot WHERE ${isOld})
+      AND request_id NOT IN (SELECT value FROM json_each(${yield* pendingRequests}))`;
+    yield* sql`DELETE FROM agent_sessions WHERE account_id = ${account}
+      AND (bot_id, adapter_id, channel_id, session_id) IN (
+        SELECT bot_id, adapter_id, channel_id, session_id FROM turns WHERE ${isChosen} AND has_begun)`;
+    yield* sql`DELETE FROM erased_requests WHERE account_id = ${account} AND asked_at < ${now - RETENTION}`;
+    yield* sql`INSERT OR REPLACE INTO erased_requests SELECT account_id, request_id, asked_at FROM turns
+      WHERE ${isChosen} AND adapter_id = ${WEB_ID} AND asked_at >= ${now - RETENTION}`;
+
+    // No receipt tells whether one of these is running, so it loses its text and keeps a row for its answer.
+    const mayBeRunning = sql`adapter_id = ${WEB_ID} AND state = 'open'`;
+    const emptied = yield* sql`UPDATE turns SET question = '', files = '[]', attached = '', is_retracted = 1
+      WHERE ${isChosen} AND ${mayBeRunning} AND question <> '' RETURNING id`;
+    const deleted = yield* sql`DELETE FROM turns WHERE ${isChosen} AND NOT (${mayBeRunning}) RETURNING id`;
+    const count = emptied.length + deleted.length;
+    if (count === 0) return 0;
+
+    // A session can be opened for a turn that then never reaches the agent.
+    yield* sql`DELETE FROM agent_sessions AS s WHERE account_id = ${account} AND NOT EXISTS (
+      SELECT 1 FROM turns WHERE account_id = s.account_id AND bot_id = s.bot_id AND adapter_id = s.adapter_id
+        AND channel_id = s.channel_id AND conversation = s.conversation)`;
+    yield* sql`INSERT INTO unfinished_erasures DEFAULT VALUES`;
+    return count;
+  });
+
+  /** Deleting leaves copies in the log, and in the unused part of pages that rows have moved out of. */
+  const removeTraces = Effect.gen(function* () {
+    const [newest] = yield* database.read(
+      sql<{ id: number }>`SELECT id FROM unfinished_erasures ORDER BY id DESC LIMIT 1`,
+    );
+    if (!newest) return;
+    yield* database.rewrite;
+    yield* database.write(sql`DELETE FROM unfinished_erasures WHERE id <= ${newest.id}`);
+  });
+
+  return {
+    erase: (which) =>
+      Clock.currentTimeMillis.pipe(
+        Effect.flatMap((now) => database.write(deleteTurns(which, now))),
+        Effect.tap(removeTraces),
+      ),
+    wasErased: (requestId) =>
+      database
+        .read(sql`SELECT 1 FROM erased_requests WHERE account_id = ${account} AND request_id = ${requestId}`)
+        .pipe(Effect.map((rows) => rows.length > 0)),
+  } satisfies Eraser;
+});

@@ -1,0 +1,117 @@
+/** The calls of one turn. A server that is down is waited for, and the owner is told why. */
+import type { Progress } from "@crumble/gateway/bots";
+import { elapsed } from "@crumble/gateway/time";
+import { Clock, Duration, Effect, Latch, Schedule } from "effect";
+import type { TurnContext } from "../backend.ts";
+import { CallError, type PassingError, isPassing, WAITS } from "./call-error.ts";
+import type { ReplyReader, Verdict } from "./reply-reader.ts";
+
+/** The longest that a server which is back goes unnoticed. */
+const MAX_PAUSE_MS = 3000;
+const EXPLAIN_AFTER_MS = 10_000;
+/** Of calls that may each be paid for, or that someone is watching. */
+const MAX_CALLS = 4;
+
+const pauses = Schedule.min([Schedule.exponential("500 millis"), Schedule.spaced(MAX_PAUSE_MS)]).pipe(
+  Schedule.setInputType<CallError>(),
+  Schedule.modifyDelay(({ input, duration }) =>
+    Effect.succeed(Math.max(Duration.toMillis(duration), input.retryAfterMs ?? 0)),
+  ),
+);
+
+const spanOf = (seconds: number): string =>
+  seconds < 120 ? `${seconds} seconds` : `${Math.round(seconds / 60)} minutes`;
+
+type State =
+  | { readonly _tag: "Asking" }
+  | { readonly _tag: "Replying"; readonly reader: ReplyReader }
+  | { readonly _tag: "HeldUp"; readonly error: PassingError };
+
+export interface Attempts {
+  /** To be told of each reply that is no refusal, as it starts. */
+  readonly onReply: (reader: ReplyReader) => void;
+  /** Repeats a call while its fault may pass. The caller sets the time limit. */
+  readonly persist: (call: Verdict) => Verdict;
+  /** What was wrong when the time ran out. */
+  readonly outOfTime: () => CallError;
+  /** The reply that is coming now, if any. */
+  readonly replySoFar: () => string;
+}
+
+export const makeAttempts = (
+  turn: TurnContext,
+  timeoutSeconds: number,
+  progressOf: (replySoFar: string) => Progress,
+): Attempts => {
+  let state: State = { _tag: "Asking" };
+  const isHeldUp = Latch.makeUnsafe();
+  let countedCalls = 0;
+  let hasExplained = false;
+
+  turn.exposeProgress(() => {
+    if (state._tag === "Asking") return undefined;
+    if (state._tag === "Replying") return progressOf(state.reader.textSoFar());
+    const { activity } = WAITS[state.error.fault];
+    return { text: "", activity, summary: activity, isWaiting: true };
+  });
+
+  /** Notes a failure, and gives whether to call again. */
+  const goOnAfter = (error: CallError): boolean => {
+    if (!isPassing(error)) return false;
+    const mayBePaid = error.fault === "cut" || (state._tag === "Replying" && state.reader.hasGenerated());
+    if ((mayBePaid || turn.isWatched) && ++countedCalls >= MAX_CALLS) return false;
+    if ((error.retryAfterMs ?? 0) > (turn.isWatched ? MAX_PAUSE_MS : timeoutSeconds * 1000)) return false;
+    state = { _tag: "HeldUp", error };
+    isHeldUp.openUnsafe();
+    return true;
+  };
+
+  const explain = Effect.suspend(() => {
+    if (hasExplained || state._tag !== "HeldUp") return Effect.void;
+    hasExplained = true;
+    const { fault, message } = state.error;
+    return Effect.andThen(
+      Effect.logWarning(`The bot "${turn.input.botId}" is waiting for its model: ${message}`),
+      turn.explainDelay(
+        `${WAITS[fault].cause} Your message is kept, and tried again for up to ${spanOf(timeoutSeconds)}.`,
+      ),
+    );
+  });
+
+  const persist = (call: Verdict): Verdict =>
+    Clock.clockWith((clock) => {
+      const explainAt = elapsed(clock) + EXPLAIN_AFTER_MS;
+      // Nothing more is set up until a call has failed, which few do.
+      return Effect.catch(call, (first) => {
+        let unseen: CallError | undefined = first;
+        const next = Effect.suspend(() => {
+          const error = unseen;
+          unseen = undefined;
+          return error ? Effect.fail(error) : call;
+        });
+        const explaining = Effect.sleep(Math.max(0, explainAt - elapsed(clock))).pipe(
+          Effect.andThen(isHeldUp.whenOpen(explain)),
+          Effect.andThen(Effect.never),
+        );
+        return Effect.raceFirst(Effect.retry(next, { while: goOnAfter, schedule: pauses }), explaining);
+      });
+    });
+
+  return {
+    persist,
+    onReply: (reader) => {
+      state = { _tag: "Replying", reader };
+      isHeldUp.closeUnsafe();
+    },
+    replySoFar: () => (state._tag === "Replying" ? state.reader.textSoFar() : ""),
+    outOfTime: () => {
+      const message = `no answer within ${timeoutSeconds} s`;
+      if (state._tag === "HeldUp") {
+        const { fault, said } = state.error;
+        return new CallError({ fault, said, message: `${message}: ${state.error.message}` });
+      }
+      const hasGenerated = state._tag === "Replying" && state.reader.hasGenerated();
+      return new CallError({ fault: hasGenerated ? "timeout" : "never-began", message });
+    },
+  };
+};

@@ -1,0 +1,56 @@
+/**
+ * What a model's replies have shown about its reasoning. Reasoning without an opening tag reads like an answer
+ * until it ends, so earlier replies are the only guide.
+ */
+import type { Progress } from "@crumble/gateway/bots";
+import { Effect } from "effect";
+import { answerSoFar, dropReasoning, opensUnmarked } from "./reasoning.ts";
+
+/** How a reply opens. Each overrules those before it: a model that reasoned unmarked once may do so at any time. */
+const OPENINGS = ["unknown", "marked", "plain", "unmarked"] as const;
+export type Opening = (typeof OPENINGS)[number];
+
+const openingOf = (reply: string, isWhole: boolean): Opening => {
+  if (opensUnmarked(reply)) return "unmarked";
+  if (dropReasoning(reply) !== reply) return "marked";
+  return isWhole && reply.trim() !== "" ? "plain" : "unknown";
+};
+
+export class Habit {
+  #opening: Opening;
+  readonly #onUnmarked: Effect.Effect<void>;
+
+  /** `onUnmarked` runs when the model is first seen to reason without an opening tag. */
+  constructor(opening: Opening = "unknown", onUnmarked: Effect.Effect<void> = Effect.void) {
+    this.#opening = opening;
+    this.#onUnmarked = onUnmarked;
+  }
+
+  get isUnknown(): boolean {
+    return this.#opening === "unknown";
+  }
+
+  /** `isWhole` is false for a reply that was stopped early. */
+  learn(reply: string, isWhole: boolean): Effect.Effect<void> {
+    const opening = openingOf(reply, isWhole);
+    if (OPENINGS.indexOf(opening) <= OPENINGS.indexOf(this.#opening)) return Effect.void;
+    this.#opening = opening;
+    return opening === "unmarked" ? this.#onUnmarked : Effect.void;
+  }
+
+  progress(replySoFar: string): Progress {
+    return {
+      text: answerSoFar(replySoFar, this.#opening === "unmarked"),
+      mayBeReasoning: this.#opening !== "plain",
+    };
+  }
+
+  /** The part of a reply that is known not to be reasoning. */
+  answerIn(reply: string, isWhole: boolean): string {
+    const answer = dropReasoning(reply);
+    if (answer !== reply || this.#opening === "plain" || this.#opening === "marked") return answer;
+    // Untidy reasoning can make its closing tag look like code, or like a mention.
+    if (this.#opening === "unmarked" && reply.includes("</think>\n")) return dropReasoning(`<think>${reply}`);
+    return isWhole ? reply : "";
+  }
+}
