@@ -6,7 +6,7 @@ import { input, listen, makeOwner, progressOnce, setUp } from "./harness.ts";
 
 const MINUTE = 60_000;
 const silence = () => new Promise(() => {});
-const isWaiting = (progress) => progress.isWaiting;
+const isWaiting = (progress) => progress.activity !== undefined;
 const hasText = (progress) => progress.text !== "";
 
 describe("a model that is down", () => {
@@ -20,7 +20,6 @@ describe("a model that is down", () => {
       const waiting = "Waiting for the model server";
       expect(yield* progressOnce(bots, "q0")).toEqual({
         text: "",
-        isWaiting: true,
         activity: waiting,
         summary: waiting,
       });
@@ -60,7 +59,7 @@ describe("a model that is down", () => {
       const owner = makeOwner();
       yield* bots.submit(input("r", "q"), owner);
       yield* skipPause;
-      expect((yield* progressOnce(bots, "r", hasText)).isWaiting).toBeUndefined();
+      expect((yield* progressOnce(bots, "r", hasText)).activity).toBeUndefined();
       yield* TestClock.adjust(MINUTE);
       expect(owner.told).toEqual([]);
     }),

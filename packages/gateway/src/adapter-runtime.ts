@@ -74,7 +74,13 @@ export const make = Effect.fnUntraced(function* (
   const showPreview = yield* Previews.make(attempts, sending, recovery);
   const during = yield* Live.make({ access, connection, attempts, delivery, approvals, showPreview });
   const files = yield* Files.make(access, connection);
-  const will = yield* OwnerWill.make(access, connection, approvals, () => catchUp);
+  const will = yield* OwnerWill.make(
+    access,
+    connection,
+    approvals,
+    () => catchUp,
+    () => pending.count() > 0,
+  );
   const turns = yield* Turns.make({ access, approvals, files, delivery, will, during, suspects });
   const pipeline = yield* Pipeline.make(
     (receipt) => catchUp.admit(receipt),

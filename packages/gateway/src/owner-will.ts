@@ -2,7 +2,7 @@
  * Whether the owner still wants a message to be run by an agent. A `/stop` may be waiting in a gap, so the chat is
  * read up to the present first. Where that leaves a doubt, or the message is late, the owner is asked.
  */
-import { Clock, Effect, type Scope } from "effect";
+import { Clock, Effect, Latch, type Scope } from "effect";
 import type { Access } from "./access.ts";
 import type { CatchUp } from "./catch-up.ts";
 import { placeKey } from "./catch-up/open-since.ts";
@@ -27,14 +27,12 @@ export interface Arrival {
 }
 
 export interface OwnerWill {
-  readonly arrivalOf: (receipt: Receipt) => Arrival;
+  readonly arrivalOf: (receipt: Receipt) => Effect.Effect<Arrival>;
   /** Waits until the chat is caught up. A receipt that turns out to be stopped is interrupted, here or later. */
   readonly catchUp: (receipt: Receipt, arrival: Arrival) => Effect.Effect<Reading>;
   /** Waits until what has arrived so far has taken effect, and for ever if that has ended the receipt. */
   readonly afterIntake: (receipt: Receipt) => Effect.Effect<void>;
   readonly isWanted: (receipt: Receipt, arrival: Arrival) => Effect.Effect<boolean>;
-  /** While the scope is open, time for which the machine sleeps counts as being away. */
-  readonly watchForSleep: Effect.Effect<void, never, Scope.Scope>;
 }
 
 /** A message that has only just come cannot have been stopped yet, so the usual turn costs no request. */
@@ -46,21 +44,25 @@ export const make = Effect.fnUntraced(function* (
   connection: Connection,
   approvals: Approvals,
   history: () => CatchUp,
-): Effect.fn.Return<OwnerWill> {
+  isBusy: () => boolean,
+): Effect.fn.Return<OwnerWill, never, Scope.Scope> {
   const clock = yield* Clock.Clock;
   const now = (): number => clock.currentTimeMillisUnsafe();
   let slept = 0;
   let awakeAt = 0;
-  let watchers = 0;
+  const watching = Latch.makeUnsafe();
   const timeAway = (): number => connection.downtime() + slept;
 
   const checkForSleep = Effect.suspend(() => {
-    const overdue = watchers > 0 ? now() - awakeAt - SLEEP_CHECK : 0;
+    const overdue = watching.isOpen() ? now() - awakeAt - SLEEP_CHECK : 0;
     awakeAt = now();
     if (overdue < SLEEP_CHECK) return Effect.void;
     slept += overdue;
     return history().onGap;
   });
+  // Nothing announces that the machine has slept, so a timer looks for it, but only while there is work.
+  const tick = Effect.map(checkForSleep, () => isBusy() || watching.closeUnsafe());
+  yield* watching.whenOpen(Effect.delay(tick, SLEEP_CHECK)).pipe(Effect.forever, Effect.forkScoped);
 
   const heardNow = (lateBy: number): Arrival => ({
     gaps: history().gapCount(),
@@ -102,14 +104,21 @@ export const make = Effect.fnUntraced(function* (
     catchUp,
     afterIntake: (receipt) => history().afterIntake(receipt),
 
-    arrivalOf: (receipt) => {
-      const writtenAt = receipt.sentAt ?? receipt.createdAt;
-      // A question that is asked again is read from the store too, but while the gateway runs.
-      const isFromEarlierRun = receipt.resumed && (receipt.repeats === null || history().gapCount() === 0);
-      if (!isFromEarlierRun) return heardNow(receipt.createdAt - writtenAt);
-      const lateBy = Math.max(now(), receipt.createdAt) - writtenAt;
-      return { ...heardNow(lateBy), gaps: undefined, at: receipt.createdAt, isFromBackup: receipt.restored };
-    },
+    arrivalOf: (receipt) =>
+      Effect.map(checkForSleep, () => {
+        watching.openUnsafe();
+        const writtenAt = receipt.sentAt ?? receipt.createdAt;
+        // A question that is asked again is read from the store too, but while the gateway runs.
+        const isFromEarlierRun = receipt.resumed && (receipt.repeats === null || history().gapCount() === 0);
+        if (!isFromEarlierRun) return heardNow(receipt.createdAt - writtenAt);
+        const lateBy = Math.max(now(), receipt.createdAt) - writtenAt;
+        return {
+          ...heardNow(lateBy),
+          gaps: undefined,
+          at: receipt.createdAt,
+          isFromBackup: receipt.restored,
+        };
+      }),
 
     isWanted: Effect.fnUntraced(function* (receipt, arrival) {
       for (;;) {
@@ -123,20 +132,5 @@ export const make = Effect.fnUntraced(function* (
         Object.assign(arrival, heardNow(0));
       }
     }),
-
-    watchForSleep: Effect.acquireRelease(
-      Effect.andThen(
-        checkForSleep,
-        Effect.sync(() => watchers++),
-      ),
-      () =>
-        Effect.andThen(
-          checkForSleep,
-          Effect.sync(() => watchers--),
-        ),
-    ).pipe(
-      Effect.andThen(Effect.forkScoped(Effect.forever(Effect.delay(checkForSleep, SLEEP_CHECK)))),
-      Effect.asVoid,
-    ),
   };
 });

@@ -52,7 +52,7 @@ export const make = Effect.fnUntraced(function* (
     onAnswered: () => void,
   ): Effect.fn.Return<"failed" | void, Stopped> {
     const backoff = yield* recovery.backoffOf(stored);
-    const arrival = turns.arrivalOf(stored);
+    const arrival = yield* turns.arrivalOf(stored);
     const wasHeld = yield* admit(stored);
     const entering =
       wasHeld || admitted.isBusy(stored.channelId) ? join(admitted, stored.channelId) : undefined;

@@ -197,12 +197,11 @@ export const make = Effect.fnUntraced(function* ({
     receipt: Receipt,
     arrival: Arrival,
     turn: Effect.Effect<Outcome, BotsError | Stopped>,
-  ): Effect.fn.Return<Outcome, BotsError | Stopped, Scope.Scope> {
-    yield* will.watchForSleep;
+  ): Effect.fn.Return<Outcome, BotsError | Stopped> {
     if (receipt.submitted) yield* will.catchUp(receipt, arrival);
     else if (!(yield* will.isWanted(receipt, arrival))) return refuse(Notices.notConfirmed);
     return yield* turn;
-  }, Effect.scoped);
+  });
 
   const run = Effect.fnUntraced(function* (
     stored: Receipt,

@@ -188,7 +188,10 @@ describe("a stored value that does not decode", () => {
 
   it("in a bot leaves the others answering, and outlasts a change to them", async () => {
     const { discord, gateway, answerTo, configure } = await simulated();
-    spoil(gateway, "INSERT INTO bots VALUES ('default', 'bob', 1, '{\"kind\": 7}')");
+    spoil(
+      gateway,
+      "INSERT INTO bots (account_id, bot_id, position, config) VALUES ('default', 'bob', 1, '{\"kind\": 7}')",
+    );
     await gateway.serve();
     await configure({ liveAnswers: false });
     discord.say("m1");

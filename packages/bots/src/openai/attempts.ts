@@ -52,7 +52,7 @@ export const makeAttempts = (
     if (state._tag === "Asking") return undefined;
     if (state._tag === "Replying") return progressOf(state.reader.textSoFar());
     const { activity } = WAITS[state.error.fault];
-    return { text: "", activity, summary: activity, isWaiting: true };
+    return { text: "", activity, summary: activity };
   });
 
   /** Notes a failure, and gives whether to call again. */

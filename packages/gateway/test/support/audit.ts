@@ -2,7 +2,7 @@ import { refusal } from "../../src/authorization.ts";
 import { plain } from "../../src/notices.ts";
 
 /** What must hold at the end of any history, judged from the chat, the bots and the owner's report. */
-export function* audit({ world, questions, receipts, retried, isCalm, lastAttempts }) {
+export function* audit({ world, questions, receipts, retried, isCalm }) {
   const { sent: everything } = world.platform;
   if (everything.some(({ silent }) => silent)) yield "a preview was left in the chat";
   // Responses to commands and requests for approval wait in no queue.
@@ -25,8 +25,6 @@ export function* audit({ world, questions, receipts, retried, isCalm, lastAttemp
     const texts = shown.map(({ text }) => text.split("\n").at(-1));
     if (!isAuthorized && (receipt || submissions.length > 0)) yield `${tag} was taken up without permission`;
     const isWithdrawn = receipt?.reason?.match(/stopped it|deleted/);
-    if (isWithdrawn && lastAttempts.get(tag) > receipt.finishedAt)
-      yield `${tag} was answered after it was stopped`;
     if (receipt && !isWithdrawn && texts.length < parts.length && !isExplained(world, tag, message, receipt))
       yield `${tag} ended neither answered nor explained: ${receipt.reason}`;
     if (isOwed && !receipt) yield `${tag} was lost`;

@@ -32,7 +32,9 @@ export const simulate = Effect.fnUntraced(function* (seed, options) {
   const violations = [];
   const retried = new Set();
   const stops = [];
-  const lastAttempts = new Map();
+  const hasEnded = ({ id }) =>
+    Effect.runSync(world.sql`SELECT 1 FROM receipts WHERE message_id = ${id} AND state = 'refused'`).length >
+    0;
   const trueClock = yield* Clock.Clock;
   let timeAway = 0;
   const state = {
@@ -116,8 +118,9 @@ export const simulate = Effect.fnUntraced(function* (seed, options) {
       const question = questions.find(({ tag }) => message.text.includes(tag));
       const owner = question?.message.senderId ?? world.config().ownerId;
       checkPermission(message.text, message.channelId, owner);
-      if (question && !message.silent && !message.text.includes("```"))
-        lastAttempts.set(question.tag, world.gatewayTime());
+      const isAnswer = question && !message.silent && !message.text.includes("```");
+      if (isAnswer && hasEnded(question.message))
+        violations.push(`${question.tag} was answered after it had ended`);
 
       if (!tokenWorks()) return fail({ status: 401 });
       if (state.outage) return fail({ status: 500 });
@@ -291,8 +294,5 @@ export const simulate = Effect.fnUntraced(function* (seed, options) {
   yield* world.pass(HOUR);
   // An alert that could not be delivered waits for a sign that it can be.
   yield* Effect.andThen(world.gateway.reconnect("fake"), world.pass(12 * HOUR));
-  return [
-    ...violations,
-    ...audit({ world, questions, receipts: yield* world.receipts, retried, isCalm, lastAttempts }),
-  ];
+  return [...violations, ...audit({ world, questions, receipts: yield* world.receipts, retried, isCalm })];
 }, Effect.scoped);

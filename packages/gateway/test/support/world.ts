@@ -109,7 +109,6 @@ export const makeWorld = Effect.fnUntraced(function* ({
   };
 
   const world = {
-    gatewayTime: machine.clock.currentTimeMillisUnsafe,
     stepClock: machine.step,
     sleep: (millis, how) => Effect.andThen(settle, settled(machine.sleep(millis, how))),
     platform,
