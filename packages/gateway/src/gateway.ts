@@ -6,6 +6,7 @@ import { ChatAdapter } from "./adapter.ts";
 import type { Bots } from "./bots.ts";
 import * as Cleanup from "./cleanup.ts";
 import { Lanes } from "./lanes.ts";
+import { layerPer } from "./layer-per.ts";
 import { contributions, type CrumblePlugin, type PluginError, type PluginSettings } from "./plugins.ts";
 import type { ConnectionReport, IgnoredMessage } from "./reports.ts";
 import type { StoreError } from "./store-error.ts";
@@ -28,7 +29,7 @@ export class Gateway extends Context.Service<
   static readonly layer = (
     plugins: ReadonlyArray<CrumblePlugin>,
   ): Layer.Layer<Gateway, PluginError | StoreError, Store | Bots | PluginSettings> =>
-    Layer.effect(Gateway, make(plugins));
+    layerPer(Store, Layer.effect(Gateway, make(plugins)));
 }
 
 const make = Effect.fnUntraced(function* (

@@ -1,7 +1,8 @@
 /** Everything that the gateway keeps. It needs no running gateway, so commands use it too. */
 import { Context, Effect, Layer } from "effect";
 import type { SqlClient } from "effect/sql/SqlClient";
-import type { Database } from "./database.ts";
+import { Database } from "./database.ts";
+import { layerPer } from "./layer-per.ts";
 import { type AdapterRows, adapterRows } from "./store/adapters.ts";
 import { type FailedTurnRows, failedTurnRows } from "./store/failed-turns.ts";
 import { type LossRows, lossRows } from "./store/losses.ts";
@@ -39,5 +40,5 @@ export class Store extends Context.Service<
         ...(yield* reportRows),
       };
     }),
-  );
+  ).pipe((layer) => layerPer(Database, layer));
 }

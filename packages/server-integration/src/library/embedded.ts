@@ -1,5 +1,4 @@
 /** A whole gateway from plain values, for a server that keeps its configuration in code. */
-import { existsSync, writeFileSync } from "node:fs";
 import type { SettingValue } from "@crumble/gateway/adapter";
 import { AdapterConfig, defaultAdapterConfig } from "@crumble/gateway/adapter-config";
 import type { Bots } from "@crumble/gateway/bots";
@@ -11,21 +10,20 @@ import {
   PluginSettings,
   settingsOf,
 } from "@crumble/gateway/plugins";
-import * as Sqlite from "@crumble/gateway/sqlite";
 import { Store } from "@crumble/gateway/store";
-import { StoreError } from "@crumble/gateway/store-error";
-import { Effect, Layer, Redacted, Schema } from "effect";
-import { errorText } from "../host-error.ts";
+import type { StoreError } from "@crumble/gateway/store-error";
+import { Effect, Layer, Redacted, Schema, Struct } from "effect";
+import * as Sqlite from "../library-database.ts";
 
 export interface EmbeddedOptions {
-  /** The path of a SQLite file that no other gateway uses, or `:memory:`. */
+  /** The path of a SQLite file, or `:memory:`. A second gateway on the same file is refused. */
   readonly database: string;
   readonly plugins: ReadonlyArray<CrumblePlugin>;
   /** By full key, such as `discord:token`. One that is undefined takes its default. */
   readonly settings?: Readonly<Record<string, SettingValue | Redacted.Redacted<string> | undefined>>;
   /**
-   * By adapter ID. It replaces what is stored, except that an adapter without `ownerId` keeps its owner, who may
-   * have come by pairing. Leave it out to keep everything.
+   * By adapter ID. It replaces what is stored, except that an adapter without `ownerId` keeps its owner, and
+   * what pairing turned on for that owner. Leave it out to keep everything.
    */
   readonly adapters?: Readonly<Record<string, Partial<AdapterConfig>>>;
 }
@@ -66,28 +64,19 @@ const configure = Effect.fnUntraced(function* ({
   const stored = yield* store.configs;
   const configs: Record<string, AdapterConfig> = {};
   for (const id of ids) {
-    const ownerId = adapters[id]?.ownerId ?? stored[id]?.ownerId ?? "";
+    const [given, earlier = defaultAdapterConfig] = [adapters[id], stored[id]];
+    const ownerId = given?.ownerId ?? earlier.ownerId;
+    // Pairing also lets its owner in. Without that, the next start would shut them out without a word.
+    const keepsPairing =
+      given && given.ownerId === undefined && (yield* store.pairingCodes(id)).some(({ used }) => used);
+    const fromPairing = keepsPairing && Struct.pick(earlier, ["enabled", "allowDirectMessages"]);
     configs[id] = yield* Effect.mapError(
-      decodeConfig({ ...defaultAdapterConfig, ...adapters[id], ownerId }),
+      decodeConfig({ ...defaultAdapterConfig, ...fromPairing, ...given, ownerId }),
       ({ message }) => new PluginError({ message: `adapters.${id}: ${message}` }),
     );
   }
   yield* store.saveConfigs(configs);
 });
-
-/** It will hold messages, and SQLite would make it readable by all. */
-const createPrivately = (database: string): Effect.Effect<void, StoreError> =>
-  Effect.try({
-    try: () => {
-      if (database !== ":memory:" && !existsSync(database))
-        writeFileSync(database, "", { flag: "a", mode: 0o600 });
-    },
-    catch: (error) =>
-      new StoreError({
-        reason: "other",
-        message: `The database cannot be created (${errorText(error)}). Give it a path in a folder that this user can write to.`,
-      }),
-  });
 
 /** Runs for as long as the layer's scope is open. */
 export const embeddedGateway = (
@@ -97,6 +86,5 @@ export const embeddedGateway = (
     Layer.provide(Layer.effectDiscard(configure(options))),
     Layer.provideMerge(Store.layer),
     Layer.provide(Sqlite.layer(options.database)),
-    Layer.provide(Layer.effectDiscard(createPrivately(options.database))),
     Layer.provide(Layer.effect(PluginSettings, makeSettings(options))),
   );

@@ -11,7 +11,7 @@ export * as Pairing from "@crumble/gateway/pairing";
 export * from "@crumble/gateway/plugins";
 export * from "@crumble/gateway/promise-adapter";
 export * from "@crumble/gateway/reports";
-export * as Sqlite from "@crumble/gateway/sqlite";
+export * as Sqlite from "../library-database.ts";
 export * from "@crumble/gateway/store";
 export { StoreError } from "@crumble/gateway/store-error";
 export * from "./embedded.ts";
