@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "@effect/vitest";
+import { bearer, http, withApi } from "./support/api.ts";
 import { canLimitFiles, expectRefusal, installation, tempFolder } from "./support/process.ts";
 import { simulated } from "./support/simulated.ts";
 
@@ -81,6 +82,22 @@ describe("a server that starts from a backup", () => {
 });
 
 describe("backup", () => {
+  it("brings back no token that was revoked after it", async () => {
+    const original = installation();
+    const { token, server } = await withApi(original);
+    const [, code] = (await original.succeed(["open"])).stdout.trim().split("=");
+    const session = (await http(server.url, "POST /login", { code })).body.token;
+    await original.succeed(["token", "create", "cron"]);
+    const folder = tempFolder();
+    expect((await original.succeed(["backup", folder])).stderr).toMatch(/create these again: .*cron/);
+    const statuses = (url) =>
+      Promise.all(
+        [token, session].map(async (each) => (await http(url, "GET /api/status", "", bearer(each))).status),
+      );
+    expect(await statuses(server.url)).toEqual([200, 200]);
+    expect(await statuses((await installation(folder).serve()).url)).toEqual([401, 401]);
+  });
+
   it("refuses to overwrite, to write into the data folder, or to copy a folder without data", async () => {
     const { run, status, dataFolder } = installation();
     const place = tempFolder();

@@ -2,13 +2,15 @@
 import * as Fs from "node:fs";
 import { basename, dirname, join, resolve, sep } from "node:path";
 import { copyDatabase } from "@crumble/gateway/backup";
-import type { StoreError } from "@crumble/gateway/store-error";
+import { type StoreError, toStoreError } from "@crumble/gateway/store-error";
+import * as SqliteClient from "@effect/sql-sqlite-node/SqliteClient";
 import { Effect, Exit, type Scope } from "effect";
+import { SqlClient } from "effect/sql/SqlClient";
 import type { Account } from "../account-runtime.ts";
 import { DataFolder } from "../data-folder.ts";
 import { errorText, HostError } from "../host-error.ts";
 import { checkDatabase } from "../integrity.ts";
-import { secretReports } from "./secrets.ts";
+import { secretReports } from "../secret-reports.ts";
 
 /** Where the files are until they are whole. Making it also keeps a second backup out of the same folder. */
 const DRAFT = "unfinished";
@@ -27,6 +29,16 @@ const flush = (path: string): void => {
     Fs.closeSync(descriptor);
   }
 };
+
+/** Any of them may be revoked after today, and the copy would never know. Gives the names of the scripts' tokens. */
+const dropCredentials = (filename: string): Effect.Effect<ReadonlyArray<string>, StoreError> =>
+  SqlClient.use(
+    (sql) => sql<{ kind: string; name: string }>`DELETE FROM credentials RETURNING kind, name`,
+  ).pipe(
+    Effect.provide(SqliteClient.layer({ filename, disableWAL: true })),
+    Effect.mapError(toStoreError),
+    Effect.map((rows) => rows.filter(({ kind }) => kind === "script").map(({ name }) => name)),
+  );
 
 const refusal = (cause: string): HostError => new HostError({ message: `No backup was made. ${cause}` });
 
@@ -61,7 +73,8 @@ export const backUp = Effect.fnUntraced(function* (
   yield* undoOnFailure(() => Fs.rmSync(draft, { recursive: true, force: true }));
 
   const [database, key] = [basename(source.database), basename(source.keyFile)];
-  yield* Effect.mapError(copyDatabase(join(draft, database)), (error) =>
+  const copy = join(draft, database);
+  const tokens = yield* Effect.mapError(Effect.andThen(copyDatabase(copy), dropCredentials(copy)), (error) =>
     error.reason === "full" ? unwritable("there is no room for the copy") : ofSource(error),
   );
   // The key is made before the first secret, so one that is read after the copy fits every secret in it.
@@ -82,5 +95,6 @@ export const backUp = Effect.fnUntraced(function* (
     // Windows cannot sync a folder.
     if (process.platform !== "win32") flush(target);
   });
-  return secrets.flatMap(({ error }) => error ?? []);
+  const aboutTokens = `It holds no API token. After a restore, create these again: ${tokens.join(", ")}.`;
+  return [...secrets.flatMap(({ error }) => error ?? []), ...(tokens.length > 0 ? [aboutTokens] : [])];
 }, Effect.scoped);
