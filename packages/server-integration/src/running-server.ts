@@ -6,11 +6,14 @@ import { ConnectionReport, IgnoredMessage, UnreadableRow } from "@crumble/gatewa
 import { Context, Effect, Layer, Schema } from "effect";
 import type { Storage } from "./account-runtime.ts";
 import { DoctorReport } from "./api/doctor-report.ts";
+import { SecretReport } from "./api/secret-report.ts";
 import { askControl, serveControl } from "./control-channel.ts";
 import { Credentials } from "./credentials.ts";
 import { DataFolder } from "./data-folder.ts";
 import { HostError } from "./host-error.ts";
 import { HttpListener } from "./http-server.ts";
+import { makeRetention } from "./retention.ts";
+import { secretReports } from "./secret-reports.ts";
 
 /** To add a request, add its schemas here and its handler to `makeHandlers`. */
 const requests = {
@@ -24,6 +27,8 @@ const requests = {
       unreadable: Schema.optional(Schema.Array(UnreadableRow)),
     }),
   },
+  // The server may have variables that a command does not see.
+  secrets: { input: Schema.Null, output: Schema.Array(SecretReport) },
   login: {
     input: Schema.Null,
     output: Schema.Struct({
@@ -55,21 +60,28 @@ type Codecs = {
 };
 const codecs: Codecs = requests;
 
+/** A withdrawn permission must take hold even if the bots cannot be read. */
+const makeReload = Effect.gen(function* () {
+  const [gateway, bots] = yield* Effect.all([Gateway, LocalBots]);
+  const reload = Effect.flatMap(Effect.exit(bots.reload), (botsExit) =>
+    Effect.andThen(gateway.reload, botsExit),
+  );
+  const retention = yield* makeRetention(reload);
+  return { reload: Effect.andThen(reload, retention.reload) };
+});
+
 const makeHandlers = Effect.map(
   Effect.all([
     Gateway,
-    LocalBots,
+    makeReload,
     Database,
     Credentials,
     HttpListener,
     Effect.context<Storage | DataFolder>(),
   ]),
-  ([gateway, bots, database, credentials, { url, publicUrl }, account]): Handlers => ({
-    // A withdrawn permission must take hold even if the bots cannot be read.
-    reload: () =>
-      Effect.flatMap(Effect.exit(bots.reload), (botsExit) =>
-        gateway.reload.pipe(Effect.andThen(botsExit), Effect.as(null)),
-      ),
+  ([gateway, { reload }, database, credentials, { url, publicUrl }, account]): Handlers => ({
+    reload: () => Effect.as(reload, null),
+    secrets: () => Effect.provide(secretReports, account),
     liveStatus: () =>
       Effect.all({
         connections: gateway.connections,

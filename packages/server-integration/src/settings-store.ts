@@ -1,4 +1,4 @@
-/** Where the host keeps plugin settings and secrets. */
+/** Where the host keeps its settings and secrets. */
 import { BotStore } from "@crumble/bots/bot-store";
 import type { SettingValue } from "@crumble/gateway/adapter";
 import { AccountId, Database } from "@crumble/gateway/database";
@@ -19,11 +19,16 @@ export class SettingsStore extends Context.Service<
   PluginSettings["Service"] & {
     /** Replaces every value. */
     readonly saveValues: (values: Values) => Effect.Effect<void, StoreError>;
+    /** For how long transcripts are kept. Without it, for ever. */
+    readonly keepDays: Effect.Effect<number | undefined, StoreError>;
+    readonly saveKeepDays: (days: number | undefined) => Effect.Effect<void, StoreError>;
     /** Does the part of storing a secret that is not SQL, and gives the write, which can then join another. */
     readonly prepareSecret: (
       key: string,
       value: Redacted.Redacted<string>,
     ) => Effect.Effect<Effect.Effect<void, StoreError>, StoreError>;
+    /** Whether one is stored, readable or not. */
+    readonly hasSecret: (key: string) => Effect.Effect<boolean, StoreError>;
     /** Tells whether there was one. */
     readonly removeSecret: (key: string) => Effect.Effect<boolean, StoreError>;
   }
@@ -103,13 +108,28 @@ const make = Effect.gen(function* () {
 
   /** A variable cannot be removed when its address changes, so it stays with the first that this process sees. */
   const firstAddresses = new Map<string, string | undefined>();
-  const isAtFirstAddress = (key: string): Effect.Effect<boolean, StoreError> =>
+  const whyWithheld = (key: string): Effect.Effect<string | undefined, StoreError> =>
     Effect.map(Effect.all({ bots: botStore.configs, settings: storedValues }), (configuration) => {
-      const address = secretAddresses(configuration).get(key);
-      const first = firstAddresses.get(variableFor(key)) ?? address;
-      firstAddresses.set(variableFor(key), first);
-      return first === address;
+      const variable = variableFor(key);
+      const cure = `run "crumble-gateway secret set ${key}"`;
+      const addresses = secretAddresses(configuration);
+      const address = addresses.get(key);
+      // IDs such as a-b and a.b have the same variable, and nothing says whose key it holds.
+      const rival = [...addresses].find(([other, at]) => variableFor(other) === variable && at !== address);
+      if (rival) {
+        return `${variable} also stands for ${rival[0]}, which has another address, so it is sent to neither. Rename one bot, or ${cure}.`;
+      }
+      const first = firstAddresses.get(variable) ?? address;
+      firstAddresses.set(variable, first);
+      return first === address
+        ? undefined
+        : `${variable} was given for another address, and is not sent to this one. If it is meant for this one, restart the server, or ${cure}.`;
     });
+
+  const sealedSecret = (key: string): Effect.Effect<string | undefined, StoreError> =>
+    read(
+      sql<{ sealed: string }>`SELECT sealed FROM secrets WHERE account_id = ${account} AND key = ${key}`,
+    ).pipe(Effect.map(([row]) => row?.sealed));
 
   return SettingsStore.of({
     values: storedValues,
@@ -126,26 +146,32 @@ const make = Effect.gen(function* () {
         }),
       ),
 
+    keepDays: read(
+      sql<{ days: number }>`SELECT keep_days AS days FROM retention WHERE account_id = ${account}`,
+    ).pipe(Effect.map(([row]) => row?.days)),
+
+    saveKeepDays: (days) =>
+      write(
+        days === undefined
+          ? sql`DELETE FROM retention WHERE account_id = ${account}`
+          : sql`REPLACE INTO retention VALUES (${account}, ${days})`,
+      ),
+
     secret: Effect.fnUntraced(function* (key: string) {
       // The lost setting may be its address, and the secret must not go to the default one in its place.
       const lost = (yield* stored).unreadable.find((row) => pluginOf(row.key) === pluginOf(key));
       if (lost) return yield* new StoreError({ reason: "unreadable", message: lost.message });
       const override = yield* secretOverride(key);
-      if (override && (yield* isAtFirstAddress(key))) {
+      const withheld = override && (yield* whyWithheld(key));
+      if (override && !withheld) {
         return yield* Effect.mapError(
           cleanSecret(key, override, variableFor(key)),
           ({ message }) => new StoreError({ reason: "other", message }),
         );
       }
-      const [row] = yield* read(
-        sql<{ sealed: string }>`SELECT sealed FROM secrets WHERE account_id = ${account} AND key = ${key}`,
-      );
-      if (row) return yield* unseal(keyFile, key, row.sealed);
-      if (!override) return undefined;
-      return yield* new StoreError({
-        reason: "other",
-        message: `${variableFor(key)} was given for another address, and is not sent to this one. If it is meant for this one, restart the server, or run "crumble-gateway secret set ${key}".`,
-      });
+      const sealed = yield* sealedSecret(key);
+      if (sealed !== undefined) return yield* unseal(keyFile, key, sealed);
+      return withheld ? yield* new StoreError({ reason: "other", message: withheld }) : undefined;
     }),
 
     prepareSecret: (key, value) =>
@@ -157,6 +183,8 @@ const make = Effect.gen(function* () {
           ),
         ),
       ),
+
+    hasSecret: (key) => Effect.map(sealedSecret(key), (sealed) => sealed !== undefined),
 
     removeSecret: (key) =>
       write(

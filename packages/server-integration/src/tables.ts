@@ -1,4 +1,5 @@
 import type { Tables } from "@crumble/gateway/sqlite";
 import { initial } from "./migrations/001-initial.ts";
+import { revisionsAndRetention } from "./migrations/002-revisions-and-retention.ts";
 
-export const hostTables: Tables = { name: "host", migrations: [initial] };
+export const hostTables: Tables = { name: "host", migrations: [initial, revisionsAndRetention] };

@@ -89,6 +89,16 @@ describe("the other commands", { timeout: 60_000 }, () => {
     expect(stray.stderr).not.toContain("the-token");
   });
 
+  it("report the secrets that the running server has", async () => {
+    const { serve, status } = installation();
+    await serve({ env: { CRUMBLE_DISCORD_TOKEN: "not-a-real-token" } });
+    expect((await status()).secrets).toContainEqual({
+      key: "discord:token",
+      state: "set",
+      variable: "CRUMBLE_DISCORD_TOKEN",
+    });
+  });
+
   it("explain a data folder that cannot be made", async () => {
     const { run, dataFolder } = installation();
     writeFileSync(dataFolder, "");

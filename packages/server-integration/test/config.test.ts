@@ -125,6 +125,9 @@ describe("a bad file changes nothing, and is told by its path", () => {
     "number out of range": [edit(": 70", ": -1"), /requestsPerSecond: Expected/],
     "catch-up beyond a week": [edit("Hours: 0", "Hours: 169"), /discord\.catchUpHours: .*0 to 168/],
     "address without a scheme": [edit("http://127.0.0.1:9/api", "localhost:9"), /apiUrl: .*http:\/\//],
+    "keeping for no days": [`${clean}keepDays: 0`, /keepDays: must be a whole number of days/],
+    "keeping for part of a day": [`${clean}keepDays: 0.5`, /keepDays: must be a whole number of days/],
+    "token as the revision": [`${clean}revision: ${TOKEN}`, /revision: must stay as it was exported/],
     "token as a setting": [`${clean}  discord:token: ${TOKEN}`, /settings\.discord:token: .*secret set/],
     "key in a bot": [edit("model:", `apiKey: ${TOKEN}, model:`), /bots\[0\]\.apiKey: .*secret set/],
     "token as the owner": [edit("1234567890123456789", TOKEN), /ownerId: .*is not an ID/],
@@ -167,9 +170,8 @@ it.effect("exports what applies to the same configuration elsewhere, with every 
   Effect.gen(function* () {
     const first = yield* inAccount(Effect.andThen(applyText(clean), exportConfig));
     expect(first).toMatchObject(expected);
-    expect(yield* inAccount(Effect.andThen(applyText(yield* formatYaml(first)), exportConfig))).toEqual(
-      first,
-    );
+    const moved = yield* inAccount(Effect.andThen(applyText(yield* formatYaml(first)), exportConfig));
+    expect(moved).toEqual({ ...first, revision: expect.any(String) });
   }),
 );
 

@@ -18,6 +18,8 @@ const read = (key) =>
     (value) => value && Redacted.value(value),
   );
 
+const notesOf = (source) => Effect.map(applyText(source), ({ notes }) => notes);
+
 it.effect("stores a secret trimmed and encrypted, in files that only this user can read", () =>
   Effect.gen(function* () {
     yield* set(KEY, `\uFEFF ${TOKEN}\r\n`);
@@ -102,7 +104,7 @@ it.effect("keeps a bot's key only while the bot keeps its address", () =>
   Effect.gen(function* () {
     const key = "bots.ada:apiKey";
     const at = (address, model = "m") =>
-      applyText(`bots: [{ id: ada, kind: openai, model: ${model}, baseUrl: "http://127.0.0.1:${address}" }]`);
+      notesOf(`bots: [{ id: ada, kind: openai, model: ${model}, baseUrl: "http://127.0.0.1:${address}" }]`);
     yield* at("1/v1");
     yield* set(key, TOKEN);
     expect(yield* at("1/v1/", "other")).toEqual([]);
@@ -112,7 +114,7 @@ it.effect("keeps a bot's key only while the bot keeps its address", () =>
     expect(yield* read(key)).toBeUndefined();
 
     yield* set(key, TOKEN);
-    expect((yield* applyText("{}")).join()).toContain(`${key} was removed`);
+    expect((yield* notesOf("{}")).join()).toContain(`${key} was removed`);
     yield* at("2/v1");
     expect(yield* read(key)).toBeUndefined();
   }).pipe(inAccount),
@@ -120,10 +122,10 @@ it.effect("keeps a bot's key only while the bot keeps its address", () =>
 
 it.effect("keeps a plugin's token only while the plugin keeps its address", () =>
   Effect.gen(function* () {
-    const at = (address) => applyText(`settings: { "discord:apiUrl": "${address}" }`);
+    const at = (address) => notesOf(`settings: { "discord:apiUrl": "${address}" }`);
     yield* set(KEY, TOKEN);
     expect(yield* at("https://discord.com/api/")).toEqual([]);
-    expect(yield* applyText("settings: { discord:requestsPerSecond: 70 }")).toEqual([]);
+    expect(yield* notesOf("settings: { discord:requestsPerSecond: 70 }")).toEqual([]);
     expect(yield* read(KEY)).toBe(TOKEN);
 
     expect((yield* at("http://127.0.0.1:1/api")).join()).toMatch(/apiUrl changed.*secret set discord:token/);
@@ -131,7 +133,20 @@ it.effect("keeps a plugin's token only while the plugin keeps its address", () =
     expect(yield* at("http://127.0.0.1:2/api")).toEqual([]);
 
     yield* set(KEY, TOKEN);
-    expect(yield* applyText("{}")).toHaveLength(1);
+    expect(yield* notesOf("{}")).toHaveLength(1);
     expect(yield* read(KEY)).toBeUndefined();
   }).pipe(inAccount),
+);
+
+it.effect("gives a variable that stands for two bots at different addresses to neither", () =>
+  inAccount(
+    Effect.gen(function* () {
+      const bot = (id, port) => ({ id, kind: "openai", model: "m", baseUrl: `http://127.0.0.1:${port}` });
+      yield* applyText(JSON.stringify({ bots: [bot("a-b", 1), bot("a.b", 2)] }));
+      expect(yield* messageOf(read("bots.a-b:apiKey"))).toMatch(/also stands for bots\.a\.b:apiKey/);
+      yield* set("bots.a.b:apiKey", "its-own");
+      expect(yield* read("bots.a.b:apiKey")).toBe("its-own");
+    }),
+    { CRUMBLE_BOTS_A_B_APIKEY: TOKEN },
+  ),
 );

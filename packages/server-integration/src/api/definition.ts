@@ -13,8 +13,10 @@ import {
 } from "effect/http-api";
 import {
   AdapterPatch,
+  Applied,
   BotDraft,
   ChatInput,
+  ConfigFile,
   DoctorReport,
   Endpoint,
   Messages,
@@ -74,7 +76,7 @@ const system = HttpApiGroup.make("system").add(
   get("status", "/status", { success: Status, error }),
   get("doctor", "/doctor", { success: DoctorReport, error }),
   get("exportConfig", "/config", { success: Text, error }),
-  put("applyConfig", "/config", { payload: Text, success: Saved, error }),
+  put("applyConfig", "/config", { payload: ConfigFile, success: Applied, error }),
   put("setSecret", "/secrets/:key", {
     params: secretParams,
     payload: Schema.Struct({ value: Schema.String }),

@@ -61,8 +61,10 @@ const system = HttpApiBuilder.group(StrictApi, "system", (handlers) =>
         Effect.map((text) => ({ text })),
         reading,
       ),
-    applyConfig: ({ payload }) =>
-      saving(Effect.flatMap(parseConfig(payload.text), (parsed) => applyConfig(parsed, { isRemote: true }))),
+    applyConfig: ({ payload: { text, ...options } }) =>
+      writing(
+        Effect.flatMap(parseConfig(text), (parsed) => applyConfig(parsed, { ...options, isRemote: true })),
+      ),
     setSecret: ({ params, payload }) => saving(setSecret(params.key, Redacted.make(payload.value))),
     unsetSecret: ({ params }) => saving(unsetSecret(params.key)),
     logout: () =>

@@ -11,9 +11,11 @@ import {
   UnreadableRow,
 } from "@crumble/gateway/reports";
 import { Schema, Struct } from "effect";
+import { SecretReport } from "./secret-report.ts";
 
 export { WEB_ID } from "@crumble/bots/turn";
 export { DoctorReport, DoctorSection } from "./doctor-report.ts";
+export { SecretReport };
 
 const optional = Schema.optionalKey;
 
@@ -22,14 +24,21 @@ export const SettingValue = Schema.Union([Schema.String, Schema.Finite, Schema.B
 /** What the owner should be told besides that it worked. */
 export const Saved = Schema.Struct({ notes: Schema.Array(Schema.String) });
 
-export const SecretReport = Schema.Struct({
-  key: Schema.String,
-  state: Schema.Literals(["set", "unset", "unreadable"]),
-  error: Schema.optional(Schema.String),
-  /** The environment variable that overrides the stored value, if it is set. */
-  variable: Schema.optional(Schema.String),
+export const ConfigFile = Schema.Struct({
+  text: Schema.String,
+  /** Says what would change, and changes nothing. */
+  dryRun: optional(Schema.Boolean),
+  /** Applies it even if that undoes later changes. */
+  force: optional(Schema.Boolean),
 });
-export type SecretReport = typeof SecretReport.Type;
+
+export const Applied = Schema.Struct({
+  changes: Schema.Array(Schema.Struct({ field: Schema.String, message: Schema.String })),
+  ...Saved.fields,
+  /** After a dry run, why a real one would be refused. */
+  refusal: Schema.NullOr(Schema.String),
+});
+export type Applied = typeof Applied.Type;
 
 const settingBase = {
   /** In full, as `plugin:token`. */

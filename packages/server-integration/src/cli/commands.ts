@@ -12,7 +12,8 @@ import { readStored, statusFrom } from "../operations/status.ts";
 import { readTranscript } from "../operations/transcript.ts";
 import { MAX_SECRET_LENGTH } from "../settings-store.ts";
 import { open, token } from "./access-commands.ts";
-import { account, DataDir, folderOnly, json, serverFlags } from "./flags.ts";
+import { account, DataDir, folderOnly, json, serverFlags, toggle } from "./flags.ts";
+import { forget } from "./forget-command.ts";
 import { print, readText, tell } from "./io.ts";
 import { backup, retry, send } from "./recovery-commands.ts";
 import { serve, serveWithTerminal } from "./serve.ts";
@@ -21,11 +22,21 @@ import { statusText, transcriptText } from "./report-text.ts";
 
 const configApply = Command.make(
   "apply",
-  { file: Argument.String("FILE").pipe(Argument.withDescription("A YAML or JSON file")) },
-  Effect.fnUntraced(function* ({ file }) {
+  {
+    file: Argument.String("FILE").pipe(Argument.withDescription("A YAML or JSON file")),
+    dryRun: toggle("dry-run", "Say what would change, and change nothing"),
+    force: toggle("force", "Apply it even if that undoes later changes"),
+  },
+  Effect.fnUntraced(function* ({ file, ...options }) {
     const source = yield* readText(file, () => createReadStream(file), MAX_CONFIG_BYTES);
-    const notes = yield* applyConfig(yield* parseConfig(source));
-    yield* tell("The configuration is applied.", ...notes);
+    const { changes, notes, refusal } = yield* applyConfig(yield* parseConfig(source), options);
+    const lines = changes.map(({ field, message }) => `${field}: ${message}`);
+    yield* lines.length > 0 ? print(lines.join("\n")) : tell("The file matches the stored configuration.");
+    if (refusal) return yield* new HostError({ message: [...notes, refusal].join("\n") });
+    const verdict = options.dryRun
+      ? "This was a dry run, and nothing has changed. The file would be accepted."
+      : "The configuration is applied.";
+    yield* tell(verdict, ...notes);
   }),
 ).pipe(Command.provide(account), Command.withDescription("Replace the configuration, all or nothing"));
 
@@ -118,6 +129,7 @@ export const crumbleGateway = Command.make("crumble-gateway", serverFlags, (inpu
     doctor,
     showStatus,
     transcript,
+    forget,
     send,
     retry,
     backup,

@@ -24,10 +24,11 @@ export const account = Layer.unwrap(Effect.map(DataDir, commandRuntime));
 /** For a command that must work even when the database cannot be opened. */
 export const folderOnly = Layer.unwrap(Effect.map(DataDir, folderRuntime));
 
-export const json: Flag.Flag<boolean> = Flag.Boolean("json").pipe(
-  Flag.withDescription("Print JSON"),
-  Flag.withDefault(false),
-);
+/** A flag that is off unless it is given. */
+export const toggle = (name: string, description: string): Flag.Flag<boolean> =>
+  Flag.Boolean(name).pipe(Flag.withDescription(description), Flag.withDefault(false));
+
+export const json: Flag.Flag<boolean> = toggle("json", "Print JSON");
 
 export const adapterArgument: Argument.Argument<string> = Argument.String("ADAPTER").pipe(
   Argument.withDescription("Such as discord"),

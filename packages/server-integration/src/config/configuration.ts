@@ -59,12 +59,27 @@ const settingEntries = [...builtinSettings].flatMap(([key, setting]) =>
   setting.type === "secret" ? [] : [[key, settingSchema(setting)] as const],
 );
 
+const Revision = Schema.String.check(
+  Schema.isPattern(/^[\w-]{1,40}$/, { message: "must stay as it was exported, or be left out" }),
+);
+
+const KeepDays = Schema.Finite.check(
+  Schema.makeFilter(
+    (days: number) =>
+      (Number.isInteger(days) && days >= 1 && days <= 36_500) ||
+      "must be a whole number of days from 1 to 36500. Leave it out to keep transcripts",
+  ),
+);
+
 export const Configuration = Schema.Struct({
+  /** Names the export that the file began as. */
+  revision: optional(Revision),
   bots: optional(BotConfigs),
   adapters: optional(
     keyed<Partial<AdapterConfig>>([...adapterEntries, [TERMINAL_ID, Schema.Struct(routing)]]),
   ),
   settings: optional(keyed(settingEntries)),
+  keepDays: optional(KeepDays),
 });
 export type Configuration = typeof Configuration.Type;
 

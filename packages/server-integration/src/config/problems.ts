@@ -14,7 +14,7 @@ export const quote = (value: string): string => (value.length <= 40 ? JSON.strin
 
 const keyText = (key: PropertyKey): string => (String(key).length <= 40 ? String(key) : "(not shown)");
 
-const pathText = (path: Problem["path"]): string =>
+export const pathText = (path: Problem["path"]): string =>
   path
     .map((key, index) => (typeof key === "number" ? `[${key}]` : `${index > 0 ? "." : ""}${keyText(key)}`))
     .join("");

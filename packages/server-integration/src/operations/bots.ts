@@ -9,11 +9,12 @@ import { Effect, Equal, Record, Redacted, Schema, Struct } from "effect";
 import type { Account } from "../account-runtime.ts";
 import type { BotDraft, Endpoint } from "../api/schemas.ts";
 import { builtinAdapters } from "../builtin-plugins.ts";
+import type { Stored } from "../config/differences.ts";
 import { quote, refusal } from "../config/problems.ts";
 import { addressOf, comparable } from "../config/secret-addresses.ts";
 import { HostError } from "../host-error.ts";
 import { cleanSecret, SettingsStore } from "../settings-store.ts";
-import { changeConfiguration, type ChangeOptions, type Changing, type Stored } from "./change.ts";
+import { changeConfiguration, type ChangeOptions, type Changing } from "./change.ts";
 
 export const isOnlyDefault = (bots: ReadonlyArray<BotConfig>): boolean => Equal.equals(bots, defaultBots);
 

@@ -17,7 +17,7 @@ import { RunningServer } from "../running-server.ts";
 import { SettingsStore } from "../settings-store.ts";
 import { configOf, platforms } from "./adapters.ts";
 import { isOnlyDefault } from "./bots.ts";
-import { reportSecret } from "./secrets.ts";
+import { reportSecret } from "../secret-reports.ts";
 
 const liveStatus = RunningServer.use((server) => server.ask("liveStatus", null));
 

@@ -4,34 +4,12 @@ import { Database } from "@crumble/gateway/database";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Effect, type Redacted } from "effect";
 import type { Account } from "../account-runtime.ts";
-import type { SecretReport } from "../api/schemas.ts";
-import { secretAddresses } from "../config/secret-addresses.ts";
 import { HostError } from "../host-error.ts";
 import { wakeServer } from "../running-server.ts";
+import { reportSecret, secretKeys } from "../secret-reports.ts";
 import { cleanSecret, secretOverride, SettingsStore, variableFor } from "../settings-store.ts";
 
-/** Those of the plugins, and one for each bot that calls an endpoint. */
-const secretKeys = (botStore: BotStore["Service"]): Effect.Effect<ReadonlyArray<string>, StoreError> =>
-  Effect.map(botStore.configs, (bots) => [...secretAddresses({ bots, settings: {} }).keys()]);
-
-export const reportSecret = Effect.fnUntraced(function* (
-  key: string,
-): Effect.fn.Return<SecretReport, never, SettingsStore> {
-  const source = (yield* secretOverride(key)) && { variable: variableFor(key) };
-  return yield* Effect.match(
-    SettingsStore.use((settings) => settings.secret(key)),
-    {
-      onSuccess: (value): SecretReport => ({ key, state: value ? "set" : "unset", ...source }),
-      onFailure: ({ message }): SecretReport => ({ key, state: "unreadable", error: message, ...source }),
-    },
-  );
-});
-
-export const secretReports: Effect.Effect<
-  ReadonlyArray<SecretReport>,
-  StoreError,
-  BotStore | SettingsStore
-> = Effect.flatMap(BotStore.use(secretKeys), (keys) => Effect.forEach(keys, reportSecret));
+export { reportSecret };
 
 const unknownKey = (key: string, known: ReadonlyArray<string>): HostError => {
   // What has not the shape of a key may be the token itself.

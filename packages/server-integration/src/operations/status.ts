@@ -8,7 +8,7 @@ import type { Status } from "../api/schemas.ts";
 import { builtinAdapters } from "../builtin-plugins.ts";
 import type { HostError } from "../host-error.ts";
 import { RunningServer } from "../running-server.ts";
-import { secretReports } from "./secrets.ts";
+import { secretReports } from "../secret-reports.ts";
 
 type Stored = Omit<Status, "running" | "storageFault" | "ignored">;
 
@@ -50,6 +50,11 @@ export const statusFrom = Effect.fnUntraced(function* <R>(
   reading: Effect.Effect<Stored, StoreError, R>,
 ): Effect.fn.Return<Status, HostError, R | RunningServer> {
   const live = yield* RunningServer.use((server) => server.ask("liveStatus", null));
+  // A server that cannot tell has met a storage fault, which is reported by itself.
+  const secrets = yield* Effect.orElseSucceed(
+    RunningServer.use((server) => server.ask("secrets", null)),
+    () => undefined,
+  );
   const result = yield* Effect.result(reading);
   const stored = Result.getOrElse(result, () => UNKNOWN);
   return {
@@ -57,6 +62,7 @@ export const statusFrom = Effect.fnUntraced(function* <R>(
     storageFault: Result.isFailure(result) ? result.failure.message : (live?.storageFault ?? null),
     ...stored,
     connections: live?.connections ?? stored.connections,
+    secrets: secrets ?? stored.secrets,
     ignored: live?.ignored ?? [],
     unreadable: Array.dedupe([...stored.unreadable, ...(live?.unreadable ?? [])]),
   };
