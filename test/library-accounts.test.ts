@@ -167,3 +167,19 @@ it.live("still answers a paired owner after a restart, unless the code says othe
     expect(yield* run({}, stored)).toMatchObject({ ownerId: "owner", enabled: false });
   }),
 );
+
+it.live("gives each owner their own answer when two gateways share their bots and a message ID", () =>
+  quietly(function* () {
+    const platform = makePlatform();
+    yield* Layer.build(
+      Layer.provide(Layer.mergeAll(embedded(platform, "a"), embedded(platform, "b")), botsOf("one")),
+    );
+    for (const name of ["a", "b"]) {
+      yield* platform.tell(
+        name,
+        yield* platform.write(`from ${name}`, { id: "7", senderId: `${name}-owner` }),
+      );
+      expect(yield* platform.nextSent).toBe(`one-bot heard: from ${name}`);
+    }
+  }),
+);

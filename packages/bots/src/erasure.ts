@@ -1,5 +1,5 @@
 /** Erases turns for good. It may run in a command's process, beside a server that it knows nothing about. */
-import { AccountId, Database } from "@crumble/gateway/database";
+import { AccountId, Database, requestPrefix } from "@crumble/gateway/database";
 import { RETENTION } from "@crumble/gateway/limits";
 import { type Receipt, requestIdOf } from "@crumble/gateway/receipt";
 import type { StoreError } from "@crumble/gateway/store-error";
@@ -32,8 +32,8 @@ export const make: Effect.Effect<Eraser, never, Database | SqlClient> = Effect.g
   /** The gateway may yet submit these again, or read their answers. A turn that it cannot find would run anew. */
   const pendingRequests = Effect.map(
     sql<
-      Pick<Receipt, "accountId" | "adapterId" | "channelId" | "messageId">
-    >`SELECT account_id AS "accountId",
+      Pick<Receipt, "requestPrefix" | "adapterId" | "channelId" | "messageId">
+    >`SELECT ${yield* requestPrefix} AS "requestPrefix",
         adapter_id AS "adapterId", channel_id AS "channelId", message_id AS "messageId"
       FROM receipts WHERE account_id = ${account} AND finished_at IS NULL`,
     (receipts) => JSON.stringify(receipts.map(requestIdOf)),

@@ -57,7 +57,12 @@ export const tryBot = (
 };
 
 /** Some servers answer to names that they do not list, so only a question can tell. */
-const checkUnlisted = (config: OpenAiConfig, key: ApiKey, finding: string): Effect.Effect<Check> => {
+const checkByAsking = (
+  config: OpenAiConfig,
+  key: ApiKey,
+  finding: string,
+  answered?: Check,
+): Effect.Effect<Check> => {
   const check = (result: Check["result"], outcome: string): Check => ({
     name: "Model",
     result,
@@ -65,7 +70,7 @@ const checkUnlisted = (config: OpenAiConfig, key: ApiKey, finding: string): Effe
   });
   return tryBot(config, key).pipe(
     Effect.match({
-      onSuccess: () => check("warning", "A test question was answered all the same."),
+      onSuccess: () => answered ?? check("warning", "A test question was answered all the same."),
       onFailure: ({ advice }) => check("failed", advice),
     }),
     Effect.timeoutOrElse({
@@ -85,7 +90,7 @@ const checkEndpoint = Effect.fnUntraced(function* (
   if (Result.isFailure(listing)) {
     const { fault } = listing.failure;
     if (fault === "not-found" || fault === "rejected" || fault === "forbidden") {
-      return [yield* checkUnlisted(config, key, `${origin} gives no list of models.`)];
+      return [yield* checkByAsking(config, key, `${origin} gives no list of models.`)];
     }
     return [
       { name: "Endpoint", result: "failed", detail: `${origin}: ${listingAdvice(listing.failure, id)}` },
@@ -94,13 +99,22 @@ const checkEndpoint = Effect.fnUntraced(function* (
   const models = listing.success;
   const endpoint: Check = { name: "Endpoint", result: "ok", detail: `${origin} answers.` };
   if (models.includes(model) || models.includes(`${model}:latest`)) {
-    return [endpoint, { name: "Model", result: "ok", detail: `It has ${model}.` }];
+    const isUnproven = key !== undefined && (yield* Effect.isSuccess(listModels(baseUrl, undefined)));
+    const finding = `It has ${model}.`;
+    if (!isUnproven) return [endpoint, { name: "Model", result: "ok", detail: finding }];
+    // A list that anyone may read says nothing about the key.
+    const asked = yield* checkByAsking(config, key, finding, {
+      name: "Model",
+      result: "ok",
+      detail: finding,
+    });
+    return [endpoint, asked];
   }
   const shown = models.slice(0, MODELS_SHOWN).join(", ") || "none";
   const more = models.length > MODELS_SHOWN ? ` and ${models.length - MODELS_SHOWN} more` : "";
   return [
     endpoint,
-    yield* checkUnlisted(config, key, `"${model}" is not among its models (${shown}${more}).`),
+    yield* checkByAsking(config, key, `"${model}" is not among its models (${shown}${more}).`),
   ];
 });
 

@@ -11,6 +11,17 @@ export const AccountId: Context.Reference<string> = Context.Reference("crumble/A
   defaultValue: () => "default",
 });
 
+/** Tells one database from another whose gateway shares its `Bots`. */
+export const RequestScope: Context.Reference<string | undefined> = Context.Reference("crumble/RequestScope", {
+  defaultValue: (): string | undefined => undefined,
+});
+
+/** What every request ID of this account in this database starts with. */
+export const requestPrefix: Effect.Effect<string> = Effect.map(
+  Effect.all([RequestScope, AccountId]),
+  (parts) => parts.flatMap((part) => (part === undefined ? [] : encodeURIComponent(part))).join("/"),
+);
+
 export type Query<A> = Effect.Effect<A, SqlError | StoreError>;
 
 export class Database extends Context.Service<

@@ -4,7 +4,6 @@ import type { Access } from "./access.ts";
 import { ChatAdapter, type GatewayHost, type GatewayMessage } from "./adapter.ts";
 import { refusal } from "./authorization.ts";
 import { type BotInfo, Bots } from "./bots.ts";
-import { AccountId } from "./database.ts";
 import { HOUR } from "./limits.ts";
 import { botsRetry } from "./schedules.ts";
 import type { Control } from "./control/control.ts";
@@ -57,7 +56,6 @@ export const make = Effect.fnUntraced(function* ({
   const { id: adapterId } = yield* ChatAdapter;
   const store = yield* Store;
   const bots = yield* Bots;
-  const accountId = yield* AccountId;
   const clock = yield* Clock.Clock;
   const record = yield* Recording.make(access, pending.count);
   const fork = yield* FiberSet.makeRuntime<never, unknown, StoreError>();
@@ -151,7 +149,9 @@ export const make = Effect.fnUntraced(function* ({
   const retract = (channelId: string, messageId: string): Effect.Effect<void> =>
     Effect.suspend(
       () =>
-        bots.retract?.(requestIdOf({ accountId, adapterId, channelId, messageId })) ?? Effect.succeed(false),
+        bots.retract?.(
+          requestIdOf({ requestPrefix: store.requestPrefix, adapterId, channelId, messageId }),
+        ) ?? Effect.succeed(false),
     ).pipe(
       Effect.retry({ while: ({ reason }) => reason === "unavailable", schedule: botsRetry }),
       Effect.matchEffect({

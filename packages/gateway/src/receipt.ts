@@ -13,7 +13,7 @@ export const OWNER_DM = "";
  */
 export const Receipt = Schema.Struct({
   id: Schema.Int,
-  accountId: Schema.String,
+  requestPrefix: Schema.String,
   adapterId: Schema.String,
   channelId: Schema.String,
   messageId: Schema.String,
@@ -77,11 +77,11 @@ export const questionIdOf = ({ repeats, messageId }: Receipt): string => repeats
 /** The `messageId` of the receipt that asks a message's failed turn again. */
 export const repeatOf = (messageId: string): string => `${messageId}/again`;
 
-type Identity = Pick<Receipt, "accountId" | "adapterId" | "channelId" | "messageId">;
+type Identity = Pick<Receipt, "requestPrefix" | "adapterId" | "channelId" | "messageId">;
 
 /** Made from the message and not from the row, so it is the same in a restored copy of the data. */
-export const requestIdOf = ({ accountId, adapterId, channelId, messageId }: Identity): string =>
-  [accountId, adapterId, channelId, messageId].map(encodeURIComponent).join("/");
+export const requestIdOf = ({ requestPrefix, adapterId, channelId, messageId }: Identity): string =>
+  [requestPrefix, ...[adapterId, channelId, messageId].map(encodeURIComponent)].join("/");
 
 export const nonceOf = (receipt: Identity, part: number | string): string =>
   hash("sha256", `${requestIdOf(receipt)}#${part}`, "base64url").slice(0, 24);

@@ -2,10 +2,10 @@
 import { existsSync } from "node:fs";
 import * as SqliteClient from "@effect/sql-sqlite-node/SqliteClient";
 import * as SqliteMigrator from "@effect/sql-sqlite-node/SqliteMigrator";
-import { Effect, Layer, type Scope } from "effect";
+import { Context, Effect, Layer, type Scope } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
 import { isSqlError, type SqlError } from "effect/sql/SqlError";
-import { Database } from "./database.ts";
+import { Database, RequestScope } from "./database.ts";
 import { StoreError, toStoreError } from "./store-error.ts";
 import { gatewayTables } from "./tables.ts";
 
@@ -96,7 +96,8 @@ export const layer = (
       : [];
     const context = yield* Layer.build(SqliteClient.layer({ filename }));
     yield* Effect.provide(prepare(versions), context);
-    return context;
+    const [row] = yield* Context.get(context, SqlClient)<{ scope: string }>`SELECT scope FROM request_scope`;
+    return Context.add(context, RequestScope, row?.scope);
   });
   return Layer.provideMerge(Database.layer, Layer.effectContext(Effect.mapError(open, toStoreError)));
 };

@@ -18,6 +18,7 @@ import { secretReports } from "./secret-reports.ts";
 /** To add a request, add its schemas here and its handler to `makeHandlers`. */
 const requests = {
   reload: { input: Schema.Null, output: Schema.Null },
+  reconnect: { input: Schema.String, output: Schema.Null },
   liveStatus: {
     input: Schema.Null,
     output: Schema.Struct({
@@ -82,6 +83,7 @@ const makeHandlers = Effect.map(
   ([gateway, { reload }, database, credentials, { url, publicUrl }, account]): Handlers => ({
     reload: () => Effect.as(reload, null),
     secrets: () => Effect.provide(secretReports, account),
+    reconnect: (adapterId) => Effect.as(Effect.andThen(gateway.reload, gateway.reconnect(adapterId)), null),
     liveStatus: () =>
       Effect.all({
         connections: gateway.connections,

@@ -80,3 +80,11 @@ it("reports a database that cannot be opened", async () => {
   writeFileSync(join(gateway.dataFolder, "gateway.db"), "not a database ".repeat(100));
   expect(await failures(gateway)).toMatch(/^Database: .*damaged.*backup/);
 });
+
+it("finds a wrong key at an endpoint whose list is public", async () => {
+  const { model, gateway } = await simulated();
+  await gateway.setSecret("bots.ada:apiKey", "a-key");
+  expect(await failures(gateway)).toBe("");
+  model.reply = () => ({ status: 401 });
+  expect(await failures(gateway)).toMatch(/Model: .*secret set bots\.ada:apiKey/);
+});

@@ -32,7 +32,15 @@ const Reply = ({ turn, name }: { readonly turn: Turn; readonly name: string }): 
       </div>
     );
   }
-  if (turn.state === "failed") return <Notice tone="warn">No answer. {turn.advice}</Notice>;
+  if (turn.state === "failed")
+    return (
+      <>
+        {turn.partial && <p class="bubble">{turn.partial}</p>}
+        <Notice tone="warn">
+          {turn.partial ? "It stopped there." : "No answer."} {turn.advice}
+        </Notice>
+      </>
+    );
   if (!turn.answer)
     return <p class="muted">{turn.state === "cancelled" ? "Stopped." : "The answer was empty."}</p>;
   return (

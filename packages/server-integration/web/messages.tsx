@@ -2,7 +2,7 @@
 import type { IgnoredMessage, ReceiptReport } from "@crumble/gateway/reports";
 import type { ComponentChildren, VNode } from "preact";
 import { controlTitle, troubleOf } from "../src/receipt-words.ts";
-import { api } from "./client.ts";
+import { api, type Call } from "./client.ts";
 import { Button } from "./controls.tsx";
 import { Badge, Empty, Heading, type Parent, Problem, Time, type Tone, Waiting } from "./display.tsx";
 import { useBots, useGateway } from "./gateway.ts";
@@ -78,15 +78,15 @@ const Row = ({ state: [tone, text], title, at, place, button, children }: RowPro
 );
 
 const Retry = ({
-  id,
+  request,
   reload,
   children,
-}: Parent & { readonly id?: number; readonly reload: () => Promise<void> }): VNode => {
+}: Parent & { readonly request: Call<unknown>; readonly reload: () => Promise<void> }): VNode => {
   const { announce, refresh } = useGateway();
   const action = useAction();
   const retry = (): Promise<void> =>
-    action.run(api.messages.retry({ payload: id === undefined ? {} : { id } }), () => {
-      announce("Queued for delivery.");
+    action.run(request, () => {
+      announce("Queued.");
       return Promise.all([reload(), refresh()]);
     });
   return (
@@ -119,10 +119,16 @@ export const MessagesView = (): VNode => {
         at={receipt.createdAt}
         place={nameOf(receipt)}
         button={
-          receipt.retryable && (
-            <Retry id={id} reload={recent.reload}>
+          receipt.retryable ? (
+            <Retry request={api.messages.retry({ payload: { id } })} reload={recent.reload}>
               Retry
             </Retry>
+          ) : (
+            receipt.canAskAgain && (
+              <Retry request={api.messages.again({ payload: { id } })} reload={recent.reload}>
+                Ask again
+              </Retry>
+            )
           )
         }
       >
@@ -164,7 +170,9 @@ export const MessagesView = (): VNode => {
           The latest messages, newest first. The text is under Chat.
         </Heading>
         {receipts.filter(({ retryable }) => retryable).length > 1 && (
-          <Retry reload={recent.reload}>Retry all failed</Retry>
+          <Retry request={api.messages.retry({ payload: {} })} reload={recent.reload}>
+            Retry all failed
+          </Retry>
         )}
       </div>
       <Problem of={recent} />

@@ -2,7 +2,7 @@
 import { Clock, Effect } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
 import type { Composed } from "../compose.ts";
-import { AccountId, Database } from "../database.ts";
+import { AccountId, Database, requestPrefix } from "../database.ts";
 import { RECEIPT_LIFETIME } from "../limits.ts";
 import { prepared } from "../prepared.ts";
 import { OWNER_DM, Receipt } from "../receipt.ts";
@@ -25,7 +25,7 @@ const untouched = {
 
 export type NewReceipt = Omit<
   Receipt,
-  "id" | "accountId" | "expiresAt" | "conversation" | "isLiteral" | "repeats" | keyof typeof untouched
+  "id" | "requestPrefix" | "expiresAt" | "conversation" | "isLiteral" | "repeats" | keyof typeof untouched
 > &
   Partial<Pick<Receipt, "isLiteral" | "repeats">> & {
     /** The message that it replies to, when that would decide the recipient but is not on record. */
@@ -62,6 +62,7 @@ export interface Ending {
 }
 
 export interface ReceiptRows {
+  readonly requestPrefix: string;
   /** Makes several calls of this Store one commit. */
   readonly atomically: <A>(calls: Effect.Effect<A, StoreError>) => Effect.Effect<A, StoreError>;
   /** Gives undefined for a message that already has a receipt. */
@@ -116,6 +117,7 @@ export const receiptRows: Effect.Effect<ReceiptRows, never, Database | SqlClient
   const hot = prepared(sql);
   const { read, decode, write, emptyLog } = yield* Database;
   const account = yield* AccountId;
+  const prefix = yield* requestPrefix;
 
   /** Its text stays in the row, since it may be the only copy. */
   const failUnreadable = ({ key }: UnreadableRow): Effect.Effect<void> =>
@@ -132,6 +134,7 @@ export const receiptRows: Effect.Effect<ReceiptRows, never, Database | SqlClient
     );
 
   return {
+    requestPrefix: prefix,
     atomically: write,
     emptyLog,
 
@@ -161,7 +164,7 @@ export const receiptRows: Effect.Effect<ReceiptRows, never, Database | SqlClient
               ...receipt,
               ...untouched,
               ...row,
-              accountId: account,
+              requestPrefix: prefix,
               expiresAt: receipt.createdAt + RECEIPT_LIFETIME,
             },
         ),
@@ -199,7 +202,7 @@ export const receiptRows: Effect.Effect<ReceiptRows, never, Database | SqlClient
     pending: (adapterId) =>
       decode(
         RECEIPTS,
-        sql`SELECT id, account_id AS accountId, adapter_id AS adapterId, channel_id AS channelId,
+        sql`SELECT id, ${prefix} AS requestPrefix, adapter_id AS adapterId, channel_id AS channelId,
               message_id AS messageId, parent_channel_id AS parentChannelId, is_direct AS isDirectMessage,
               owner_id AS ownerId, bot_id AS botId, input, parts, reason, queue_position AS queuePosition,
               (SELECT COUNT(*) FROM sent_parts WHERE receipt_id = receipts.id AND part >= 0) AS sentParts,

@@ -123,9 +123,14 @@ const adapters = HttpApiGroup.make("adapters").add(
   get("inspect", "/adapters/:id/inspection", { params, success: Inspection, error }),
   post("pair", "/adapters/:id/pairing", { params, success: PairingCode, error }),
   get("pairing", "/adapters/:id/pairing", { params, success: Pairing, error }),
+  post("reconnect", "/adapters/:id/reconnect", { params, error }),
   post("send", "/adapters/:id/send", {
     params,
-    payload: Schema.Struct({ text: Schema.String, channelId: Schema.optionalKey(Schema.String) }),
+    payload: Schema.Struct({
+      text: Schema.String,
+      channelId: Schema.optionalKey(Schema.String),
+      markdown: Schema.optionalKey(Schema.Boolean),
+    }),
     success: Queued,
     error,
   }),
@@ -133,6 +138,8 @@ const adapters = HttpApiGroup.make("adapters").add(
 
 const messages = HttpApiGroup.make("messages").add(
   get("recent", "/messages", { query: { limit }, success: Messages, error }),
+  // Puts the question of a failed turn to its bot again.
+  post("again", "/messages/again", { payload: Schema.Struct({ id: Schema.Int }), success: Queued, error }),
   // Without an ID, all that can be retried.
   post("retry", "/messages/retry", {
     payload: Schema.Struct({ id: Schema.optionalKey(Schema.Int) }),

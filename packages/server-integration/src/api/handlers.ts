@@ -8,12 +8,12 @@ import { refusal, schemaProblems } from "../config/problems.ts";
 import { formatYaml } from "../config/yaml-text.ts";
 import { Credentials } from "../credentials.ts";
 import type { HostError } from "../host-error.ts";
-import { changeAdapter, findAdapter, inspectAdapter } from "../operations/adapters.ts";
+import { changeAdapter, findAdapter, inspectAdapter, reconnectAdapter } from "../operations/adapters.ts";
 import { addBot, changeBot, listModels, removeBot, tryDraft } from "../operations/bots.ts";
 import * as Chat from "../operations/chat.ts";
 import { applyConfig, exportConfig, parseConfig } from "../operations/config.ts";
 import { examine } from "../operations/doctor.ts";
-import { queueFailed, queueText } from "../operations/outbox.ts";
+import { queueAgain, queueFailed, queueText } from "../operations/outbox.ts";
 import { overview, recentMessages } from "../operations/overview.ts";
 import { issueCode, readPairing } from "../operations/pairing.ts";
 import { setSecret, unsetSecret } from "../operations/secrets.ts";
@@ -99,10 +99,11 @@ const adapters = HttpApiBuilder.group(StrictApi, "adapters", (handlers) =>
     inspect: ({ params }) => reading(Effect.flatMap(findAdapter(params.id), inspectAdapter)),
     pair: ({ params }) => writing(issueCode(params.id)),
     pairing: ({ params }) => reading(Effect.andThen(findAdapter(params.id), readPairing(params.id))),
+    reconnect: ({ params }) => writing(reconnectAdapter(params.id)),
     send: ({ params, payload }) =>
       writing(
         Effect.flatMap(findAdapter(params.id), ({ adapter }) =>
-          queueText({ adapter, text: payload.text, channelId: payload.channelId?.trim() }),
+          queueText({ adapter, ...payload, channelId: payload.channelId?.trim() }),
         ),
       ),
   }),
@@ -111,6 +112,7 @@ const adapters = HttpApiBuilder.group(StrictApi, "adapters", (handlers) =>
 const messages = HttpApiBuilder.group(StrictApi, "messages", (handlers) =>
   handlers.handleAll({
     recent: ({ query }) => reading(recentMessages(query.limit ?? 50)),
+    again: ({ payload }) => writing(queueAgain(payload.id)),
     retry: ({ payload }) => writing(queueFailed(payload.id)),
   }),
 );

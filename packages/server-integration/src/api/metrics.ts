@@ -9,7 +9,7 @@ const pending = Metric.gauge("crumble_receipts_pending", {
   description: "Receipts that wait for a bot or for delivery",
 });
 const failed = Metric.gauge("crumble_receipts_failed", {
-  description: "Receipts whose delivery was given up",
+  description: "Receipts whose turn or delivery failed",
 });
 const storageFault = Metric.gauge("crumble_storage_fault", { description: "1 while the database fails" });
 const connected = Metric.gauge("crumble_adapter_connected", {

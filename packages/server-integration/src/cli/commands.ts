@@ -15,7 +15,7 @@ import { open, token } from "./access-commands.ts";
 import { account, DataDir, folderOnly, json, serverFlags, toggle } from "./flags.ts";
 import { forget } from "./forget-command.ts";
 import { print, readText, tell } from "./io.ts";
-import { backup, retry, send } from "./recovery-commands.ts";
+import { again, backup, reconnect, retry, send } from "./recovery-commands.ts";
 import { serve, serveWithTerminal } from "./serve.ts";
 import { doctor, pair } from "./set-up-commands.ts";
 import { statusText, transcriptText } from "./report-text.ts";
@@ -132,6 +132,8 @@ export const crumbleGateway = Command.make("crumble-gateway", serverFlags, (inpu
     forget,
     send,
     retry,
+    again,
+    reconnect,
     backup,
     token,
   ]),

@@ -7,8 +7,8 @@ import type { Queued } from "../api/schemas.ts";
 import { databaseIn } from "../data-folder.ts";
 import { HostError } from "../host-error.ts";
 import { backUp } from "../operations/backup.ts";
-import { findAdapter } from "../operations/adapters.ts";
-import { queueFailed, queueText } from "../operations/outbox.ts";
+import { findAdapter, reconnectAdapter } from "../operations/adapters.ts";
+import { queueAgain, queueFailed, queueText } from "../operations/outbox.ts";
 import { account, adapterArgument, DataDir } from "./flags.ts";
 import { readText, tell } from "./io.ts";
 
@@ -20,6 +20,16 @@ const tellQueued = ({ receiptIds, outlook }: Queued): Effect.Effect<void> =>
     ? tell("No failed delivery can be retried.")
     : tell(`Queued: ${receiptIds.map((id) => `#${id}`).join(", ")}.`, outlook);
 
+const receiptId = (description: string): Argument.Argument<number> =>
+  Argument.String("ID").pipe(
+    Argument.withDescription(description),
+    Argument.filter(
+      (text) => /^#?\d{1,15}$/.test(text),
+      () => "a number from the status, such as 12",
+    ),
+    Argument.map((text) => Number(text.replace("#", ""))),
+  );
+
 export const send = Command.make(
   "send",
   {
@@ -29,33 +39,47 @@ export const send = Command.make(
       Flag.withDescription("An allowed channel; default: the owner's DM"),
       Flag.optional,
     ),
+    markdown: Flag.Boolean("markdown").pipe(
+      Flag.withDescription("Read the text as Markdown; default: show it as it is"),
+      Flag.withDefault(false),
+    ),
   },
-  Effect.fnUntraced(function* ({ adapterId, channel }) {
+  Effect.fnUntraced(function* ({ adapterId, channel, markdown }) {
     const { adapter } = yield* findAdapter(adapterId);
     if (process.stdin.isTTY) yield* tell("Type the message, then Ctrl-D on a line of its own.");
     const text = yield* readText("standard input", () => process.stdin, MAX_TEXT_BYTES);
     const channelId = Option.getOrUndefined(channel)?.trim();
-    yield* tellQueued(yield* queueText({ adapter, text: text.replaceAll("\r\n", "\n"), channelId }));
+    yield* tellQueued(
+      yield* queueText({ adapter, text: text.replaceAll("\r\n", "\n"), channelId, markdown }),
+    );
   }),
 ).pipe(Command.provide(account), Command.withDescription("Deliver standard input to the owner"));
 
 export const retry = Command.make(
   "retry",
   {
-    id: Argument.String("ID").pipe(
-      Argument.withDescription("A failed message's number in the status; default: all"),
-      Argument.filter(
-        (text) => /^#?\d{1,15}$/.test(text),
-        () => "a number from the status, such as 12",
-      ),
-      Argument.map((text) => Number(text.replace("#", ""))),
-      Argument.optional,
-    ),
+    id: Argument.optional(receiptId("A failed message's number in the status; default: all")),
   },
   ({ id }) => Effect.flatMap(queueFailed(Option.getOrUndefined(id)), tellQueued),
 ).pipe(
   Command.provide(account),
   Command.withDescription("Deliver the rest of a failed answer, without asking the bot again"),
+);
+
+export const again = Command.make(
+  "again",
+  { id: receiptId("A failed turn's number in the status") },
+  ({ id }) => Effect.flatMap(queueAgain(id), tellQueued),
+).pipe(Command.provide(account), Command.withDescription("Ask a bot again what it could not answer"));
+
+export const reconnect = Command.make("reconnect", { adapterId: adapterArgument }, ({ adapterId }) =>
+  Effect.andThen(
+    reconnectAdapter(adapterId),
+    tell('It is connecting anew. "crumble-gateway status" shows the result.'),
+  ),
+).pipe(
+  Command.provide(account),
+  Command.withDescription("Connect to a platform now, without waiting for the next try"),
 );
 
 export const backup = Command.make(

@@ -37,6 +37,7 @@ const receiptRow = (receipt: ReceiptReport): string =>
     troubleOf(receipt),
     receipt.finishedAt === null && nextTry(receipt.retryAt),
     receipt.retryable && `to deliver it: crumble-gateway retry ${receipt.id}`,
+    receipt.canAskAgain && `to ask it again: crumble-gateway again ${receipt.id}`,
   );
 
 const ignoredRow = (message: IgnoredMessage): string =>
@@ -83,6 +84,7 @@ export const transcriptText = (turns: ReadonlyArray<Turn>): string =>
         `${timeText(turn.askedAt)}  ${place(turn)}`,
         speech("you", turn.question),
         ...turn.files.map((name) => speech("attached", name)),
+        ...(turn.partial ? [speech(turn.botId, turn.partial)] : []),
         speech(turn.botId, outcomeText(turn)),
       ].join("\n"),
     )

@@ -118,3 +118,18 @@ export const inspectAdapter = Effect.fnUntraced(function* (
     isInUse: enabled && live !== undefined,
   });
 });
+
+/** Has a running server connect at once. Unlike switching the adapter off and on, this loses no message. */
+export const reconnectAdapter = Effect.fnUntraced(function* (
+  id: string,
+): Effect.fn.Return<void, HostError | StoreError, Account> {
+  const { adapter } = yield* findAdapter(id);
+  if (!(yield* configOf(id)).enabled) {
+    return yield* new HostError({
+      message: `${adapter.label} is switched off. Set adapters.${id}.enabled first.`,
+    });
+  }
+  if ((yield* RunningServer.use((server) => server.ask("reconnect", id))) === undefined) {
+    return yield* new HostError({ message: 'No server is running. Start one with "crumble-gateway serve".' });
+  }
+});

@@ -40,3 +40,8 @@ export const queueFailed = (receiptId?: number): Queueing =>
       outlook,
     })),
   );
+
+export const queueAgain = (receiptId: number): Queueing =>
+  Effect.flatMap(Outbox.askAgain(receiptId), ({ id, adapterId }) =>
+    Effect.map(handOver([adapterId]), (outlook) => ({ receiptIds: [id], outlook })),
+  );

@@ -2,10 +2,11 @@
 import type { ConnectionReport } from "@crumble/gateway/reports";
 import { Effect } from "effect";
 import type { VNode } from "preact";
+import { api } from "../client.ts";
 import { Button } from "../controls.tsx";
 import { Badge, Checks, Notice, type Parent, Problem, Time, type Tone, Waiting } from "../display.tsx";
 import { useSaving } from "../gateway.ts";
-import { type AdapterProps, configure, type InspectedProps } from "./adapter.ts";
+import { type AdapterProps, type InspectedProps } from "./adapter.ts";
 
 const STATUSES: Record<ConnectionReport["status"], readonly [Tone, string]> = {
   disabled: ["plain", "Off"],
@@ -28,10 +29,7 @@ export const ConnectionProblem = ({ adapter }: AdapterProps): VNode | null => {
   const { error, retryAt } = adapter.connection;
   const saving = useSaving("");
   if (!error) return null;
-  const reconnect = Effect.andThen(
-    configure(adapter, { enabled: false }),
-    configure(adapter, { enabled: true }),
-  );
+  const reconnect = Effect.as(api.adapters.reconnect({ params: { id: adapter.id } }), { notes: [] });
   return (
     <Notice tone="bad">
       <div class="row">

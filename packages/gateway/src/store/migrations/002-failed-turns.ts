@@ -8,6 +8,10 @@ export const failedTurns: ReadonlyArray<string> = [
   `ALTER TABLE receipts ADD COLUMN repeats TEXT`,
   // Bounds the wait if the clock has been set back since `ends_at` was worked out.
   `ALTER TABLE cooldowns ADD COLUMN length INTEGER NOT NULL DEFAULT 86400000`,
+  // Sets this database's request IDs apart from those of others. One that is in use keeps the IDs that it has given.
+  `CREATE TABLE request_scope (scope TEXT NOT NULL) STRICT`,
+  `INSERT INTO request_scope SELECT LOWER(HEX(RANDOMBLOB(8)))
+    WHERE NOT EXISTS (SELECT 1 FROM adapters) AND NOT EXISTS (SELECT 1 FROM receipts)`,
   // The further messages of the platform that one receipt stands for, such as the pictures of an album.
   `CREATE TABLE pieces (
     receipt_id INTEGER NOT NULL REFERENCES receipts (id) ON DELETE CASCADE,
