@@ -107,8 +107,9 @@ describe("erasing", () => {
     () =>
       Effect.gen(function* () {
         const { ask, sql, store, command, model, stop, start, leaveOpen } = yield* withCommand();
+        const [{ scope }] = yield* sql`SELECT scope FROM request_scope`;
         const [answered, begun] = ["1/ü", "2"].map((messageId) =>
-          requestIdOf({ accountId: "default", adapterId: "chat", channelId: "dm", messageId }),
+          requestIdOf({ requestPrefix: `${scope}/default`, adapterId: "chat", channelId: "dm", messageId }),
         );
         yield* sql`INSERT INTO receipts (account_id, adapter_id, channel_id, message_id, kind, is_direct, owner_id,
           state, part_count, created_at, expires_at)

@@ -78,6 +78,7 @@ export const make = Effect.fnUntraced(function* (
     access,
     connection,
     approvals,
+    delivery,
     () => catchUp,
     () => pending.count() > 0,
   );

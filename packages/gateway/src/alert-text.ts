@@ -1,9 +1,8 @@
 /** How the owner is told of messages that got no answer, so that they can tell which ones they were. */
 import { MAX_LOSSES_NAMED } from "./limits.ts";
 import { ago, count, plain } from "./notices.ts";
+import { TOO_OLD } from "./receipt.ts";
 import type { Loss } from "./store/losses.ts";
-
-export const TOO_OLD = "it was too old to catch up on";
 
 const EXCERPT_LENGTH = 60;
 

@@ -3,6 +3,7 @@
  * new; each is then read on its own, and stays on record until it has been.
  */
 import { Effect, FiberMap, Latch, Result, type Scope } from "effect";
+import type { Cursor } from "./abilities.ts";
 import { ChatAdapter, type GatewayTransportError } from "./adapter.ts";
 import { refusal } from "./authorization.ts";
 import * as Holds from "./catch-up/holds.ts";
@@ -30,8 +31,8 @@ export interface CatchUp {
     options: { readonly isFresh: boolean },
   ) => Effect.Effect<Reader.Reading>;
   readonly afterIntake: Intake["afterIntake"];
-  /** Lets a question wait for older ones that are still in history. Gives whether it had to. */
-  readonly admit: (receipt: Receipt) => Effect.Effect<boolean>;
+  /** Lets a question wait for older ones that are still in history. Undefined if it need not. */
+  readonly admit: (receipt: Receipt) => Effect.Effect<void> | undefined;
 }
 
 const QUICK_TRIES = 3;
@@ -60,6 +61,8 @@ export const make = Effect.fnUntraced(function* (
   const surveyUrgent = Latch.makeUnsafe();
   /** The places that are being read, each with the latch that a waiting message opens. */
   const reading = new Map<string, Latch.Latch>();
+  /** What has been read in each place for the sake of an agent's turn. */
+  const readRanges = new Map<string, { readonly from: number; readonly end: Cursor }>();
   let breaks = 0;
   /** How far the survey that is due has got. Listing the channels can fail for long, which must not hold up the DM. */
   let surveyStage: "started" | "DM done" | "forbidden" = "started";
@@ -110,7 +113,7 @@ export const make = Effect.fnUntraced(function* (
   const close = Effect.fnUntraced(function* (gap: Gap, urgent: Latch.Latch): Effect.fn.Return<void> {
     const key = gap.channelId;
     const since = Math.max(gap.since, openedAt(access.openSince, gap));
-    const attempt = since === Infinity ? Effect.undefined : read({ ...gap, since }, urgent);
+    const attempt = since === Infinity ? Effect.undefined : read(gap, { cursor: { at: since }, urgent });
     const wait = waitsFor(key, urgent, () => holds.has(key));
     for (;;) {
       const result = yield* Effect.result(Effect.andThen(attempt, store.closeGap(adapter.id, key)));
@@ -131,18 +134,29 @@ export const make = Effect.fnUntraced(function* (
     if (isFresh || !history) return history || flushBacklog ? "read" : "unreadable";
     const key = placeKey(receipt);
     const urgent = Latch.makeUnsafe(true);
-    const since = receipt.sentAt ?? cursorAt(receipt.createdAt).at;
-    const attempt = read(
-      { channelId: key, parentChannelId: receipt.parentChannelId, since, reason: null },
-      urgent,
-    );
+    const gap = { channelId: key, parentChannelId: receipt.parentChannelId };
+    const at = receipt.sentAt ?? cursorAt(receipt.createdAt).at;
+    // The messages of a queue would otherwise each read all those behind them.
+    const earlier = readRanges.get(key);
+    const range = earlier && earlier.from <= at && at <= earlier.end.at ? earlier : { from: at, end: { at } };
+    const attempt = Effect.all([
+      read(gap, { cursor: range.end, urgent }),
+      read(gap, { cursor: { at }, urgent, onlyLookUntil: at }),
+    ]);
     const wait = waitsFor(receipt.channelId, urgent, () => true);
     for (;;) {
       const result = yield* Effect.result(attempt);
-      if (Result.isFailure(result) && !isPermanent(result.failure)) yield* wait(result.failure);
-      else if (Result.isFailure(result) || !result.success) return "unreadable";
-      else
-        return receipt.repeats !== null || result.success.has(receipt.messageId) ? "read" : "message missing";
+      if (Result.isFailure(result)) {
+        if (isPermanent(result.failure)) return "unreadable";
+        yield* wait(result.failure);
+        continue;
+      }
+      const [newer, around] = result.success;
+      if (!newer || !around) return "unreadable";
+      readRanges.set(key, { from: range.from, end: newer.end });
+      return receipt.repeats !== null || around.messages.some(({ id }) => id === receipt.messageId)
+        ? "read"
+        : "message missing";
     }
   });
 
@@ -234,21 +248,19 @@ export const make = Effect.fnUntraced(function* (
         const isStranger = refusal(access.config, message.senderId, message) !== undefined;
         return isStranger ? handling : Effect.andThen(handling, watermark.checkpoint);
       }),
-    admit: (receipt) =>
-      Effect.suspend(() => {
-        const key = placeKey(receipt);
-        const urgent = reading.get(key);
-        if (!urgent && !awaitsSurvey(key) && !holds.has(key)) return Effect.succeed(false);
-        const hurry = Effect.all([
-          urgent?.open ?? Effect.void,
-          surveyDue.isOpen() ? surveyUrgent.open : Effect.void,
-        ]);
-        const hasDeadline = Effect.match(bots.list, {
-          onSuccess: (known) =>
-            !known.some(({ id, hasSideEffects }) => hasSideEffects && id === receipt.botId),
-          onFailure: () => true,
-        });
-        return Effect.as(Effect.andThen(hurry, holds.hold(receipt, { hasDeadline })), true);
-      }),
+    admit: (receipt) => {
+      const key = placeKey(receipt);
+      const urgent = reading.get(key);
+      if (!urgent && !awaitsSurvey(key) && !holds.has(key)) return undefined;
+      const hurry = Effect.all([
+        urgent?.open ?? Effect.void,
+        surveyDue.isOpen() ? surveyUrgent.open : Effect.void,
+      ]);
+      const hasDeadline = Effect.match(bots.list, {
+        onSuccess: (known) => !known.some(({ id, hasSideEffects }) => hasSideEffects && id === receipt.botId),
+        onFailure: () => true,
+      });
+      return Effect.andThen(hurry, holds.hold(receipt, { hasDeadline }));
+    },
   };
 });

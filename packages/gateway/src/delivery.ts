@@ -1,7 +1,7 @@
 /** Sends a receipt's parts in order, and records each. */
 import { Clock, Effect } from "effect";
 import type { OwnMessage, Request } from "./abilities.ts";
-import type { OutboundMessage } from "./adapter.ts";
+import { ChatAdapter, type OutboundMessage } from "./adapter.ts";
 import type { Attempts } from "./attempts.ts";
 import type { Backoff, Recovery } from "./recovery.ts";
 import type { Composed } from "./compose.ts";
@@ -21,6 +21,8 @@ export interface Delivery {
   /** Stops a receipt from a backup if the original may have dealt with it. */
   readonly checkRestored: (receipt: Receipt, backoff: Backoff) => Effect.Effect<void, Stopped>;
   readonly deliver: (receipt: Receipt, backoff: Backoff, composed: Composed) => Effect.Effect<void, Stopped>;
+  /** Tells the owner why a turn is held up, unless they have been told once. */
+  readonly explainDelay: (receipt: Receipt, text: string) => Effect.Effect<void>;
   /** Sends a message about a running turn, in no queue. It is not sent again after a restart. */
   readonly tell: (
     receipt: Receipt,
@@ -51,7 +53,8 @@ export const make = Effect.fnUntraced(function* (
   { persevere }: Attempts,
   { settle, findUnrecorded }: Sending,
   recovery: Recovery,
-): Effect.fn.Return<Delivery, never, Store> {
+): Effect.fn.Return<Delivery, never, ChatAdapter | Store> {
+  const { maxMessageLength } = yield* ChatAdapter;
   const store = yield* Store;
   const clock = yield* Clock.Clock;
 
@@ -156,5 +159,14 @@ export const make = Effect.fnUntraced(function* (
     return { channelId, messageId: id };
   });
 
-  return { address, checkRestored, deliver, tell };
+  const explainDelay: Delivery["explainDelay"] = (receipt, text) =>
+    Effect.ignore(
+      Effect.flatMap(store.markDelayExplained(receipt.id), (isFirst) =>
+        isFirst
+          ? tell(receipt, { key: "delay", text: `⏳ ${text}`.slice(0, maxMessageLength) })
+          : Effect.void,
+      ),
+    );
+
+  return { address, checkRestored, deliver, tell, explainDelay };
 });

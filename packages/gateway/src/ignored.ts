@@ -10,6 +10,13 @@ export class Ignored {
 
   add(message: IgnoredMessage, fromOwner: boolean): void {
     const list = fromOwner ? this.#owner : this.#others;
+    // History is sometimes read twice.
+    if (
+      list.some(
+        ({ channelId, messageId }) => channelId === message.channelId && messageId === message.messageId,
+      )
+    )
+      return;
     if (list.unshift(message) > KEPT) list.pop();
   }
 

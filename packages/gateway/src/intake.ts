@@ -168,7 +168,7 @@ export const make = Effect.fnUntraced(function* ({
     onMissed: (message) =>
       deleted.has(`${message.channelId} ${message.id}`)
         ? Effect.void
-        : takeMissed(message, record.missedInput),
+        : takeMissed({ ...message, isBacklog: true }, record.missedInput),
     onAnswered: takeLasting,
     afterIntake: ({ id }) =>
       Effect.flatMap(insist(commit(() => store.isPending(id), Effect.succeed)), (isPending) =>

@@ -46,3 +46,5 @@ export const CONNECT_DEADLINE = MINUTE;
 export const CLOSE_DEADLINE = 3 * SECOND;
 /** A connection that has been up this long starts its backoff afresh. */
 export const STABLE_CONNECTION = 5 * MINUTE;
+/** Events of different channels can overtake each other by about this much. */
+export const REORDERING = 10 * SECOND;

@@ -9,6 +9,7 @@ import { placeKey } from "./catch-up/open-since.ts";
 import type { Reading } from "./catch-up/reader.ts";
 import type { Connection } from "./connection.ts";
 import type { Approvals } from "./control/approvals.ts";
+import type { Delivery } from "./delivery.ts";
 import { LATE_INPUT } from "./limits.ts";
 import { ago } from "./notices.ts";
 import type { Receipt } from "./receipt.ts";
@@ -24,6 +25,7 @@ export interface Arrival {
   /** When its chat was last known to hold nothing unseen, by the time of day and by elapsed time. */
   checkedAt: readonly [number, number];
   isFromBackup: boolean;
+  isConfirmed: boolean;
 }
 
 export interface OwnerWill {
@@ -32,17 +34,26 @@ export interface OwnerWill {
   readonly catchUp: (receipt: Receipt, arrival: Arrival) => Effect.Effect<Reading>;
   /** Waits until what has arrived so far has taken effect, and for ever if that has ended the receipt. */
   readonly afterIntake: (receipt: Receipt) => Effect.Effect<void>;
+  /** Waits for a chat to be read. That makes the message later, and the owner is told if it takes long. */
+  readonly whileUnread: <A>(
+    receipt: Receipt,
+    arrival: Arrival,
+    reading: Effect.Effect<A>,
+  ) => Effect.Effect<A>;
   readonly isWanted: (receipt: Receipt, arrival: Arrival) => Effect.Effect<boolean>;
 }
 
 /** A message that has only just come cannot have been stopped yet, so the usual turn costs no request. */
 const FRESH_FOR = 2000;
+const EXPLAIN_AFTER = "10 seconds";
+const UNREAD = "The agent waits: I cannot yet read what else you wrote here.";
 const SLEEP_CHECK = 30_000;
 
 export const make = Effect.fnUntraced(function* (
   access: Access,
   connection: Connection,
   approvals: Approvals,
+  delivery: Delivery,
   history: () => CatchUp,
   isBusy: () => boolean,
 ): Effect.fn.Return<OwnerWill, never, Scope.Scope> {
@@ -70,6 +81,18 @@ export const make = Effect.fnUntraced(function* (
     lateness: lateBy - timeAway(),
     checkedAt: [now(), elapsed(clock)],
     isFromBackup: false,
+    isConfirmed: false,
+  });
+
+  const whileUnread: OwnerWill["whileUnread"] = Effect.fnUntraced(function* (receipt, arrival, reading) {
+    const [startedAt, awayBefore] = [elapsed(clock), timeAway()];
+    const explain = Effect.delay(delivery.explainDelay(receipt, UNREAD), EXPLAIN_AFTER);
+    const result = yield* Effect.raceFirst(
+      reading,
+      connection.session.pipe(Effect.andThen(explain), Effect.andThen(Effect.never)),
+    );
+    arrival.lateness += Math.max(0, elapsed(clock) - startedAt - (timeAway() - awayBefore));
+    return result;
   });
 
   const catchUp: OwnerWill["catchUp"] = Effect.fnUntraced(function* (receipt, arrival) {
@@ -79,7 +102,7 @@ export const make = Effect.fnUntraced(function* (
       const gaps = history().gapCount();
       const [time, ticks] = arrival.checkedAt;
       const isFresh = arrival.gaps === gaps && Math.max(now() - time, elapsed(clock) - ticks) < FRESH_FOR;
-      const reading = yield* history().readSince(receipt, { isFresh });
+      const reading = yield* whileUnread(receipt, arrival, history().readSince(receipt, { isFresh }));
       yield* history().afterIntake(receipt);
       yield* checkForSleep;
       if (gaps !== history().gapCount() || !connection.current()) continue;
@@ -92,16 +115,18 @@ export const make = Effect.fnUntraced(function* (
     const question = `Run this message, which you wrote ${ago(now() - (receipt.sentAt ?? receipt.createdAt))}?`;
     // The original of a backup may have run or stopped it without leaving a reply.
     if (arrival.isFromBackup || arrival.lateness + timeAway() > LATE_INPUT) return question;
+    if (reading === "message missing" && !arrival.isConfirmed)
+      return `${question} It seems to have been deleted.`;
     if (arrival.gaps === history().gapCount()) return undefined;
-    if (reading === "message missing") return `${question} It seems to have been deleted.`;
     const isReadWhole =
-      reading === "read" &&
+      reading !== "unreadable" &&
       arrival.at >= access.earliest({ ...receipt, channelId: placeKey(receipt) }, now());
     return isReadWhole ? undefined : `${question} I was away, and cannot see whether you stopped it.`;
   };
 
   return {
     catchUp,
+    whileUnread,
     afterIntake: (receipt) => history().afterIntake(receipt),
 
     arrivalOf: (receipt) =>
@@ -129,7 +154,7 @@ export const make = Effect.fnUntraced(function* (
           return true;
         }
         if (!(yield* approvals.confirm(receipt, { title, detail: receipt.input ?? "" }))) return false;
-        Object.assign(arrival, heardNow(0));
+        Object.assign(arrival, heardNow(0), { isConfirmed: true });
       }
     }),
   };

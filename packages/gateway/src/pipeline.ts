@@ -26,7 +26,7 @@ type Join = (lanes: Lanes, key: string) => Ticket;
 
 /** `admit` lets a question wait for older ones that are still being read from history. */
 export const make = Effect.fnUntraced(function* (
-  admit: (receipt: Receipt) => Effect.Effect<boolean>,
+  admit: (receipt: Receipt) => Effect.Effect<void> | undefined,
   files: Files,
   turns: Turns,
   delivery: Delivery,
@@ -53,7 +53,9 @@ export const make = Effect.fnUntraced(function* (
   ): Effect.fn.Return<"failed" | void, Stopped> {
     const backoff = yield* recovery.backoffOf(stored);
     const arrival = yield* turns.arrivalOf(stored);
-    const wasHeld = yield* admit(stored);
+    const hold = admit(stored);
+    const wasHeld = hold !== undefined;
+    if (hold) yield* turns.whileUnread(stored, arrival, hold);
     const entering =
       wasHeld || admitted.isBusy(stored.channelId) ? join(admitted, stored.channelId) : undefined;
     const receipt = wasHeld ? yield* reconsider(stored) : stored;

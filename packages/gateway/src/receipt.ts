@@ -57,6 +57,8 @@ export const Receipt = Schema.Struct({
 });
 export type Receipt = typeof Receipt.Type;
 
+export const TOO_OLD = "it was too old to catch up on";
+
 /** Ends a receipt before it is delivered: `refused` on purpose, `failed` against the owner's wish. */
 export class Stopped extends Data.TaggedError("Stopped")<{
   readonly state: "refused" | "failed";

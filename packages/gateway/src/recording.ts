@@ -2,7 +2,7 @@
 import { Clock, Effect } from "effect";
 import type { Access } from "./access.ts";
 import { ChatAdapter, type GatewayMessage } from "./adapter.ts";
-import { excerptOf, TOO_OLD } from "./alert-text.ts";
+import { excerptOf } from "./alert-text.ts";
 import { optionsFor } from "./authorization.ts";
 import type { BotInfo } from "./bots.ts";
 import { STOPPED } from "./control/commands.ts";
@@ -10,7 +10,7 @@ import type { Control, Response } from "./control/control.ts";
 import { objectionTo } from "./files.ts";
 import { MAX_INPUT_LENGTH, MAX_OVERLOAD_NOTICES, MAX_PENDING, RETENTION } from "./limits.ts";
 import * as Notices from "./notices.ts";
-import type { Receipt } from "./receipt.ts";
+import { type Receipt, TOO_OLD } from "./receipt.ts";
 import { type Route, route } from "./routing.ts";
 import { split } from "./split.ts";
 import type { StoreError } from "./store-error.ts";

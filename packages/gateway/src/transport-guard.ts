@@ -19,7 +19,9 @@ export const sanitize = (thrown: unknown, token: Redacted.Redacted<string>): Gat
   if (!(thrown instanceof GatewayTransportError))
     return new GatewayTransportError({ message, permanent: false });
   const { permanent, status, rateLimit } = thrown;
-  const retryAfterMs = Number.isFinite(thrown.retryAfterMs) ? Math.ceil(thrown.retryAfterMs ?? 0) : undefined;
+  const retryAfterMs = Number.isFinite(thrown.retryAfterMs)
+    ? Math.max(0, Math.ceil(thrown.retryAfterMs ?? 0))
+    : undefined;
   return new GatewayTransportError({ message, permanent, status, retryAfterMs, rateLimit });
 };
 

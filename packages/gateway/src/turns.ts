@@ -23,6 +23,7 @@ export type Outcome = Omit<StoredAnswer, "queuePosition">;
 export interface Turns {
   /** To be called as soon as the receipt is taken up, before it waits for anything. */
   readonly arrivalOf: OwnerWill["arrivalOf"];
+  readonly whileUnread: OwnerWill["whileUnread"];
   /** The words by which the owner would know it. */
   readonly textOf: (receipt: Receipt) => Effect.Effect<string | undefined>;
   readonly run: (receipt: Receipt, arrival: Arrival) => Effect.Effect<Outcome, Stopped>;
@@ -121,15 +122,6 @@ export const make = Effect.fnUntraced(function* ({
     );
   };
 
-  const explainDelay = (receipt: Receipt, text: string): Effect.Effect<void> =>
-    Effect.ignore(
-      Effect.flatMap(store.markDelayExplained(receipt.id), (isFirst) =>
-        isFirst
-          ? delivery.tell(receipt, { key: "delay", text: `⏳ ${text}`.slice(0, adapter.maxMessageLength) })
-          : Effect.void,
-      ),
-    );
-
   const ask = Effect.fnUntraced(function* (
     receipt: Receipt,
     arrival: Arrival,
@@ -154,7 +146,8 @@ export const make = Effect.fnUntraced(function* ({
           isAllowed ? will.afterIntake(receipt) : Effect.void,
         ),
       stillWanted: Effect.map(will.isWanted(receipt, arrival), (isWanted) => !(isDeclined = !isWanted)),
-      explainDelay: (text) => Effect.sync(() => void (explaining ??= fork(explainDelay(receipt, text)))),
+      explainDelay: (text) =>
+        Effect.sync(() => void (explaining ??= fork(delivery.explainDelay(receipt, text)))),
     };
     yield* access.permit(receipt);
     const submissionId = yield* bots.submit(input, owner);
@@ -176,7 +169,7 @@ export const make = Effect.fnUntraced(function* ({
   });
 
   /** Suspects run one at a time, and count a restart only when they run, so one cannot use up another's. */
-  const again = <A, E>(receipt: Receipt, turn: Effect.Effect<A, E>): Effect.Effect<A, E | Stopped> => {
+  const afterRestart = <A, E>(receipt: Receipt, turn: Effect.Effect<A, E>): Effect.Effect<A, E | Stopped> => {
     if (receipt.restarts >= MAX_RESTARTS) {
       const reason = `the server stopped during its turn, and during each of ${MAX_RESTARTS} further tries`;
       return Effect.fail(new Stopped({ state: "failed", reason }));
@@ -215,13 +208,14 @@ export const make = Effect.fnUntraced(function* ({
     if (input === undefined) return refuse(Notices.questionGone);
     const receipt = input === stored.input ? stored : { ...stored, input };
     const asking = patiently(ask(receipt, arrival, bot, headingOf(bot, known)));
-    const turn = receipt.resumed ? again(receipt, asking) : asking;
+    const turn = receipt.resumed ? afterRestart(receipt, asking) : asking;
     return yield* bot.hasSideEffects ? ifWanted(receipt, arrival, turn) : turn;
   });
 
   return {
     refuse,
     arrivalOf: will.arrivalOf,
+    whileUnread: will.whileUnread,
     run: (receipt, arrival) =>
       Effect.catchTag(run(receipt, arrival), "BotsError", (error) => outcomeOfError(receipt, error)),
     recall: (receipt, submissionId) =>
@@ -236,7 +230,11 @@ export const make = Effect.fnUntraced(function* ({
     textOf: (receipt) =>
       receipt.kind === "message" && !receipt.input
         ? Effect.orElseSucceed(questionOf(receipt), () => undefined)
-        : Effect.succeed(receipt.input ?? receipt.parts?.[0]),
+        : Effect.succeed(
+            receipt.kind === "control"
+              ? (receipt.reason ?? undefined)
+              : (receipt.input ?? receipt.parts?.[0]),
+          ),
     cancel: (receipt) =>
       Effect.catch(patiently(bots.cancel(requestIdOf(receipt))), (error) =>
         Effect.logWarning(`The turn of receipt ${receipt.id} could not be cancelled: ${error.message}`),

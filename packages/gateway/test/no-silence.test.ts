@@ -33,6 +33,24 @@ it.effect("messages that were too old are reported once, with where they were", 
   }),
 );
 
+it.effect("a message that was too old is not reported again after a quiet month", () =>
+  Effect.gen(function* () {
+    const world = yield* wide();
+    yield* Effect.all([world.stop, world.platform.write("old"), world.pass(2 * DAY), world.start]);
+    yield* Effect.all([world.pass(31 * DAY), world.restart, world.pass(MINUTE)]);
+    expect(world.platform.texts()).toHaveLength(1);
+  }),
+);
+
+it.effect("an alert about the response to a command names the command", () =>
+  Effect.gen(function* () {
+    const world = yield* wide();
+    onAttempt(world, 1, () => Effect.fail(transportError({ permanent: true })));
+    yield* world.say("/stop", room);
+    expect(world.platform.texts()).toEqual([expect.stringContaining("“/stop”")]);
+  }),
+);
+
 it.effect.each([
   [{}, "dm"],
   [{ allowDirectMessages: false }, "room"],

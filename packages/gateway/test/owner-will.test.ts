@@ -1,5 +1,6 @@
 import { describe, expect, it } from "@effect/vitest";
 import { Effect, Latch } from "effect";
+import { BotsError } from "../src/bots.ts";
 import * as Outbox from "../src/outbox.ts";
 import { FakePlatform, transportError } from "../src/testing/fake-platform.ts";
 import { HOUR, longAnswer, makeWorld, MINUTE, partsOf, SECOND } from "./support/world.ts";
@@ -197,6 +198,98 @@ describe("delivery ends", () => {
       yield* world.pass(2 * SECOND);
       yield* Effect.andThen(world.say("/stop", room), world.pass(HOUR));
       expect(world.platform.texts().toSorted()).toEqual(["Stopped 1 turn.", "disk full", ...partsOf(2)]);
+    }),
+  );
+});
+
+it.effect("a /stop from long ago does not cut a send that was queued after it", () =>
+  Effect.gen(function* () {
+    const world = yield* makeWorld({ history: true });
+    yield* Effect.all([world.stop, world.platform.write("/stop"), world.pass(2 * HOUR)]);
+    yield* world.command(Outbox.send({ adapter: world.platform.adapter, text: partsOf(20).join("\n") }));
+    world.platform.onSend = (_, accept) => Effect.delay(accept, 300);
+    world.platform.onRead = () => Effect.sleep(1500);
+    yield* Effect.andThen(world.start, world.pass(HOUR));
+    expect(world.platform.texts().filter((text) => text.startsWith("part"))).toEqual(partsOf(20));
+  }),
+);
+
+it.effect("a message that was deleted while the link was dead is confirmed, once", () =>
+  Effect.gen(function* () {
+    const { world, ran, queued, finish, answer } = yield* withQueue();
+    world.platform.written.splice(world.platform.written.indexOf(queued), 1);
+    world.bots.beforeBeginning = () => Effect.sleep(MINUTE);
+    yield* finish;
+    expect(ran).toEqual(["first"]);
+    yield* Effect.andThen(answer(0), world.pass(2 * MINUTE));
+    expect(ran).toEqual(["first", "drop it"]);
+  }),
+);
+
+it.effect("a chat that cannot be read for hours is explained once, and its message has become late", () =>
+  Effect.gen(function* () {
+    const { world, ran, finish, requests } = yield* withQueue();
+    world.platform.onRead = unreachable;
+    yield* Effect.andThen(finish, world.pass(2 * HOUR));
+    expect(world.platform.texts()).toEqual(["done", expect.stringMatching(/cannot yet read/)]);
+    world.platform.onRead = undefined;
+    yield* world.pass(20 * MINUTE);
+    expect([ran, requests().length]).toEqual([["first"], 1]);
+  }),
+);
+
+it.effect("an Allow that was typed before a long sleep has to be given again", () =>
+  Effect.gen(function* () {
+    const { world, ran, requests, answer } = yield* withQueue();
+    yield* Effect.all([world.stop, world.pass(HOUR), world.start]);
+    yield* world.platform.write(requests()[0].buttons[0].value);
+    yield* Effect.andThen(world.sleep(8 * HOUR, { stopsTimers: true }), world.pass(MINUTE));
+    expect(ran).toEqual(["first"]);
+    yield* answer(0);
+    expect(ran).toEqual(["first", "drop it"]);
+  }),
+);
+
+it.effect("a queue of turns reads each part of its chat about once", () =>
+  Effect.gen(function* () {
+    const { world, finish } = yield* withQueue();
+    world.bots.reply = () => Effect.delay(Effect.succeed("done"), 3 * SECOND);
+    for (let count = 0; count < 80; count++) yield* Effect.andThen(world.say("next"), world.pass(1));
+    yield* Effect.andThen(finish, world.pass(HOUR));
+    expect(world.platform.texts()).toHaveLength(82);
+    expect(world.platform.reads.length).toBeLessThan(82 * 4);
+  }),
+);
+
+describe("/again for an agent does not run", () => {
+  const writeInGap = (world) => Effect.all([world.stop, world.platform.write("/again")]);
+  it.effect.each([
+    [
+      "unconfirmed, 20 hours after it was written",
+      (world) => [writeInGap(world), world.pass(20 * HOUR), world.start],
+    ],
+    [
+      "when a /stop overtakes it",
+      (world) => {
+        world.platform.onRead = () => Effect.sleep(2 * SECOND);
+        return [writeInGap(world), world.pass(MINUTE), world.start, world.say("/stop")];
+      },
+    ],
+    [
+      "when it is deleted",
+      (world) => {
+        world.bots.beforeBeginning = () => Effect.sleep(MINUTE);
+        const remove = ({ id }) => world.platform.host.onDeleted({ channelId: "dm", messageId: id });
+        return [Effect.flatMap(world.say("/again"), remove)];
+      },
+    ],
+  ])("%s", ([, steps]) =>
+    Effect.gen(function* () {
+      const world = yield* makeWorld({ history: true, traits: { ada: { hasSideEffects: true } } });
+      world.bots.reply = () => new BotsError({ reason: "failed", message: "limit" });
+      yield* Effect.andThen(world.say("deploy"), world.pass(MINUTE));
+      yield* Effect.andThen(Effect.all(steps(world)), world.pass(5 * MINUTE));
+      expect(world.bots.turns).toBe(1);
     }),
   );
 });

@@ -41,6 +41,15 @@ it.effect("traffic elsewhere neither uses up the attempts of a broken chat nor h
   }),
 );
 
+it.effect("a wait below zero is no wait, so that 429 is a failure with the usual backoff", () =>
+  Effect.gen(function* () {
+    const world = yield* makeWorld();
+    onAttempt(world, 1, () => fail({ status: 429, retryAfterMs: -5 }));
+    yield* Effect.andThen(world.say("hi"), world.pass(MINUTE));
+    expect(world.platform.sent).toMatchObject([{ at: START + 5000 }]);
+  }),
+);
+
 it.effect("no sign ends a wait that the platform has asked for", () =>
   Effect.gen(function* () {
     const world = yield* makeWorld();

@@ -23,13 +23,21 @@ export type Reading = "read" | "message missing" | "unreadable";
 
 /**
  * Gives an effect that reads the gap, and that goes on from the page where it failed when it is run again. It gives
- * the IDs of the owner's messages there, or undefined if the connection cannot read that place. `urgent` opens when
+ * the owner's messages there, or undefined if the connection cannot read that place. `urgent` opens when
  * a live message waits for it.
  */
 export type Read = (
-  gap: Gap,
-  urgent: Latch.Latch,
-) => Effect.Effect<ReadonlySet<string> | undefined, GatewayTransportError | StoreError>;
+  gap: Pick<Gap, "channelId" | "parentChannelId">,
+  options: {
+    readonly cursor: Cursor;
+    readonly urgent: Latch.Latch;
+    /** Stops at this time, and passes nothing on. */
+    readonly onlyLookUntil?: number;
+  },
+) => Effect.Effect<
+  { readonly messages: ReadonlyArray<GatewayMessage>; readonly end: Cursor } | undefined,
+  GatewayTransportError | StoreError
+>;
 
 const BACKGROUND_READS = 3;
 /** Constant traffic slows catching up, and must not stop it. */
@@ -42,11 +50,12 @@ export const make = ({ access, attempts, intake }: Sources): Read => {
     Effect.timeoutOption(attempts.quiet, MAX_COURTESY),
   );
 
-  return (gap, urgent) => {
+  return (gap, { urgent, onlyLookUntil, ...options }) => {
     const written = new Map<string, GatewayMessage>();
     const answered = new Set<string>();
-    let cursor: Cursor | undefined = { at: gap.since };
-    let isReadable = false;
+    let cursor: Cursor | undefined = options.cursor;
+    /** Where a later read would go on. Undefined until a page has been read. */
+    let end: Cursor | undefined;
 
     const readPage = Effect.fnUntraced(function* (
       from: Cursor,
@@ -63,7 +72,8 @@ export const make = ({ access, attempts, intake }: Sources): Read => {
         history ? call(() => history.read(place, from)) : Effect.undefined,
       );
       if (!page) return undefined;
-      isReadable = true;
+      const last = page.messages.at(-1);
+      end = page.next ?? (last ? { at: last.sentAt ?? from.at, messageId: last.id } : from);
       for (const message of page.messages) {
         if (!refusal(access.config, message.senderId, message)) written.set(message.id, message);
       }
@@ -73,10 +83,11 @@ export const make = ({ access, attempts, intake }: Sources): Read => {
     });
 
     return Effect.gen(function* () {
-      while (cursor) {
+      while (cursor && cursor.at <= (onlyLookUntil ?? Infinity)) {
         const turn = urgent.isOpen() ? Effect.void : Effect.raceFirst(takeTurn, urgent.await);
         cursor = yield* Effect.scoped(Effect.andThen(turn, readPage(cursor)));
       }
+      if (onlyLookUntil !== undefined) return end && { messages: [...written.values()], end };
       const messages = [...written.values()].filter(
         (message) => (message.sentAt ?? 0) >= access.openedAt(message),
       );
@@ -85,7 +96,7 @@ export const make = ({ access, attempts, intake }: Sources): Read => {
         (message) => (answered.has(message.id) ? intake.onAnswered(message) : intake.onMissed(message)),
         { concurrency: 100, discard: true },
       );
-      return isReadable ? new Set(written.keys()) : undefined;
+      return end && { messages, end };
     });
   };
 };

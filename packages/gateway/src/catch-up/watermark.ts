@@ -4,11 +4,10 @@
  */
 import { Effect, Exit, type Scope } from "effect";
 import { ChatAdapter } from "../adapter.ts";
+import { REORDERING } from "../limits.ts";
 import type { StoreError } from "../store-error.ts";
 import { Store } from "../store.ts";
 
-/** Events of different channels can overtake each other by about this much. */
-const REORDERING = 10_000;
 const SAVE_EVERY = 30_000;
 
 export interface Watermark {

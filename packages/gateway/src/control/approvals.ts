@@ -1,6 +1,6 @@
 /** Asks the owner before something runs. Requests live in memory, so a restart expires them with their turns. */
 import { randomInt } from "node:crypto";
-import { Deferred, Effect, FiberSet, type Scope } from "effect";
+import { Clock, Deferred, Effect, FiberSet, type Scope } from "effect";
 import type { Access } from "../access.ts";
 import { type Button, ChatAdapter, type GatewayMessage } from "../adapter.ts";
 import type { Attempts } from "../attempts.ts";
@@ -8,7 +8,7 @@ import type { Recovery } from "../recovery.ts";
 import { timeoutAwake } from "../time.ts";
 import type { ApprovalRequest } from "../bots.ts";
 import type { Delivery } from "../delivery.ts";
-import { APPROVAL_LIFETIME } from "../limits.ts";
+import { APPROVAL_LIFETIME, LATE_INPUT } from "../limits.ts";
 import { OWNER_DM, type Receipt, type Stopped } from "../receipt.ts";
 import { split } from "../split.ts";
 import { approvalText, privateText, type Verdict, verdictText, withheldText } from "./approval-text.ts";
@@ -53,6 +53,7 @@ export const make = Effect.fnUntraced(function* (
   recovery: Recovery,
 ): Effect.fn.Return<Approvals, never, ChatAdapter | Scope.Scope> {
   const adapter = yield* ChatAdapter;
+  const clock = yield* Clock.Clock;
   const fork = yield* FiberSet.makeRuntime<never, void, never>();
   const open = new Map<string, Open>();
 
@@ -134,6 +135,10 @@ export const make = Effect.fnUntraced(function* (
       Effect.sync(() => {
         const entry = open.get(code);
         const isOpen = entry?.receipt.ownerId === message.senderId;
+        const isStale =
+          message.isBacklog && (message.sentAt ?? Infinity) < clock.currentTimeMillisUnsafe() - LATE_INPUT;
+        if (isOpen && isStale && verdict === "allowed")
+          return { text: "That answer reached me late. Give it again if it still holds." };
         if (!isOpen || (entry.claimedBy ??= message) !== message) return { text: OVER };
         return { text: verdictText[verdict], after: Effect.asVoid(Deferred.succeed(entry.verdict, verdict)) };
       }),

@@ -123,13 +123,17 @@ export const make = Effect.fnUntraced(function* (
       })),
 
     // Only a reply reaches back further than a day, so that a forgotten task is not run by surprise.
-    again: Effect.fnUntraced(function* ({ channelId, replyTo }) {
+    again: Effect.fnUntraced(function* ({ channelId, replyTo, sentAt, id: commandId }) {
       const now = clock.currentTimeMillisUnsafe();
       const channel = { adapterId: adapter.id, channelId };
+      if ((sentAt ?? Infinity) < (yield* store.stoppedAt(channel)))
+        return { text: "Not asked again: you wrote `/stop` after that." };
       const id = replyTo
         ? (yield* store.association({ ...channel, messageId: replyTo }, 0))?.receiptId
         : yield* store.latestFailedTurn(channel, now - RECEIPT_LIFETIME);
-      const added = id === undefined ? undefined : yield* store.askAgain(id, now);
+      const added = id === undefined ? undefined : yield* store.askAgain(id, now, sentAt);
+      // Deleting the command then cancels the turn, as deleting a question does.
+      if (added) yield* store.savePieces(added.id, [commandId]);
       if (added) return { text: "Asking again.", after: pending.resume };
       return {
         text: replyTo

@@ -13,8 +13,12 @@ export interface FailedTurnRows {
     channel: Omit<MessageKey, "messageId">,
     since: number,
   ) => Effect.Effect<number | undefined, StoreError>;
-  /** Gives the new receipt, or undefined if `id` is no failed turn. The old one no longer counts as failed. */
-  readonly askAgain: (id: number, now: number) => Effect.Effect<Reopened | undefined, StoreError>;
+  /** `sentAt` is when the owner wrote the command, if they did. Gives the new receipt, or undefined if `id` is no failed turn. The old one no longer counts as failed. */
+  readonly askAgain: (
+    id: number,
+    now: number,
+    sentAt?: number,
+  ) => Effect.Effect<Reopened | undefined, StoreError>;
 }
 
 export const failedTurnRows: Effect.Effect<FailedTurnRows, never, Database | SqlClient> = Effect.gen(
@@ -35,14 +39,14 @@ export const failedTurnRows: Effect.Effect<FailedTurnRows, never, Database | Sql
           ),
         ),
 
-      askAgain: (id, now) =>
+      askAgain: (id, now, sentAt) =>
         write(
           Effect.gen(function* () {
             const [added] = yield* sql<Reopened>`INSERT INTO receipts (
               account_id, adapter_id, channel_id, parent_channel_id, is_direct, owner_id, bot_id, kind, state,
-              message_id, repeats, input, files, part_count, created_at, expires_at, conversation
+              sent_at, message_id, repeats, input, files, part_count, created_at, expires_at, conversation
             ) SELECT account_id, adapter_id, channel_id, parent_channel_id, is_direct, owner_id, bot_id, kind, 'received',
-              message_id || ${repeatOf("")}, COALESCE(repeats, message_id), '', failed_files, 0,
+              ${sentAt === undefined ? null : Math.floor(sentAt)}, message_id || ${repeatOf("")}, COALESCE(repeats, message_id), '', failed_files, 0,
               ${now}, ${now + RECEIPT_LIFETIME},
               (SELECT conversation FROM conversations
                 WHERE account_id = r.account_id AND adapter_id = r.adapter_id AND channel_id = r.channel_id)

@@ -3,9 +3,9 @@ import { Clock, Effect } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
 import type { Composed } from "../compose.ts";
 import { AccountId, Database, requestPrefix } from "../database.ts";
-import { RECEIPT_LIFETIME } from "../limits.ts";
+import { RECEIPT_LIFETIME, REORDERING } from "../limits.ts";
 import { prepared } from "../prepared.ts";
-import { OWNER_DM, Receipt } from "../receipt.ts";
+import { OWNER_DM, Receipt, TOO_OLD } from "../receipt.ts";
 import type { ReceiptState, UnreadableRow } from "../reports.ts";
 import type { StoreError } from "../store-error.ts";
 
@@ -280,11 +280,14 @@ export const receiptRows: Effect.Effect<ReceiptRows, never, Database | SqlClient
         ),
       ),
 
+    // A message that was too old has no reply, so only its receipt keeps the next read from reporting it again.
     prune: (expiry, limit) =>
       write(
         Effect.map(
           sql`DELETE FROM receipts WHERE id IN (
-            SELECT id FROM receipts WHERE account_id = ${account} AND finished_at <= ${expiry} LIMIT ${limit}
+            SELECT id FROM receipts WHERE account_id = ${account} AND finished_at <= ${expiry}
+              AND NOT (reason IS ${TOO_OLD} AND sent_at + ${REORDERING} >= COALESCE((SELECT read_through FROM adapters a
+                WHERE a.account_id = receipts.account_id AND a.adapter_id = receipts.adapter_id), 0)) LIMIT ${limit}
           ) RETURNING id`,
           (rows) => rows.length,
         ),

@@ -46,6 +46,9 @@ export interface TurnRows {
   readonly files: (id: number) => Effect.Effect<ReadonlyArray<Uint8Array>, StoreError>;
 }
 
+/** A `send` has only our own time, which may be a little ahead of the platform's. */
+const CLOCK_SLACK = 5000;
+
 export const turnRows: Effect.Effect<TurnRows, never, Database | SqlClient> = Effect.gen(function* () {
   const sql = yield* SqlClient;
   const { read, write } = yield* Database;
@@ -135,7 +138,9 @@ export const turnRows: Effect.Effect<TurnRows, never, Database | SqlClient> = Ef
             WHERE account_id = ${account} AND finished_at IS NULL
               AND (kind = 'message' OR kind = 'send' AND EXISTS (SELECT 1 FROM sent_parts WHERE receipt_id = receipts.id))
               AND adapter_id = ${adapterId} AND channel_id = ${channelId}
-              AND COALESCE(COALESCE(repeats, message_id) = ${messageId}, TRUE) AND COALESCE(sent_at <= ${sentBy}, TRUE)
+              AND (COALESCE(COALESCE(repeats, message_id) = ${messageId}, TRUE)
+                OR id IN (SELECT receipt_id FROM pieces WHERE message_id = ${messageId}))
+              AND COALESCE(COALESCE(sent_at, created_at - ${CLOCK_SLACK}) <= ${sentBy}, TRUE)
             RETURNING id`,
           (rows) => new Set(rows.map((row) => row.id)),
         ),
