@@ -35,7 +35,8 @@ export class Backoff {
       if (remaining === 0) return Effect.void;
       this.#waiting.set(this, channelId);
       return Effect.ensuring(
-        Effect.asVoid(Effect.timeoutOption(this.#woken.await, remaining)),
+        // The yield lets a `/stop` take effect that was committed together with the message that woke this.
+        Effect.andThen(Effect.timeoutOption(this.#woken.await, remaining), Effect.yieldNow),
         Effect.sync(() => this.#waiting.delete(this)),
       );
     });

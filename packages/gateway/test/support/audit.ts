@@ -1,32 +1,37 @@
+/** What must hold at the end of any history, judged from the chat, the bots and the owner's report. */
 import { refusal } from "../../src/authorization.ts";
 import { plain } from "../../src/notices.ts";
+import { nonceOf } from "../../src/receipt.ts";
 
-/** What must hold at the end of any history, judged from the chat, the bots and the owner's report. */
+/** The nonces tell whose part a message is. Previews, notes and requests for approval are nobody's. */
+const partNonces = (world, receipt) =>
+  Array.from({ length: receipt.partCount }, (_, part) =>
+    nonceOf({ ...receipt, requestPrefix: world.store.requestPrefix }, part),
+  );
+
 export function* audit({ world, questions, receipts, retried, isCalm }) {
   const { sent: everything } = world.platform;
   if (everything.some(({ silent }) => silent)) yield "a preview was left in the chat";
-  // Responses to commands and requests for approval wait in no queue.
-  const commands = new Set(
-    receipts.filter(({ kind }) => kind === "control").map(({ messageId }) => messageId),
+  // Responses to commands wait in no queue.
+  const owners = new Map(
+    receipts
+      .filter(({ kind }) => kind !== "control")
+      .flatMap((receipt) => partNonces(world, receipt).map((nonce) => [nonce, receipt])),
   );
-  const sent = everything.filter(
-    ({ text, replyTo }) =>
-      !commands.has(replyTo) && !/asks:|^Reply|^```|^Others can|^⏳|^@coder|whether you stopped/.test(text),
-  );
+  const sent = everything.filter(({ nonce }) => owners.has(nonce));
+  const alerts = sent.filter(({ nonce }) => owners.get(nonce).kind === "alert");
   for (const receipt of receipts) {
     if (receipt.finishedAt === null) yield `receipt ${receipt.id} never ended`;
     if (receipt.state === "failed" && !receipt.reason) yield `receipt ${receipt.id} failed without a reason`;
   }
 
-  for (const { tag, message, parts, isAuthorized, isOwed } of questions) {
+  for (const { tag, message, parts, isAuthorized, isOwed, isWithdrawn } of questions) {
     const receipt = receipts.find((found) => found.messageId === message.id);
     const submissions = world.bots.submissions.filter((input) => input.text === message.text);
+    const replies = sent.filter(({ nonce }) => owners.get(nonce) === receipt);
     const shown = sent.filter(({ text }) => text.includes(tag));
     const texts = shown.map(({ text }) => text.split("\n").at(-1));
     if (!isAuthorized && (receipt || submissions.length > 0)) yield `${tag} was taken up without permission`;
-    const isWithdrawn = receipt?.reason?.match(/stopped it|deleted/);
-    if (receipt && !isWithdrawn && texts.length < parts.length && !isExplained(world, tag, message, receipt))
-      yield `${tag} ended neither answered nor explained: ${receipt.reason}`;
     if (isOwed && !receipt) yield `${tag} was lost`;
     if (submissions.length > 1) yield `${tag} was submitted twice`;
     if (texts.some((text, index) => text !== parts[index]))
@@ -35,6 +40,16 @@ export function* audit({ world, questions, receipts, retried, isCalm }) {
       yield `${tag} went to another channel`;
     if (receipt?.state === "delivered" && !receipt.reason && texts.length !== parts.length)
       yield `${tag} is short of parts`;
+
+    const hasNotice = replies.length > shown.length;
+    // The words of a question that never reached its bot are gone once it has a notice, so its alert has none.
+    const hasAlert = alerts.some(({ text }) => submissions.length === 0 || text.includes(plain(tag)));
+    const canBeTold = [{ channelId: "dm", isDirectMessage: true }, message].some(
+      (place) => !refusal(world.config(), message.senderId, place),
+    );
+    const isChosen = isWithdrawn && receipt?.state === "refused";
+    if (receipt && texts.length < parts.length && !isChosen && !hasNotice && !hasAlert && canBeTold)
+      yield `${tag} ended neither answered nor explained: ${receipt.reason}`;
 
     // A retry on request comes after whatever was said since the failure.
     if (retried.has(receipt?.id)) continue;
@@ -53,14 +68,3 @@ export function* audit({ world, questions, receipts, retried, isCalm }) {
     latest.set(key, index);
   }
 }
-
-/** By a notice in reply to it, or by an alert. One that has no permitted place left can be shown by the status alone. */
-const isExplained = ({ platform, config }, tag, message, receipt) => {
-  if (receipt.reason?.startsWith("permission")) return true;
-  const dm = { channelId: "dm", isDirectMessage: true };
-  if ([dm, message].every((place) => refusal(config(), message.senderId, place))) return true;
-  const isNotice = ({ replyTo, text }) => replyTo === message.id && !text.includes(tag);
-  // The words of a question that never reached its bot are gone once it has a notice, so only its time is given.
-  const isAlert = ({ text }) => text.includes(plain(tag)) || text.includes("- Written");
-  return platform.sent.some((sent) => isNotice(sent) || isAlert(sent));
-};

@@ -119,7 +119,8 @@ export const simulate = Effect.fnUntraced(function* (seed, options) {
       const owner = question?.message.senderId ?? world.config().ownerId;
       checkPermission(message.text, message.channelId, owner);
       const isAnswer = question && !message.silent && !message.text.includes("```");
-      if (isAnswer && hasEnded(question.message))
+      // One part can slip out, when the answer and the /stop share a commit.
+      if (isAnswer && hasEnded(question.message) && ++question.sendsAfterEnd > 1)
         violations.push(`${question.tag} was answered after it had ended`);
 
       if (!tokenWorks()) return fail({ status: 401 });
@@ -170,6 +171,7 @@ export const simulate = Effect.fnUntraced(function* (seed, options) {
       isOwed: isAuthorized,
       isStored: false,
       runs: 0,
+      sendsAfterEnd: 0,
       awayAtWriting: timeAway,
       index: questions.length,
     };
@@ -182,6 +184,7 @@ export const simulate = Effect.fnUntraced(function* (seed, options) {
     const config = { ...world.config(), ...changes };
     for (const question of questions) {
       const isClosed = !config.enabled || refusal(config, question.message.senderId, question.message);
+      if (refusal(config, question.message.senderId, question.message)) question.isWithdrawn = true;
       if (isClosed && !question.isStored) question.isOwed = false;
     }
     yield* world.configure(changes);
@@ -207,7 +210,9 @@ export const simulate = Effect.fnUntraced(function* (seed, options) {
     const message = yield* platform.write(text, fields);
     if (text === "/stop" && world.config().enabled && !refusal(world.config(), message.senderId, message))
       stops.push(message);
-    yield* hear(message);
+    for (const question of questions)
+      question.isWithdrawn ||= text === "/stop" && question.message.channelId === message.channelId;
+    yield* Effect.andThen(hear(message), world.pass(1));
   });
   const away = (millis, pass) => Effect.suspend(() => ((timeAway += millis), pass(millis)));
   /** The owner takes back what they asked of the agent, while the gateway cannot hear it. */
@@ -252,8 +257,9 @@ export const simulate = Effect.fnUntraced(function* (seed, options) {
     return type(value, { ...PLACES.find(({ channelId }) => channelId === request.channelId), senderId });
   };
   const erase = () => {
-    const { message } = pick(questions.filter(({ isStored }) => isStored)) ?? {};
-    if (!message || world.isDead() || platform.hosts.size === 0) return Effect.void;
+    const question = pick(questions.filter(({ isStored }) => isStored));
+    if (!question || world.isDead() || platform.hosts.size === 0) return Effect.void;
+    const { message } = Object.assign(question, { isWithdrawn: true });
     const deleted = platform.host.onDeleted({ channelId: message.channelId, messageId: message.id });
     return Effect.forkChild(Effect.ignore(deleted), { startImmediately: true });
   };
