@@ -1,18 +1,11 @@
 // The way in for the installed command, `npm start` and `npm test`. It must load on old versions of Node,
 // before any dependency is installed.
 import module from "node:module";
-import { homedir } from "node:os";
 import { join } from "node:path";
+import { cacheFolder } from "./cache-folder.js";
 
 /** Set for the process that an old Node hands over to. */
 const HANDED_OVER = "CRUMBLE_HANDED_OVER";
-
-/** @returns {string} */
-const cacheFolder = () => {
-  const { XDG_CACHE_HOME, LOCALAPPDATA } = process.env;
-  const inHome = process.platform === "darwin" ? "Library/Caches" : ".cache";
-  return join(XDG_CACHE_HOME || LOCALAPPDATA || join(homedir(), inHome), "crumble-gateway");
-};
 
 /**
  * SIGKILL cannot be passed on, but it closes the launcher's channel. Dying as abruptly frees the data folder

@@ -85,6 +85,8 @@ export const AcpConfig = Schema.Struct({
   env: Schema.optionalKey(Schema.Record(Schema.String, passable).check(rule(envProblem))),
   /** One of the agent's own modes. Default: the one in which it asks before it runs a tool. */
   mode: Schema.optionalKey(matching(/\S/, "must name one of the agent's modes, or be left out")),
+  /** `true` never runs it without a fence, and `false` always does. Default: ask where none can be built. */
+  fence: Schema.optionalKey(Schema.Boolean),
   /** How long its process is kept after a turn. */
   idleSeconds: Schema.optionalKey(wholeNumber(1, 604_800)),
 });

@@ -1,6 +1,9 @@
 /** Finds out whether a bot would work. It need not be saved, and nothing enters a transcript. */
+import type { Database } from "@crumble/gateway/database";
 import type { Check } from "@crumble/gateway/inspection";
+import { timeoutAwake } from "@crumble/gateway/time";
 import { Effect, type Redacted, Result, type Scope } from "effect";
+import type { SqlClient } from "effect/sql/SqlClient";
 import { checkAgent, trialBackend } from "./acp/probe.ts";
 import { type Backend, echo, loneTurn, TurnError } from "./backend.ts";
 import { apiKeyName, type BotConfig, type OpenAiConfig } from "./bot-config.ts";
@@ -10,6 +13,9 @@ import { listModels } from "./openai/models.ts";
 import { WEB_ID } from "./turn.ts";
 
 type ApiKey = Redacted.Redacted<string> | undefined;
+
+/** It holds the owner's consent to an agent without a fence. */
+type Storage = Database | SqlClient;
 
 const GREETING = "Say hello in one short sentence.";
 const MODELS_SHOWN = 10;
@@ -29,7 +35,10 @@ export const modelsAt = (
     (error) => new TurnError({ message: error.message, advice: listingAdvice(error, botId) }),
   );
 
-const backendOf = (config: BotConfig, key: ApiKey): Effect.Effect<Backend, TurnError, Scope.Scope> => {
+const backendOf = (
+  config: BotConfig,
+  key: ApiKey,
+): Effect.Effect<Backend, TurnError, Scope.Scope | Storage> => {
   switch (config.kind) {
     case "echo":
       return Effect.succeed(echo);
@@ -44,7 +53,7 @@ export const tryBot = (
   config: BotConfig,
   key: ApiKey,
   text: string = GREETING,
-): Effect.Effect<string, TurnError> => {
+): Effect.Effect<string, TurnError, Storage> => {
   const destination = { adapterId: WEB_ID, channelId: "trial" };
   const input = { requestId: "trial", botId: config.id, text, author: "owner", destination };
   return backendOf(config, key).pipe(
@@ -62,7 +71,7 @@ const checkByAsking = (
   key: ApiKey,
   finding: string,
   answered?: Check,
-): Effect.Effect<Check> => {
+): Effect.Effect<Check, never, Storage> => {
   const check = (result: Check["result"], outcome: string): Check => ({
     name: "Model",
     result,
@@ -73,17 +82,16 @@ const checkByAsking = (
       onSuccess: () => answered ?? check("warning", "A test question was answered all the same."),
       onFailure: ({ advice }) => check("failed", advice),
     }),
-    Effect.timeoutOrElse({
-      duration: "20 seconds",
-      orElse: () => Effect.succeed(check("warning", "A test question got no answer in 20 seconds.")),
-    }),
+    timeoutAwake(20_000, () =>
+      Effect.succeed(check("warning", "A test question got no answer in 20 seconds.")),
+    ),
   );
 };
 
 const checkEndpoint = Effect.fnUntraced(function* (
   config: OpenAiConfig,
   key: ApiKey,
-): Effect.fn.Return<ReadonlyArray<Check>> {
+): Effect.fn.Return<ReadonlyArray<Check>, never, Storage> {
   const { id, baseUrl, model } = config;
   const { origin } = new URL(baseUrl);
   const listing = yield* Effect.result(listModels(baseUrl, key));
@@ -118,7 +126,10 @@ const checkEndpoint = Effect.fnUntraced(function* (
   ];
 });
 
-export const checkBot = (config: BotConfig, key: ApiKey): Effect.Effect<ReadonlyArray<Check>> => {
+export const checkBot = (
+  config: BotConfig,
+  key: ApiKey,
+): Effect.Effect<ReadonlyArray<Check>, never, Storage> => {
   switch (config.kind) {
     case "echo":
       return Effect.succeed([{ name: "Kind", result: "ok", detail: "It repeats its input." }]);

@@ -1,9 +1,12 @@
 import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { Effect, Queue } from "effect";
-import { vi } from "vitest";
-import { agentBot } from "../src/testing/agent-bot.ts";
+import { Database } from "@crumble/gateway/database";
+import { Effect, Layer, Logger, Queue } from "effect";
+import { SqlClient } from "effect/sql/SqlClient";
+import { expect, vi } from "vitest";
+import { checkBot, tryBot } from "../src/probe.ts";
+import { agentBot, stillRunning } from "../src/testing/agent-bot.ts";
 import { input, setUp } from "./harness.ts";
 
 export const tempFolder = Effect.acquireRelease(
@@ -13,6 +16,8 @@ export const tempFolder = Effect.acquireRelease(
 
 /** For what another process does, which gives us no signal. */
 export const eventually = (check) => Effect.promise(() => vi.waitFor(check, { timeout: 20_000 }));
+
+export const ended = (pids) => eventually(() => expect(stillRunning(pids)).toEqual([]));
 
 export const adviceOf = (effect) => Effect.map(Effect.flip(effect), (error) => error.advice);
 
@@ -31,16 +36,23 @@ export const withAgent = Effect.fnUntraced(function* (script = {}, options = {})
     approve: (request) => Effect.andThen(Queue.offer(requests, request), Queue.take(verdicts)),
   };
   let count = 0;
-  const submit = (text, { channelId = "dm", botId = "coder", alone = false, ...rest } = {}) =>
+  const submit = (text, { channelId = "dm", botId = "coder", alone = false, stillWanted, ...rest } = {}) =>
     Effect.suspend(() =>
       running.bots.submit(
         { ...input(`r${count++}`, text, channelId, botId), ...rest },
-        alone ? undefined : owner,
+        alone ? undefined : { ...owner, stillWanted },
       ),
     );
   const answer = (id) => running.bots.answer(id);
+  const probing = Effect.provide([
+    Layer.provideMerge(Database.layer, Layer.succeed(SqlClient, world.sql)),
+    Logger.layer([]),
+  ]);
 
   return {
+    check: (bot = coder) => probing(checkBot(bot, undefined)),
+    trial: (text, bot = coder) => probing(tryBot(bot, undefined, text)),
+    openRequests: Queue.size(requests),
     folder,
     coder,
     configure,

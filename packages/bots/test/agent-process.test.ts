@@ -1,15 +1,12 @@
 import { symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "@effect/vitest";
-import { Effect, Fiber, Logger, Schema } from "effect";
+import { Clock, Effect, Fiber, Logger, Schema } from "effect";
 import { TestClock } from "effect/testing";
 import { onTestFinished, vi } from "vitest";
 import { BotConfig } from "../src/bot-config.ts";
-import { checkBot, tryBot } from "../src/probe.ts";
-import { agentBot, stillRunning } from "../src/testing/agent-bot.ts";
-import { adviceOf, eventually, tempFolder, withAgent } from "./agent-harness.ts";
-
-const ended = (pids) => eventually(() => expect(stillRunning(pids)).toEqual([]));
+import { agentBot, canFence, stillRunning } from "../src/testing/agent-bot.ts";
+import { adviceOf, ended, eventually, tempFolder, withAgent } from "./agent-harness.ts";
 
 describe("an agent's process", () => {
   it.effect("is kept between turns, stopped when idle, and resumes its session", () =>
@@ -79,14 +76,50 @@ describe("an agent's process", () => {
       const env = yield* ask("env");
       expect(env).not.toMatch(/CRUMBLE_|not-a-real-chat-token|NODE_CHANNEL/);
       expect(JSON.parse(env)).toMatchObject({ ITS_OWN_KEY: "kept", WORDS: "$HOME; `a`" });
-      expect(JSON.parse(JSON.parse(env).OPENCODE_PERMISSION)).toMatchObject({ bash: "ask", edit: "ask" });
     }),
   );
 });
 
+describe.each(canFence ? [true, false] : [false])(
+  "with fence: %s, nothing that a turn started outlives",
+  (fence) => {
+    // Only a fence finds an orphan that has also dropped its environment.
+    const ways = ["child", "detached", "bare", "orphan", ...(fence ? ["bare orphan"] : [])];
+    const start = `${ways.map((way) => `leave ${way}`).join("\n")}\npids`;
+
+    it.effect("a cancel that the agent obeys, and its session goes on", () =>
+      Effect.gen(function* () {
+        const { submit, ask, cancel, progress } = yield* withAgent({}, { fence });
+        const id = yield* submit(`${start}\nwait`);
+        yield* eventually(() => expect(stillRunning(progress(id)?.text ?? "")).toHaveLength(ways.length + 1));
+        const pids = progress(id).text;
+        yield* cancel(id);
+        yield* ended(pids);
+        expect(yield* ask("history")).toBe(`[${start}\nwait;]`);
+      }),
+    );
+
+    it.effect.each(["switch yolo\nwait", "switch yolo", "crash"])("%j", (ending) =>
+      Effect.gen(function* () {
+        const { submit, answer, ask, progress, nextRequest, decide } = yield* withAgent({}, { fence });
+        // Unfenced, a process without the environment is known only by its parent, which a crash takes away.
+        const steps = ending === "crash" && !fence ? start.replace("leave bare\n", "") : start;
+        const id = yield* submit(`${steps}\ntouch a\n${ending}`);
+        yield* nextRequest;
+        const pids = progress(id).text;
+        expect(stillRunning(pids)).toEqual(pids.split(" "));
+        yield* decide(false);
+        expect(yield* adviceOf(answer(id))).toContain("may have been done");
+        yield* ended(pids);
+        expect(yield* ask("history")).toContain(steps);
+      }),
+    );
+  },
+);
+
 it.effect("a folder has one turn at a time, across bots and links", () =>
   Effect.gen(function* () {
-    const { folder, coder, configure, submit, answer, ask, nextRequest, decide, progress } =
+    const { folder, coder, configure, submit, answer, ask, nextRequest, decide, progress, trial } =
       yield* withAgent();
     const elsewhere = yield* tempFolder;
     const link = join(elsewhere, "link");
@@ -100,8 +133,9 @@ it.effect("a folder has one turn at a time, across bots and links", () =>
       yield* submit("say no", { botId: "gone" }),
     ];
     expect(yield* ask("say at once", { botId: "free" })).toBe("at once");
-    expect(waiting.map(progress)).toMatchObject([{ isWaiting: true }, { isWaiting: true }]);
-    expect(yield* adviceOf(tryBot(coder, undefined))).toContain("at work in that folder");
+    const shown = { isWaiting: true, summary: expect.stringContaining("same folder") };
+    yield* eventually(() => expect(waiting.map(progress)).toMatchObject([shown, shown]));
+    expect(yield* adviceOf(trial("hi"))).toContain("at work in that folder");
     yield* configure(coder, linked);
     yield* decide(true);
     expect(yield* answer(waiting[0])).toBe("second");
@@ -130,29 +164,30 @@ describe("a turn, a trial and a check", () => {
     ],
   ])("explain %s", ([, change, advice]) =>
     Effect.gen(function* () {
-      const { folder, coder, configure, ask } = yield* withAgent();
+      const { folder, coder, configure, ask, check, trial } = yield* withAgent();
       writeFileSync(join(folder, "plain"), "");
       const broken = { ...coder, ...change(folder) };
       yield* configure(broken);
       const said = yield* adviceOf(ask("say hi"));
       expect(said).toMatch(advice);
       expect(said).not.toContain("own words");
-      expect(yield* adviceOf(tryBot(broken, undefined))).toBe(said);
-      expect((yield* checkBot(broken, undefined)).at(-1)).toMatchObject({ result: "failed", detail: said });
+      expect(yield* adviceOf(trial("hi", broken))).toBe(said);
+      expect((yield* check(broken)).at(-1)).toMatchObject({ result: "failed", detail: said });
     }).pipe(Effect.provide(Logger.layer([]))),
   );
 
   it.effect("pass a sound agent, and the check prompts nothing", () =>
     Effect.gen(function* () {
-      const { coder, events } = yield* withAgent();
-      expect((yield* checkBot(coder, undefined)).map(({ result }) => result)).toEqual([
-        "ok",
-        "ok",
-        "ok",
-        "ok",
+      const { check, trial, events } = yield* withAgent();
+      expect((yield* check()).map(({ name, result }) => `${name} ${result}`)).toEqual([
+        "Folder ok",
+        canFence ? "Fence ok" : "Fence warning",
+        "Command ok",
+        "Session ok",
+        "Mode ok",
       ]);
       expect(events()).not.toContain("session/prompt");
-      expect(yield* tryBot(coder, undefined, "say hello")).toBe("hello");
+      expect(yield* trial("say hello")).toBe("hello");
     }),
   );
 
@@ -164,6 +199,29 @@ describe("a turn, a trial and a check", () => {
       yield* eventually(() => expect(has("heard")).toBe(true));
       yield* TestClock.adjust("1 minute");
       expect(yield* adviceOf(answer(id))).toContain("did not get ready");
+    }),
+  );
+
+  it.effect("do not count the time for which the machine sleeps", () =>
+    Effect.gen(function* () {
+      // On waking, every timer that was set is overdue and fires at once.
+      const timers = [];
+      const clock = {
+        ...(yield* Clock.Clock),
+        sleep: () => Effect.callback((resume) => void timers.push(resume)),
+      };
+      const { folder, coder, configure, submit, answer, has } = yield* Effect.provideService(
+        withAgent(),
+        Clock.Clock,
+        clock,
+      );
+      const slowly = 'touch started; until [ -e awake ]; do sleep 0.05; done; exec "$@"';
+      yield* configure({ ...coder, command: ["/bin/sh", "-c", slowly, "sh", ...coder.command] });
+      const id = yield* submit("say hi");
+      yield* eventually(() => expect(has("started") && timers.length > 0).toBe(true));
+      for (const fire of timers.splice(0)) fire(Effect.void);
+      writeFileSync(join(folder, "awake"), "");
+      expect(yield* answer(id)).toBe("hi");
     }),
   );
 });

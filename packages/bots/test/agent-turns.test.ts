@@ -2,6 +2,7 @@ import { describe, expect, it } from "@effect/vitest";
 import { Effect } from "effect";
 import { TestClock } from "effect/testing";
 import { approvalOf } from "../src/acp/tool-text.ts";
+import { agentBot } from "../src/testing/agent-bot.ts";
 import { adviceOf, eventually, tempFolder, withAgent } from "./agent-harness.ts";
 
 const breathe = TestClock.withLive(Effect.sleep(20));
@@ -18,6 +19,34 @@ describe("an agent's answer", () => {
       expect(yield* ask("stop max_turn_requests")).toContain("limit of steps");
       expect(yield* ask("stop refusal")).toContain("refused");
       expect(yield* ask("think only")).toContain("without a message");
+    }),
+  );
+
+  it.effect.each(["fail Usage limit reached", "crash", "switch yolo\nwait"])(
+    "so far is kept after %j",
+    (ending) =>
+      Effect.gen(function* () {
+        const { trial } = yield* withAgent();
+        expect(yield* Effect.flip(trial(`say pushed abc123\n${ending}`))).toMatchObject({
+          partial: "pushed abc123",
+          advice: expect.stringContaining("may have been done"),
+        });
+        expect((yield* Effect.flip(trial(ending))).partial).toBeUndefined();
+      }),
+  );
+
+  it.effect("names to a room nothing of a tool but its kind", () =>
+    Effect.gen(function* () {
+      const { submit, progress } = yield* withAgent();
+      const title = "psql postgres://admin:hunter2@db";
+      const id = yield* submit(`tool ${title}\nwait`);
+      yield* eventually(() =>
+        expect(progress(id)).toEqual({ text: "", activity: title, summary: "Using a tool" }),
+      );
+      const summaries = ["execute", "edit", title, undefined].map(
+        (kind) => approvalOf({ toolCallId: "1", title, kind, rawInput: { command: title } }).summary,
+      );
+      expect(summaries).toEqual(["Run a command", "Edit a file", "Use a tool", "Use a tool"]);
     }),
   );
 
@@ -42,8 +71,12 @@ describe("a permission request", () => {
     Effect.gen(function* () {
       const { submit, answer, ask, nextRequest, decide, has, progress } = yield* withAgent();
       const id = yield* submit("say Now.\ntouch a");
-      expect(yield* nextRequest).toEqual({ title: "Make a file", detail: "touch a" });
-      expect(progress(id)).toEqual({ text: "Now.", activity: "Make a file" });
+      expect(yield* nextRequest).toEqual({
+        title: "Make a file",
+        detail: "touch a",
+        summary: "Run a command",
+      });
+      expect(progress(id)).toEqual({ text: "Now.", activity: "Make a file", summary: "Running a command" });
       yield* decide(true);
       expect(yield* answer(id)).toBe("Now.\n\nchose allow_once");
       yield* decide(false);
@@ -55,16 +88,14 @@ describe("a permission request", () => {
     }),
   );
 
-  it.effect("is answered as cancelled when the turn is, and the process goes on", () =>
+  it.effect("is answered as cancelled when the turn is", () =>
     Effect.gen(function* () {
-      const { submit, answer, ask, cancel, nextRequest, events } = yield* withAgent();
-      const pid = yield* ask("pids");
+      const { submit, answer, cancel, nextRequest, events } = yield* withAgent();
       const id = yield* submit("touch a\nwait");
       yield* nextRequest;
       yield* cancel(id);
       expect(events().slice(-2)).toEqual(["session/cancel", "cancelled"]);
       expect((yield* Effect.flip(answer(id))).reason).toBe("cancelled");
-      expect(yield* ask("pids")).toBe(pid);
     }),
   );
 
@@ -134,6 +165,20 @@ describe("a session", () => {
     }),
   );
 
+  it.effect("that Codex has open elsewhere is not replaced", () =>
+    Effect.gen(function* () {
+      const { ask, configure, coder, folder } = yield* withAgent();
+      yield* ask("say one");
+      const errors = { "session/resume": -32600 };
+      yield* configure(
+        agentBot(folder, { name: "codex-acp", errors, errorData: { reason: "thread_active_writer" } }),
+      );
+      expect(yield* adviceOf(ask("history"))).toContain("open in another program");
+      yield* configure(coder);
+      expect(yield* ask("history")).toBe("[say one;]");
+    }),
+  );
+
   it.effect("does not run a turn again that a stop cut off", () =>
     Effect.gen(function* () {
       const { submit, answer, restart, progress, events } = yield* withAgent();
@@ -149,7 +194,6 @@ describe("a session", () => {
 describe("the mode", () => {
   it.effect.each([
     [{ modes: ["yolo", "read-only"], modesAsOption: true }, {}, "chose reject_once"],
-    [{ name: "OpenCode", modes: ["build", "plan"] }, {}, "chose reject_once"],
     [{ modes: [] }, {}, "chose reject_once"],
     [{ modes: ["default", "yolo"] }, { mode: "yolo" }, "unasked"],
   ])("of %j is set", ([script, options, outcome]) =>
@@ -169,6 +213,27 @@ describe("the mode", () => {
       const { ask, events } = yield* withAgent(script, options);
       expect(yield* adviceOf(ask("touch a"))).toMatch(advice);
       expect(events()).not.toContain("session/prompt");
+    }),
+  );
+
+  it.effect.each([
+    [{ modes: ["plan", "default"] }, "plan"],
+    [{ modes: ["plan", "default"], modesAsOption: true }, "plan"],
+    [{ name: "claude-agent-acp", modes: ["dontAsk", "default"] }, "dontAsk"],
+  ])("of %j starts stricter than ours, and stays so until the agent leaves it", ([script, mode]) =>
+    Effect.gen(function* () {
+      const { ask } = yield* withAgent(script);
+      expect(yield* ask("mode")).toBe(mode);
+      expect(yield* ask("mode\nswitch default")).toBe(mode);
+      expect(yield* ask("mode")).toBe("default");
+    }),
+  );
+
+  it.effect("is followed where Gemini CLI reports it as text", () =>
+    Effect.gen(function* () {
+      const { ask } = yield* withAgent({ name: "gemini-cli" });
+      expect(yield* ask("say [MODE_UPDATE] default\nsay Done.")).toBe("Done.");
+      expect(yield* adviceOf(ask("say [MODE_UPDATE] autoEdit\nwait"))).toContain("switched to a mode");
     }),
   );
 

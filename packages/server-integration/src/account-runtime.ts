@@ -15,6 +15,7 @@ import type { SqlClient } from "effect/sql/SqlClient";
 import { builtinPlugins } from "./builtin-plugins.ts";
 import { Credentials } from "./credentials.ts";
 import { DataFolder } from "./data-folder.ts";
+import { guardedDataFolder } from "./guarded-paths.ts";
 import type { HostError } from "./host-error.ts";
 import { HttpListener, type ListenerOptions } from "./http-server.ts";
 import { guarded } from "./integrity.ts";
@@ -69,7 +70,7 @@ const storeWithTerminal: Layer.Layer<Store, never, Store | BotStore> = Layer.eff
 
 /** What a command has even when the database cannot be opened. */
 export const folderRuntime = (dataFolder: string): Layer.Layer<DataFolder | RunningServer, HostError> =>
-  Layer.provideMerge(RunningServer.remote, DataFolder.layer(dataFolder));
+  Layer.provideMerge(RunningServer.remote, guardedDataFolder(dataFolder));
 
 /** For a command, which works whether or not a server runs. It ends with a storage fault, so none is logged too. */
 export const commandRuntime = (dataFolder: string): Layer.Layer<Account, HostError | StoreError> =>
@@ -111,6 +112,6 @@ export const accountRuntime = ({
     Layer.provideMerge(HttpListener.layer(listening)),
     Layer.provideMerge(storageWith({})),
     Layer.provide(Layer.effectDiscard(takeServerLock)),
-    Layer.provideMerge(DataFolder.layer(dataFolder)),
+    Layer.provideMerge(guardedDataFolder(dataFolder)),
   );
 };

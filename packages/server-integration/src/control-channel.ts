@@ -4,6 +4,7 @@ import { mkdtempSync, rmSync, symlinkSync } from "node:fs";
 import { connect, createServer, type Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { timeoutAwake } from "@crumble/gateway/time";
 import { Effect, FiberSet, Schema, Scope } from "effect";
 import { DataFolder } from "./data-folder.ts";
 import { errorCode, errorText, HostError } from "./host-error.ts";
@@ -102,8 +103,5 @@ export const askControl = Effect.fnUntraced(
   },
   Effect.scoped,
   (asking, _request, seconds) =>
-    Effect.timeoutOrElse(asking, {
-      duration: seconds * 1000,
-      orElse: () => Effect.fail(broken(`no reply in ${seconds} seconds`)),
-    }),
+    asking.pipe(timeoutAwake(seconds * 1000, () => Effect.fail(broken(`no reply in ${seconds} seconds`)))),
 );

@@ -25,9 +25,10 @@ it("adds an agent from a preset, and explains a command that is missing", async 
   await field("Arguments").fill(script);
   await press("Try it");
   await text("It answered:");
+  await page.getByRole("combobox", { name: "Fence" }).selectOption("Off");
   await press("Add bot");
   await heading("Bots");
   expect((await gateway.succeed(["config", "export"])).stdout).toMatch(
-    /kind: acp[^]*scripted-agent[^]*A: b=c/,
+    /kind: acp[^]*scripted-agent[^]*A: b=c[^]*fence: false/,
   );
 });

@@ -1,13 +1,17 @@
 /** The back end of all bots of `kind: acp`. */
+import type { Progress } from "@crumble/gateway/bots";
 import { Lanes } from "@crumble/gateway/lanes";
-import { Effect, Equal, Predicate, type Scope, Struct } from "effect";
+import { timeoutAwake } from "@crumble/gateway/time";
+import { Data, Effect, Equal, Fiber, type Scope, Struct } from "effect";
 import type { Backend, TurnContext, TurnError } from "../backend.ts";
 import type { AcpConfig } from "../bot-config.ts";
 import { folderOf } from "./child.ts";
+import { ensureConsent } from "./consent.ts";
 import * as Faults from "./faults.ts";
+import { fenceFor } from "./fence.ts";
 import * as Processes from "./processes.ts";
 import type { SessionStore } from "./session-store.ts";
-import { runTurn } from "./turn.ts";
+import { prepareTurn } from "./turn.ts";
 
 export interface Agents extends Backend {
   /** Replaces the enabled agents. A running turn keeps its process until it ends. */
@@ -17,8 +21,16 @@ export interface Agents extends Backend {
 /** By real path. Folders belong to the machine, so all bots and accounts share these. */
 export const folders: Lanes = new Lanes();
 
-const WAITING = { text: "", activity: "Waiting for another turn in the same folder", isWaiting: true };
-const STARTING = { text: "", activity: "Starting the agent" };
+/** How long a turn keeps the folder while it waits to hear that it is still wanted. */
+const PATIENCE_MS = 3000;
+
+const doing = (activity: string): Progress => ({ text: "", activity, summary: activity });
+const STARTING = doing("Starting the agent");
+const WAITING = { ...doing("Waiting for another turn in the same folder"), isWaiting: true };
+const UNCONFIRMED = { ...doing("Making sure that this message is still wanted"), isWaiting: true };
+
+/** The turn gives up the folder, and queues again once `until` has ended. */
+class Postponed extends Data.TaggedError("Postponed")<{ readonly until: Effect.Effect<void, TurnError> }> {}
 
 export const make = Effect.fnUntraced(function* (
   store: SessionStore,
@@ -26,27 +38,45 @@ export const make = Effect.fnUntraced(function* (
   let current = new Map<string, AcpConfig>();
   const isCurrent = (config: AcpConfig): boolean => Equal.equals(current.get(config.id), config);
   const processes = yield* Processes.make(isCurrent);
+  /** By bot, so that turns which arrive together share one question about the fence. */
+  const questions = new Lanes();
 
-  /** Gives nothing if the bot was changed while the turn waited. */
+  /** `wholeTurn` outlasts the attempt, so that a question to the owner is not withdrawn with it. */
   const attempt = Effect.fnUntraced(function* (
     turn: TurnContext,
-  ): Effect.fn.Return<string | undefined, TurnError, Scope.Scope> {
+    wholeTurn: Scope.Scope,
+  ): Effect.fn.Return<string, TurnError | Postponed, Scope.Scope> {
     const config = current.get(turn.input.botId);
     if (!config) return yield* Faults.removed;
     const folder = yield* folderOf(config);
+    const place = { folder, fence: yield* fenceFor(config, folder) };
+    const consent = ensureConsent(config, place, store, turn);
+    yield* turn.approve ? questions.run(config.id, consent) : consent;
+
     if (folders.isBusy(folder)) turn.exposeProgress(() => WAITING);
     const ticket = yield* Effect.acquireRelease(
       Effect.sync(() => folders.join(folder)),
       ({ leave }) => Effect.sync(leave),
     );
     yield* ticket.wait;
-    if (!isCurrent(config)) return undefined;
+    if (!isCurrent(config)) return yield* new Postponed({ until: Effect.void });
     turn.exposeProgress(() => STARTING);
-    return yield* runTurn(config, yield* processes.borrow(config, folder), store, turn);
+    const { prompt } = yield* prepareTurn(config, yield* processes.borrow(config, place), store, turn);
+
+    const wanted = Fiber.join(yield* Effect.forkIn(turn.ensureWanted, wholeTurn));
+    yield* wanted.pipe(
+      timeoutAwake(PATIENCE_MS, () => {
+        turn.exposeProgress(() => UNCONFIRMED);
+        return Effect.fail(new Postponed({ until: wanted }));
+      }),
+    );
+    return yield* prompt;
   }, Effect.scoped);
 
   const run: Backend["run"] = (turn) =>
-    Effect.filterOrElse(attempt(turn), Predicate.isString, () => run(turn));
+    Effect.scopedWith((wholeTurn) =>
+      Effect.catchTag(attempt(turn, wholeTurn), "Postponed", ({ until }) => Effect.andThen(until, run(turn))),
+    );
 
   return {
     run,

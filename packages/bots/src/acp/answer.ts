@@ -3,7 +3,7 @@ import type { ContentBlock, SessionUpdate, ToolCallUpdate } from "@agentclientpr
 import type { Progress } from "@crumble/gateway/bots";
 import { MAX_ANSWER_LENGTH } from "@crumble/gateway/limits";
 import { clip } from "../history.ts";
-import { titleOf } from "./tool-text.ts";
+import { kindOf, titleOf } from "./tool-text.ts";
 
 /** Leaves room for the notes. */
 const MAX_TEXT = MAX_ANSWER_LENGTH - 2000;
@@ -26,12 +26,17 @@ export class Answer {
 
   get progress(): Progress {
     const tool = [...this.#running.values()].at(-1);
-    return { text: this.#text, activity: tool && titleOf(tool) };
+    return { text: this.#text, activity: tool && titleOf(tool), summary: tool && kindOf(tool).running };
+  }
+
+  /** The agent's own words. */
+  get said(): string {
+    return this.#text.trimEnd().toWellFormed();
   }
 
   get text(): string {
     const notes = [...this.notes].map((note) => `(${note})`);
-    return [this.#text.trimEnd().toWellFormed(), ...notes].filter(Boolean).join("\n\n");
+    return [this.said, ...notes].filter(Boolean).join("\n\n");
   }
 
   /** All that is known of a tool call: an update carries only what has changed. */

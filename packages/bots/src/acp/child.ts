@@ -3,18 +3,27 @@ import { type ChildProcessByStdio, spawn } from "node:child_process";
 import { realpath, stat } from "node:fs/promises";
 import { homedir } from "node:os";
 import type { Readable, Writable } from "node:stream";
+import { text } from "node:stream/consumers";
 import { Deferred, Effect, type Scope } from "effect";
 import type { TurnError } from "../backend.ts";
 import type { AcpConfig } from "../bot-config.ts";
 import * as Faults from "./faults.ts";
-import { type Ending, KEEPER, type Launch } from "./keeper.ts";
-import { askingEnvironment } from "./modes.ts";
+import type { Fence } from "./fence.ts";
+import { type Ending, KEEPER, KILL_AFTER_MS, type Launch } from "./keeper.ts";
+import { precautions } from "./known-agents.ts";
+
+/** Where an agent runs. */
+export interface Place {
+  /** The real path of its working folder. */
+  readonly folder: string;
+  readonly fence: Fence;
+}
 
 export interface Child {
   readonly stdin: Writable;
   readonly stdout: Readable;
   readonly ended: Deferred.Deferred<Ending>;
-  /** Completes when its whole process group has gone. Safe to repeat. */
+  /** Completes when it and all that it started have been ended. Safe to repeat. */
   readonly stop: Effect.Effect<Ending>;
 }
 
@@ -47,15 +56,23 @@ export const folderOf = ({ cwd }: AcpConfig): Effect.Effect<string, TurnError> =
     catch: () => Faults.noFolder(cwd),
   });
 
-export const launchOf = (config: AcpConfig, folder: string): Launch => ({
-  program: expandHome(config.command[0] ?? ""),
-  args: config.command.slice(1),
-  cwd: folder,
-  env: { ...inherited(), PWD: folder, ...(config.mode === undefined && askingEnvironment), ...config.env },
-});
+/** Equal for bots that run the same program in the same folder. */
+export const originOf = ({ command }: AcpConfig, folder: string): string => JSON.stringify([command, folder]);
 
-const start = (launch: Launch): Child => {
-  const keeper = spawn(process.execPath, ["--input-type=commonjs", "--eval", KEEPER], {
+export const launchOf = (config: AcpConfig, folder: string): Launch => {
+  const env = { ...inherited(), PWD: folder, ...config.env };
+  return {
+    program: expandHome(config.command[0] ?? ""),
+    args: config.command.slice(1),
+    cwd: folder,
+    env: { ...env, ...precautions(env) },
+  };
+};
+
+const start = (launch: Launch, fence: Fence): Child => {
+  const wrapper = fence._tag === "Built" ? fence.wrapper : [];
+  const [program = "", ...args] = [...wrapper, process.execPath, "--input-type=commonjs", "--eval", KEEPER];
+  const keeper = spawn(program, args, {
     env: { ...inherited(), NODE_OPTIONS: "" },
     stdio: ["pipe", "pipe", "ignore", "ipc"],
     // Windows has no process groups, and ends a child with its parent unless it is detached.
@@ -82,19 +99,30 @@ const start = (launch: Launch): Child => {
     else end();
   });
   keeper.send(launch, () => {});
+  const askToStop = (): void => {
+    // A signal would reach only the fence, which would end at once and leave the agent no time to save its session.
+    keeper.send("stop", () => {});
+    setTimeout(() => keeper.kill("SIGKILL"), 5 * KILL_AFTER_MS).unref();
+  };
   return {
     stdin: keeper.stdin,
     stdout: keeper.stdout,
     ended,
-    stop: Effect.andThen(
-      Effect.sync(() => keeper.kill("SIGTERM")),
-      Deferred.await(ended),
-    ),
+    stop: Effect.andThen(Effect.sync(askToStop), Deferred.await(ended)),
   };
 };
 
-export const spawnChild = (launch: Launch): Effect.Effect<Child, never, Scope.Scope> =>
+export const spawnChild = (launch: Launch, fence: Fence): Effect.Effect<Child, never, Scope.Scope> =>
   Effect.acquireRelease(
-    Effect.sync(() => start(launch)),
+    Effect.sync(() => start(launch, fence)),
     (child) => child.stop,
+  );
+
+/** Runs a program to its end, and gives what it has printed. */
+export const outputOf = (launch: Launch, fence: Fence): Effect.Effect<string> =>
+  Effect.scoped(
+    Effect.flatMap(spawnChild(launch, fence), ({ stdin, stdout }) => {
+      stdin.destroy();
+      return Effect.promise(() => text(stdout));
+    }),
   );

@@ -1,13 +1,15 @@
 /** The Agent Client Protocol over one process. */
 import { Readable, Writable } from "node:stream";
 import type * as Acp from "@agentclientprotocol/sdk";
+import { timeoutAwake } from "@crumble/gateway/time";
 import { Data, Deferred, Effect, type Scope } from "effect";
 import type { TurnError } from "../backend.ts";
 import type { AcpConfig } from "../bot-config.ts";
 import { withhold } from "../withhold.ts";
-import { launchOf, spawnChild } from "./child.ts";
+import { launchOf, originOf, outputOf, type Place, spawnChild } from "./child.ts";
 import * as Faults from "./faults.ts";
-import type { Ending } from "./keeper.ts";
+import type { Ending, Launch } from "./keeper.ts";
+import { type Traits, traitsOf } from "./known-agents.ts";
 import type { Session } from "./modes.ts";
 
 /** The agent answered a request with an error, and lives on. */
@@ -15,6 +17,8 @@ export class Refusal extends Data.TaggedError("Refusal")<{
   readonly method: string;
   /** Fit for the log. */
   readonly said: string;
+  /** The error's own data as JSON, which is not. */
+  readonly data: string;
 }> {}
 
 export const explain = ({ method, said }: Refusal): TurnError => Faults.refused(method, said);
@@ -37,6 +41,7 @@ type Request = <Method extends Acp.AgentRequestMethod>(
 
 export interface Connection {
   readonly agent: Acp.InitializeResponse;
+  readonly traits: Traits;
   readonly folder: string;
   /** Equal for processes that can take over each other's sessions. */
   readonly origin: string;
@@ -56,18 +61,18 @@ export interface Connection {
 export const NOT_ANSWERED: Acp.RequestPermissionOutcome = { outcome: "cancelled" };
 
 const LOGIN_REQUIRED = -32000;
-const SET_UP_LIMIT = "1 minute";
+const SET_UP_LIMIT_MS = 60_000;
 
-export const connect = Effect.fnUntraced(function* (
+const open = Effect.fnUntraced(function* (
   config: AcpConfig,
-  folder: string,
+  { folder, fence }: Place,
+  launch: Launch,
 ): Effect.fn.Return<Connection, TurnError, Scope.Scope> {
-  const launch = launchOf(config, folder);
   const { program } = launch;
   const keys = Object.entries(launch.env).flatMap(([name, value]) =>
     /key|token|secret|passw|auth/i.test(name) || name in (config.env ?? {}) ? [value] : [],
   );
-  const child = yield* spawnChild(launch);
+  const child = yield* spawnChild(launch, fence);
   const { client, ndJsonStream, RequestError } = yield* Effect.promise(
     () => import("@agentclientprotocol/sdk"),
   );
@@ -110,8 +115,9 @@ export const connect = Effect.fnUntraced(function* (
     const failure = (error: unknown): Effect.Effect<never, Refusal | TurnError> => {
       if (!(error instanceof RequestError)) return Effect.flatMap(child.stop, explainEnding);
       if (error.code === LOGIN_REQUIRED) return giveUp(Faults.needsLogin(program));
-      const said = `${error.code} ${error.message} ${JSON.stringify(error.data) ?? ""}`;
-      return Effect.fail(new Refusal({ method, said: withhold(said, [...keys, ...privateTexts]) }));
+      const data = JSON.stringify(error.data) ?? "";
+      const said = `${error.code} ${error.message} ${data}`;
+      return Effect.fail(new Refusal({ method, data, said: withhold(said, [...keys, ...privateTexts]) }));
     };
     const reply = Effect.tryPromise(() => {
       wasPrompted ||= method === "session/prompt";
@@ -119,10 +125,7 @@ export const connect = Effect.fnUntraced(function* (
     }).pipe(Effect.catch(({ cause }) => failure(cause)));
     return method === "session/prompt"
       ? reply
-      : Effect.timeoutOrElse(reply, {
-          duration: SET_UP_LIMIT,
-          orElse: () => giveUp(Faults.silent(program, method)),
-        });
+      : reply.pipe(timeoutAwake(SET_UP_LIMIT_MS, () => giveUp(Faults.silent(program, method))));
   };
 
   const agent = yield* request("initialize", { protocolVersion: 1, clientCapabilities: {} }).pipe(
@@ -132,8 +135,9 @@ export const connect = Effect.fnUntraced(function* (
 
   return {
     agent,
+    traits: traitsOf(agent.agentInfo?.name),
     folder,
-    origin: JSON.stringify([config.command, folder]),
+    origin: originOf(config, folder),
     sessions,
     request,
     cancel: (sessionId) =>
@@ -150,4 +154,23 @@ export const connect = Effect.fnUntraced(function* (
     isAlive: () => !link.signal.aborted && !Deferred.isDoneUnsafe(child.ended),
     stop: child.stop,
   };
+});
+
+/** Only a running agent says which it is, so one that needs preparing is started twice. */
+export const connect = Effect.fnUntraced(function* (
+  config: AcpConfig,
+  place: Place,
+): Effect.fn.Return<Connection, TurnError, Scope.Scope> {
+  const launch = launchOf(config, place.folder);
+  const first = yield* open(config, place, launch);
+  if (!first.traits.prepare) return first;
+  yield* first.stop;
+  const added = yield* first.traits.prepare(config, launch, (args) =>
+    outputOf({ ...launch, args }, place.fence).pipe(
+      timeoutAwake(SET_UP_LIMIT_MS, () =>
+        Effect.fail(Faults.silent(launch.program, "a request for its settings")),
+      ),
+    ),
+  );
+  return yield* open(config, place, { ...launch, env: { ...launch.env, ...added } });
 });

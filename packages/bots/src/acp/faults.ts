@@ -12,6 +12,59 @@ export const noFolder = (cwd: string): TurnError =>
     `The working folder \`${cwd}\` is missing, or is not a folder that can be opened. Create it, or change the bot's cwd.`,
   );
 
+export const folderHidden = (hidden: string): TurnError =>
+  fault(
+    "its working folder is hidden by the fence",
+    `The working folder is within \`${hidden}\`, which the fence hides from agents, as it does the gateway's data folder. Give the bot a cwd outside it.`,
+  );
+
+export const folderReadOnly = (guarded: string): TurnError =>
+  fault(
+    "its working folder is read-only inside the fence",
+    `The working folder is within \`${guarded}\`, which the fence keeps agents from changing, because the gateway runs from it or through it. Give the bot another cwd, such as a second clone, or set its fence to false.`,
+  );
+
+export const homeHidden = (hidden: string): TurnError =>
+  fault(
+    "its home folder is hidden by the fence",
+    `The agent keeps its login and sessions in its home folder, and that is within \`${hidden}\`, which the fence hides. Give the gateway's user a home outside the data folder, or set HOME in the bot's env.`,
+  );
+
+export const fenceFailed = (said: string): TurnError =>
+  fault(
+    `its fence failed: ${said}`,
+    `The agent's fence could not be put up (${said}), so it was not run. Mend that, or set the bot's fence to false.`,
+  );
+
+export const fenceRequired = (reason: string): TurnError =>
+  fault(
+    "it must have a fence, and none can be built",
+    `This bot's fence is set to true and none can be built, so it was not run. ${reason}`,
+  );
+
+export const consentNeeded = (reason: string): TurnError =>
+  fault(
+    "no fence can be built, and nobody can be asked",
+    `No fence can be built, so the agent was not started. ${reason} To run it without one, write to it from a chat app and allow that, or set the bot's fence to false.`,
+  );
+
+export const consentWithheld = (reason: string): TurnError =>
+  fault(
+    "it was not allowed to run without a fence",
+    `You have not allowed this agent to run without a fence, so nothing was run. ${reason} Your next message asks again, unless you set the bot's fence to true or false.`,
+  );
+
+export const rulesUnread = (cure: string): TurnError =>
+  fault(
+    "its own rules cannot be read",
+    `The agent's own rules could not be read, so it could not be made to ask and was not run. ${cure}`,
+  );
+
+export const sessionInUse: TurnError = fault(
+  "its session is open in another program",
+  "This chat's session is open in another program, so nothing was run. Close it there and send the message again in a minute, or send /new.",
+);
+
 export const notStarted = (program: string, code: string): TurnError =>
   fault(
     `its command could not be started (${code})`,

@@ -1,13 +1,15 @@
 /**
- * A killed process can clean up nothing, so each agent runs under a keeper: a small Node program that leads the
- * agent's process group, and ends that group when its channel to us closes, whatever closed it.
+ * A killed process can clean up nothing, so each agent runs under a keeper: a small Node program that ends the agent
+ * and all that it has started when its channel to us closes, whatever closed it.
  */
+
+export type Environment = Readonly<Record<string, string>>;
 
 export interface Launch {
   readonly program: string;
   readonly args: ReadonlyArray<string>;
   readonly cwd: string;
-  readonly env: Readonly<Record<string, string>>;
+  readonly env: Environment;
 }
 
 export interface Ending {
@@ -20,16 +22,52 @@ export interface Ending {
 }
 
 const STDERR_KEPT = 400;
-const KILL_AFTER_MS = 2000;
+export const KILL_AFTER_MS = 2000;
 
 /**
- * It is sent a `Launch` and replies with an `Ending`. It is text so that it survives any bundler.
+ * Finds what has left the keeper's process group: its descendants, and orphans that still carry its tag in their
+ * environment. Inside a fence, whatever this misses ends with the fence.
+ */
+const FIND_STRAYS = `
+const tag = require("node:crypto").randomUUID();
+const strays = new Set();
+const listProcesses = () => {
+  if (process.platform !== "linux") {
+    const lines = spawnSync("ps", ["-axEww", "-o", "pid=,ppid=,command="], { encoding: "utf8", maxBuffer: Infinity });
+    return (lines.stdout ?? "").split("\\n").map((line) => [...line.trim().split(/\\s+/, 2), line]);
+  }
+  const read = (pid, file) => { try { return fs.readFileSync("/proc/" + pid + "/" + file, "latin1"); } catch { return ""; } };
+  return fs.readdirSync("/proc").filter(Number).map((pid) => [pid, /^PPid:\\s*(\\d+)/m.exec(read(pid, "status"))?.[1], read(pid, "environ")]);
+};
+const findStrays = () => {
+  const all = listProcesses();
+  for (let known = -1; known < strays.size; ) {
+    known = strays.size;
+    for (const [pid, parent, env] of all) {
+      if (+parent === process.pid || strays.has(+parent) || env?.includes(tag)) strays.add(+pid);
+    }
+  }
+  return strays;
+};`;
+
+/**
+ * It is sent a `Launch`, later "stop", and replies with an `Ending`. It is text so that it survives any bundler, and
+ * it must be started in a process group of its own, which is what process 0 stands for.
  * "close" comes when all that share the agent's standard error have gone, which lets those behind a wrapper tidy up.
  */
 export const KEEPER = `
+const fs = require("node:fs");
+const { spawn, spawnSync } = require("node:child_process");
+${FIND_STRAYS}
 let agent, timer;
 const ending = { said: "" };
-const signal = (name) => process.platform === "win32" ? agent?.kill(name) : process.kill(-process.pid, name);
+const signal = (name) => {
+  if (process.platform === "win32") {
+    if (agent?.exitCode === null) spawnSync("taskkill", ["/T", "/F", "/PID", String(agent.pid)], { windowsHide: true });
+    return;
+  }
+  for (const pid of [...findStrays(), 0]) try { process.kill(pid, name); } catch {}
+};
 const die = () => { signal("SIGKILL"); process.exit(); };
 const finish = () => process.connected ? process.send(ending, die) : die();
 const stop = () => {
@@ -38,14 +76,15 @@ const stop = () => {
   timer = setTimeout(finish, ${KILL_AFTER_MS});
   signal("SIGTERM");
 };
-process.on("disconnect", stop).on("SIGTERM", stop).once("message", ({ program, args, cwd, env }) => {
+const start = ({ program, args, cwd, env }) => {
   const fail = (error) => { ending.spawnError = String(error.code); finish(); };
   try {
-    agent = require("node:child_process").spawn(program, args, { cwd, env, stdio: [0, 1, "pipe"], windowsHide: true });
+    agent = spawn(program, args, { cwd, env: { ...env, AGENT_PROCESS_TAG: tag }, stdio: [0, 1, "pipe"], windowsHide: true });
   } catch (error) {
     return fail(error);
   }
   agent.on("error", fail).on("close", finish);
   agent.on("exit", (code, name) => { ending.status = String(name ?? code); stop(); });
   agent.stderr?.setEncoding("utf8").on("data", (text) => { ending.said = (ending.said + text).slice(-${STDERR_KEPT}); });
-});`;
+};
+process.on("disconnect", stop).on("SIGTERM", stop).on("message", (message) => message === "stop" ? stop() : start(message));`;

@@ -5,25 +5,17 @@ import type { TurnError } from "../backend.ts";
 import type { Connection } from "./connection.ts";
 import * as Faults from "./faults.ts";
 
-export type Session = Pick<NewSessionResponse, "sessionId" | "modes" | "configOptions">;
+export interface Session extends Pick<NewSessionResponse, "sessionId" | "modes" | "configOptions"> {
+  /** The mode that the agent has last reported moving to. */
+  movedTo?: string;
+}
 
 export interface Mode {
   /** Absent if the agent has no modes. */
   readonly id: string | undefined;
-  /** Whether this update says that the agent has moved to a mode that may not ask. */
+  /** Takes note of an update, and gives whether the agent has moved to a mode that may not ask. */
   readonly isLeftBy: (update: SessionUpdate) => boolean;
 }
-
-/** OpenCode has no mode that asks. It has rules, and this variable overrides those in its files. */
-export const askingEnvironment = {
-  OPENCODE_PERMISSION: JSON.stringify({ edit: "ask", bash: "ask", webfetch: "ask", websearch: "ask" }),
-} as const;
-
-/** `default` is that of Claude Code, Gemini CLI and Qwen Code; `read-only` is that of Codex. */
-const ASKING = ["default", "read-only"];
-
-/** Agents enter it by themselves, and change nothing in it. */
-const PLANNING = "plan";
 
 type Selector = Extract<SessionConfigOption, { type: "select" }>;
 
@@ -44,18 +36,25 @@ const modeAfter = (update: SessionUpdate): string | undefined => {
 /** For every turn, whatever mode the agent reports: it may have been lost, or changed by the last turn. */
 export const enterMode = Effect.fnUntraced(function* (
   connection: Connection,
-  { sessionId, modes, configOptions }: Session,
+  session: Session,
   named: string | undefined,
 ): Effect.fn.Return<Mode, TurnError> {
+  const { sessionId, modes, configOptions } = session;
   const selector = selectorIn(configOptions);
   const selectable = selector ? valuesOf(selector) : [];
   const offered = [...new Set([...selectable, ...(modes?.availableModes.map(({ id }) => id) ?? [])])];
-  const isOpenCode = /opencode/i.test(connection.agent.agentInfo?.name ?? "");
-  const asking = isOpenCode && named === undefined ? ["build"] : ASKING;
-  const id = named ?? asking.find((mode) => offered.includes(mode));
+  const current = session.movedTo ?? selector?.currentValue ?? modes?.currentModeId;
+  const { askingModes, stricterModes } = connection.traits;
+  const asking = askingModes(current);
+  // The owner's own settings may start it in a stricter mode, which is not ours to loosen.
+  const wanted = [...stricterModes.filter((mode) => mode === current), ...asking];
+  const id = named ?? wanted.find((mode) => offered.includes(mode));
   const isLeftBy: Mode["isLeftBy"] = (update) => {
     const mode = modeAfter(update);
-    return mode !== undefined && ![id, PLANNING, ...asking].includes(mode);
+    if (mode === undefined) return false;
+    const isLeft = ![id, ...stricterModes, ...asking].includes(mode);
+    if (!isLeft) session.movedTo = mode;
+    return isLeft;
   };
   if (id === undefined) return offered.length > 0 ? yield* Faults.noAskingMode(offered) : { id, isLeftBy };
   if (!offered.includes(id)) return yield* Faults.noSuchMode(id, offered);

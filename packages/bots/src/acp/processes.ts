@@ -2,17 +2,19 @@
 import { Duration, Effect, Exit, FiberMap, Scope } from "effect";
 import type { TurnError } from "../backend.ts";
 import { type AcpConfig, acpDefaults } from "../bot-config.ts";
+import type { Place } from "./child.ts";
 import { connect, type Connection } from "./connection.ts";
 
 export interface Processes {
   /** The caller must hold the folder, which is what keeps a process to one turn at a time. */
-  readonly borrow: (config: AcpConfig, folder: string) => Effect.Effect<Connection, TurnError, Scope.Scope>;
+  readonly borrow: (config: AcpConfig, place: Place) => Effect.Effect<Connection, TurnError, Scope.Scope>;
   /** Stops the idle processes that are out of date. A busy one stops when it is given back. */
   readonly sweep: Effect.Effect<void>;
 }
 
 interface Process {
   readonly config: AcpConfig;
+  readonly place: Place;
   readonly connection: Connection;
   readonly scope: Scope.Closeable;
 }
@@ -36,22 +38,23 @@ export const make = Effect.fnUntraced(function* (
   const take = Effect.fnUntraced(function* (
     key: string,
     config: AcpConfig,
-    folder: string,
+    place: Place,
   ): Effect.fn.Return<Process, TurnError> {
     yield* FiberMap.remove(timers, key);
     const kept = idle.get(key);
-    if (kept && isUsable(kept)) {
+    // A fence that has become possible since it started is put up now.
+    if (kept && isUsable(kept) && kept.place.fence._tag === place.fence._tag) {
       idle.delete(key);
       return kept;
     }
     yield* stop(key);
     const scope = yield* Scope.fork(parent);
-    const connection = yield* connect(config, folder).pipe(
+    const connection = yield* connect(config, place).pipe(
       Scope.provide(scope),
       Effect.interruptible,
       Effect.onError(() => Scope.close(scope, Exit.void)),
     );
-    return { config, connection, scope };
+    return { config, place, connection, scope };
   });
 
   const giveBack = (key: string, process: Process): Effect.Effect<unknown> => {
@@ -66,10 +69,10 @@ export const make = Effect.fnUntraced(function* (
   };
 
   return {
-    borrow: (config, folder) => {
-      const key = JSON.stringify([config.id, folder]);
+    borrow: (config, place) => {
+      const key = JSON.stringify([config.id, place.folder]);
       return Effect.map(
-        Effect.acquireRelease(take(key, config, folder), (process) => giveBack(key, process)),
+        Effect.acquireRelease(take(key, config, place), (process) => giveBack(key, process)),
         ({ connection }) => connection,
       );
     },

@@ -1,4 +1,4 @@
-/** Which of an agent's sessions belongs to each destination. */
+/** Which of an agent's sessions belongs to each destination, and which agents may run without a fence. */
 import type { BotInput } from "@crumble/gateway/bots";
 import { AccountId, Database } from "@crumble/gateway/database";
 import { insist } from "@crumble/gateway/store-error";
@@ -14,6 +14,9 @@ export interface StoredSession {
 export interface SessionStore {
   readonly find: (input: BotInput) => Effect.Effect<StoredSession | undefined>;
   readonly save: (input: BotInput, session: StoredSession) => Effect.Effect<void>;
+  /** Consent is for one `origin`, so it does not pass to another program that takes the bot's ID. */
+  readonly hasConsent: (botId: string, origin: string) => Effect.Effect<boolean>;
+  readonly saveConsent: (botId: string, origin: string) => Effect.Effect<void>;
 }
 
 export const make: Effect.Effect<SessionStore, never, Database | SqlClient> = Effect.gen(function* () {
@@ -35,6 +38,20 @@ export const make: Effect.Effect<SessionStore, never, Database | SqlClient> = Ef
           ${origin}, ${sessionId})
         ON CONFLICT (account_id, bot_id, adapter_id, channel_id) DO UPDATE
         SET conversation = excluded.conversation, origin = excluded.origin, session_id = excluded.session_id`.pipe(
+        Effect.asVoid,
+        database.write,
+        insist,
+      ),
+    hasConsent: (botId, origin) =>
+      sql`SELECT 1 FROM fence_consents
+        WHERE account_id = ${account} AND bot_id = ${botId} AND origin = ${origin}`.pipe(
+        Effect.map((rows) => rows.length > 0),
+        database.read,
+        insist,
+      ),
+    saveConsent: (botId, origin) =>
+      sql`INSERT INTO fence_consents (account_id, bot_id, origin) VALUES (${account}, ${botId}, ${origin})
+        ON CONFLICT (account_id, bot_id) DO UPDATE SET origin = excluded.origin`.pipe(
         Effect.asVoid,
         database.write,
         insist,

@@ -3,6 +3,7 @@ import type { BotInput } from "@crumble/gateway/bots";
 import { Effect } from "effect";
 import type { TurnError } from "../backend.ts";
 import { type Connection, explain } from "./connection.ts";
+import * as Faults from "./faults.ts";
 import type { Session } from "./modes.ts";
 import type { SessionStore } from "./session-store.ts";
 
@@ -15,7 +16,7 @@ export const newSession = (connection: Connection): Effect.Effect<Session, TurnE
 
 /** Resuming comes first, since loading replays the whole history. */
 const reopen = Effect.fnUntraced(function* (
-  { agent, folder, request, quiet }: Connection,
+  { agent, traits, folder, request, quiet }: Connection,
   sessionId: string,
 ): Effect.fn.Return<Session | undefined, TurnError> {
   const { loadSession, sessionCapabilities } = agent.agentCapabilities ?? {};
@@ -26,8 +27,10 @@ const reopen = Effect.fnUntraced(function* (
   for (const method of methods) {
     const session = yield* request(method, { sessionId, cwd: folder, mcpServers: [] }).pipe(
       Effect.map((reply): Session => ({ ...reply, sessionId })),
-      Effect.catchTag("Refusal", ({ said }) =>
-        Effect.as(Effect.logWarning(`An agent's ${method} failed: ${said}`), undefined),
+      Effect.catchTag("Refusal", ({ said, data }) =>
+        traits.sessionInUse?.test(data)
+          ? Effect.fail(Faults.sessionInUse)
+          : Effect.as(Effect.logWarning(`An agent's ${method} failed: ${said}`), undefined),
       ),
     );
     if (!session) continue;
@@ -38,11 +41,18 @@ const reopen = Effect.fnUntraced(function* (
   return undefined;
 });
 
+interface Found {
+  readonly session: Session;
+  readonly isContextLost: boolean;
+  /** Makes it the destination's session. Until a prompt is certain, that would only hide a loss of context. */
+  readonly adopt: Effect.Effect<void>;
+}
+
 export const sessionFor = Effect.fnUntraced(function* (
   connection: Connection,
   store: SessionStore,
   input: BotInput,
-): Effect.fn.Return<{ readonly session: Session; readonly isContextLost: boolean }, TurnError> {
+): Effect.fn.Return<Found, TurnError> {
   const { origin, sessions } = connection;
   const stored = yield* store.find(input);
   const earlier =
@@ -51,6 +61,6 @@ export const sessionFor = Effect.fnUntraced(function* (
       : undefined;
   const session = earlier ?? (yield* newSession(connection));
   sessions.set(session.sessionId, session);
-  if (!earlier) yield* store.save(input, { origin, sessionId: session.sessionId });
-  return { session, isContextLost: stored !== undefined && !earlier };
+  const adopt = earlier ? Effect.void : store.save(input, { origin, sessionId: session.sessionId });
+  return { session, isContextLost: stored !== undefined && !earlier, adopt };
 });

@@ -1,7 +1,8 @@
 /** One turn of an agent: the session, its mode, the prompt, and the permission requests on the way. */
 import type * as Acp from "@agentclientprotocol/sdk";
 import type { BotInput } from "@crumble/gateway/bots";
-import { Deferred, Effect, Fiber, FiberSet, type Scope } from "effect";
+import { timeoutAwake } from "@crumble/gateway/time";
+import { Deferred, Effect, Exit, Fiber, FiberSet, type Scope } from "effect";
 import { type TurnContext, TurnError } from "../backend.ts";
 import type { AcpConfig } from "../bot-config.ts";
 import { promptOf } from "../prompt.ts";
@@ -13,8 +14,8 @@ import type { SessionStore } from "./session-store.ts";
 import { sessionFor } from "./sessions.ts";
 import { approvalOf } from "./tool-text.ts";
 
-/** How long an agent has to end a cancelled turn, before its process is ended. */
-const CANCEL_GRACE = "5 seconds";
+/** How long an agent has to end a cancelled turn and save its session, before its process is ended. */
+const CANCEL_GRACE_MS = 5000;
 
 const CONTEXT_LOST = "The agent's earlier session could not be resumed, so it started without that context.";
 const NOBODY_TO_ASK = "A tool was rejected, because approval cannot be given here. Ask from a chat app.";
@@ -68,7 +69,8 @@ const converse = Effect.fnUntraced(function* (
   yield* turn.begin;
   yield* connection.listen({
     sessionId,
-    onUpdate: (update) => {
+    onUpdate: (sent) => {
+      const update = connection.traits.translate?.(sent) ?? sent;
       if (mode.isLeftBy(update)) Deferred.doneUnsafe(modeLeft, Effect.fail(Faults.leftMode));
       answer.add(update);
     },
@@ -80,48 +82,55 @@ const converse = Effect.fnUntraced(function* (
 
   const text = promptOf(turn.input).toWellFormed();
   const prompt = [{ type: "text", text } as const, ...imagesOf(turn.input)];
-  const reply = yield* connection
+  const prompting = connection
     .request("session/prompt", { sessionId, prompt }, [text])
     .pipe(Effect.catchTag("Refusal", explain), Effect.forkScoped({ startImmediately: true }));
-  // The folder is given up only once the agent has really stopped.
-  yield* Effect.addFinalizer(() =>
-    reply.pollUnsafe()
-      ? Effect.void
-      : connection
-          .cancel(sessionId)
-          .pipe(
-            Effect.andThen(Deferred.succeed(halted, NOT_ANSWERED)),
-            Effect.andThen(Fiber.await(reply)),
-            Effect.interruptible,
-            Effect.timeoutOrElse({ duration: CANCEL_GRACE, orElse: () => connection.stop }),
-          ),
+  // Agents obey a cancel and still leave commands running, so the process is ended too, before the folder is given up.
+  const reply = yield* Effect.acquireRelease(prompting, (pending, exit) =>
+    Exit.hasInterrupts(exit) || Deferred.isDoneUnsafe(modeLeft)
+      ? connection.cancel(sessionId).pipe(
+          Effect.andThen(Deferred.succeed(halted, NOT_ANSWERED)),
+          Effect.andThen(Fiber.await(pending)),
+          timeoutAwake(CANCEL_GRACE_MS, () => Effect.void),
+          Effect.andThen(connection.stop),
+        )
+      : Effect.void,
   );
   return (yield* Effect.raceFirst(Deferred.await(modeLeft), Fiber.join(reply))).stopReason;
 }, Effect.scoped);
 
-export const runTurn = Effect.fnUntraced(function* (
+/** Gets the session ready. Until `prompt` is run, the agent has been told nothing. */
+export const prepareTurn = Effect.fnUntraced(function* (
   config: AcpConfig,
   connection: Connection,
   store: SessionStore,
   turn: TurnContext,
-): Effect.fn.Return<string, TurnError> {
+): Effect.fn.Return<{ readonly prompt: Effect.Effect<string, TurnError> }, TurnError> {
   const hasImages = turn.input.files?.some(({ kind }) => kind === "image");
   if (hasImages && !connection.agent.agentCapabilities?.promptCapabilities?.image)
     return yield* Faults.noImages;
   // A request that is left unanswered could take effect in the middle of the next turn.
   const orStop = Effect.onInterrupt(() => connection.stop);
-  const { session, isContextLost } = yield* orStop(sessionFor(connection, store, turn.input));
-  const answer = new Answer();
-  if (isContextLost) answer.notes.add(CONTEXT_LOST);
-  turn.exposeProgress(() => answer.progress);
+  const { session, isContextLost, adopt } = yield* orStop(sessionFor(connection, store, turn.input));
+  const mode = yield* orStop(enterMode(connection, session, config.mode));
 
-  const stopReason = yield* orStop(enterMode(connection, session, config.mode)).pipe(
-    Effect.flatMap((mode) => converse(connection, session.sessionId, mode, turn, answer)),
-    Effect.mapError(
-      ({ message, advice }) => new TurnError({ message, advice: [advice, ...answer.notes].join(" ") }),
-    ),
-  );
-  const note = STOP_NOTES[stopReason];
-  if (note) answer.notes.add(note);
-  return answer.text || `(${answer.wasRejected ? REJECTED : WORDLESS})`;
+  const prompt = Effect.gen(function* () {
+    yield* adopt;
+    const answer = new Answer();
+    if (isContextLost) answer.notes.add(CONTEXT_LOST);
+    turn.exposeProgress(() => answer.progress);
+    const stopReason = yield* Effect.mapError(
+      converse(connection, session.sessionId, mode, turn, answer),
+      ({ message, advice }) =>
+        new TurnError({
+          message,
+          advice: [advice, ...answer.notes].join(" "),
+          partial: answer.said || undefined,
+        }),
+    );
+    const note = STOP_NOTES[stopReason];
+    if (note) answer.notes.add(note);
+    return answer.text || `(${answer.wasRejected ? REJECTED : WORDLESS})`;
+  });
+  return { prompt };
 });

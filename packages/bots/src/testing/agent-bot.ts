@@ -6,17 +6,21 @@ import type { Script } from "./scripted-agent.ts";
 
 const PROGRAM = fileURLToPath(new URL("scripted-agent.ts", import.meta.url));
 
+/** Where this is false, tests run their agents unfenced, and those of the fence itself are skipped. */
+export const canFence: boolean =
+  spawnSync("bwrap", "--dev-bind / / --unshare-user --unshare-pid --proc /proc true".split(" ")).status === 0;
+
 export const agentBot = (cwd: string, script: Script = {}): AcpConfig => ({
   id: "coder",
   kind: "acp",
   command: [process.execPath, PROGRAM],
   cwd,
   env: { SCRIPT: JSON.stringify(script) },
+  ...(!canFence && { fence: false }),
 });
 
-/** Which of the IDs that the `pids` step gave still run. A process that has ended and is not yet reaped does not. */
-export const stillRunning = (pids: string): ReadonlyArray<string> =>
-  pids.split(" ").filter((pid) => {
-    const { stdout } = spawnSync("ps", ["-o", "stat=", "-p", pid], { encoding: "utf8" });
-    return /^\s*[^Z\s]/.test(stdout);
-  });
+/** Which of the IDs that the `pids` step gave still run. They are in command lines, since a fence has its own numbers. */
+export const stillRunning = (pids: string): ReadonlyArray<string> => {
+  const { stdout } = spawnSync("ps", ["-Aww", "-o", "args="], { encoding: "utf8" });
+  return pids.split(" ").filter((id) => id !== "" && stdout.includes(id));
+};

@@ -2,8 +2,8 @@
  * An Agent Client Protocol agent to run as a program. Each line of a prompt is one of its `steps` with an argument,
  * and `Script`, as JSON in the variable SCRIPT, sets its character. It keeps its sessions in its working folder.
  */
-import { spawn } from "node:child_process";
-import { randomUUID } from "node:crypto";
+import { spawn, spawnSync } from "node:child_process";
+import { randomInt, randomUUID } from "node:crypto";
 import { appendFileSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { Readable, Writable } from "node:stream";
 import * as Acp from "@agentclientprotocol/sdk";
@@ -18,8 +18,11 @@ export interface Script {
   readonly takesImages?: boolean;
   /** The error code that each of these methods gives. */
   readonly errors?: Readonly<Record<string, number>>;
+  readonly errorData?: unknown;
   /** It outlives a closed standard input and SIGTERM, as does a child that it starts. */
   readonly isStubborn?: boolean;
+  /** A shell command that it runs in place of OpenCode's `debug config`. */
+  readonly debugConfig?: string;
 }
 
 const script: Script = JSON.parse(process.env.SCRIPT ?? "{}");
@@ -27,20 +30,44 @@ const { reopens = ["resume", "load"], modes = ["yolo", "default"] } = script;
 const modeOf = new Map<string, string>();
 let cancel = (): void => {};
 
+if (process.argv.slice(2).join(" ") === "debug config") {
+  process.exit(spawnSync("sh", ["-c", script.debugConfig ?? "echo {}"], { stdio: "inherit" }).status);
+}
+
+const pids: Array<string> = [];
+const newId = (): string => {
+  const id = String(randomInt(1e13, 1e14));
+  pids.push(id);
+  return id;
+};
+process.title = newId();
+
 const STUBBORN = `process.on("SIGTERM", () => {}); setInterval(() => {}, 1e6);`;
-const pids = [process.pid];
+const stubborn = (): Array<string> => ["-e", STUBBORN, newId()];
 if (script.isStubborn) {
   process.on("SIGTERM", () => {});
   setInterval(() => {}, 1e6);
-  pids.push(spawn(process.execPath, ["-e", STUBBORN], { stdio: "ignore" }).pid ?? 0);
+  spawn(process.execPath, stubborn(), { stdio: "ignore" });
 }
+
+/** Starts a process that is meant to outlast the turn. */
+const leave = (how: string): void => {
+  const options = {
+    stdio: "ignore",
+    detached: how !== "child",
+    ...(how.includes("bare") && { env: {} }),
+  } as const;
+  if (how.includes("orphan"))
+    spawnSync("/bin/sh", ["-c", '"$@" &', "sh", process.execPath, ...stubborn()], options);
+  else spawn(process.execPath, stubborn(), options);
+};
 
 const log = (event: string): void => appendFileSync("agent.log", `${event}\n`);
 
 const receive = (method: string): void => {
   log(method);
   const code = script.errors?.[method];
-  if (code) throw new Acp.RequestError(code, "The agent's own words.");
+  if (code) throw new Acp.RequestError(code, "The agent's own words.", script.errorData);
 };
 
 const stateOf = (sessionId: string): Omit<Acp.NewSessionResponse, "sessionId"> => {
@@ -94,6 +121,7 @@ const answer = async (
       sessionUpdate: "tool_call",
       ...toolCall,
       title: "Make a file",
+      kind: "execute",
       rawInput: { command: `touch ${file}` },
     });
     const options = kinds.map((kind) => ({ kind, optionId: `chose ${kind}`, name: "?" }));
@@ -132,6 +160,13 @@ const answer = async (
     wait: () => cancelled,
     hang: () => new Promise(() => {}),
     crash: () => process.exit(3),
+    fail: (words) => Promise.reject(new Acp.RequestError(-32603, words)),
+    mode: () => say(modeOf.get(sessionId) ?? "unset"),
+    leave,
+    run: (command) => {
+      const { stdout, stderr } = spawnSync("/bin/sh", ["-c", command], { encoding: "utf8" });
+      return say(stdout + stderr);
+    },
   };
   for (const line of text.split("\n")) {
     const [name = "", ...words] = line.split(" ");

@@ -138,7 +138,7 @@ const isSetUp = Effect.fnUntraced(function* ({
   return adapter.secretKey !== undefined && (yield* reportSecret(adapter.secretKey)).state !== "unset";
 });
 
-const botChecks = (bot: BotConfig): Effect.Effect<ReadonlyArray<Check>, never, SettingsStore> => {
+const botChecks = (bot: BotConfig): Effect.Effect<ReadonlyArray<Check>, never, Account> => {
   if (!botInfo(bot).enabled) return Effect.succeed([ok("Enabled", "It is off, and was not checked.")]);
   if (addressOf(bot) === undefined) return checkBot(bot, undefined);
   return Effect.matchEffect(

@@ -1,7 +1,7 @@
 import { type AcpConfig, acpDefaults } from "@crumble/bots/bot-config";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { Advanced, TextArea, TextField } from "../controls.tsx";
+import { Advanced, Select, TextArea, TextField } from "../controls.tsx";
 import type { FieldsProps } from "./draft.ts";
 import { presets } from "./presets.ts";
 
@@ -32,6 +32,12 @@ const variableOf = (line: string): readonly [string, string] => {
   return [name.trim(), value.join("=").trim()];
 };
 
+const FENCES = [
+  { value: "", label: "On; ask me if none can be built" },
+  { value: "true", label: "On; never run without it" },
+  { value: "false", label: "Off" },
+];
+
 export const AgentFields = ({ bot, change }: FieldsProps<AcpConfig>): VNode => {
   const [program = "", ...args] = bot.command;
   const known = presets.find((preset) => preset.bot.kind === "acp" && preset.bot.command[0] === program);
@@ -41,7 +47,7 @@ export const AgentFields = ({ bot, change }: FieldsProps<AcpConfig>): VNode => {
         label="Working folder"
         required
         placeholder="~/projects/app"
-        hint="The agent starts here, but it runs as the gateway's user and can read all of that user's files."
+        hint="The agent starts here, but it runs as the gateway's user and can reach that user's other files."
         value={bot.cwd}
         onChange={(cwd) => change({ cwd })}
       />
@@ -63,6 +69,13 @@ export const AgentFields = ({ bot, change }: FieldsProps<AcpConfig>): VNode => {
         hint="One on each line, without quotes."
         initial={args}
         onChange={(lines) => change({ command: [program, ...lines] })}
+      />
+      <Select
+        label="Fence"
+        hint="It keeps the agent from the gateway's tokens, messages and code. It needs Linux and bubblewrap."
+        options={FENCES}
+        value={String(bot.fence ?? "")}
+        onChange={(value) => change({ fence: value === "" ? undefined : value === "true" })}
       />
       <Advanced>
         <TextField

@@ -1,0 +1,95 @@
+/** Works out the mounts that keep guarded paths from an agent, by whatever way it comes at them. */
+import * as Fs from "node:fs";
+import { dirname, join, sep } from "node:path";
+import { Result } from "effect";
+
+/** Full paths. One that is missing is made as an empty folder, so that no agent can make it first. */
+export interface Guarded {
+  /** Folders that look empty, but for the read-only paths within them. */
+  readonly hidden: ReadonlyArray<string>;
+  readonly readOnly: ReadonlyArray<string>;
+}
+
+export interface Mount {
+  /** A real path. */
+  readonly path: string;
+  readonly access: "open" | "readOnly" | "hidden";
+}
+
+/** As many as Linux follows. */
+const MAX_LINKS = 40;
+
+const orNothing = <A>(action: () => A): A | undefined => Result.getOrUndefined(Result.try(action));
+
+const isWithin = (path: string, folder: string): boolean => join(path, sep).startsWith(join(folder, sep));
+
+/** An owner can give itself the right to write. */
+const isChangeable = (folder: string): boolean =>
+  Fs.statSync(folder).uid === process.getuid?.() ||
+  Result.isSuccess(Result.try(() => Fs.accessSync(folder, Fs.constants.W_OK)));
+
+const foldersIn = (folder: string): ReadonlyArray<string> =>
+  (orNothing(() => Fs.readdirSync(folder, { withFileTypes: true })) ?? [])
+    .filter((entry) => entry.isDirectory())
+    .map(({ name }) => join(folder, name));
+
+interface Route {
+  /** The real path, unless it is missing. */
+  readonly end: string | undefined;
+  /** Each real folder on the way. */
+  readonly passed: ReadonlyArray<string>;
+  /** Those among them where the next step is a link, or is missing. */
+  readonly loose: ReadonlyArray<string>;
+}
+
+/** Follows a path step by step, as the system does. */
+const routeTo = (path: string): Route => {
+  orNothing(() => Fs.mkdirSync(path, { recursive: true }));
+  const passed: Array<string> = [];
+  const loose: Array<string> = [];
+  const names = path.split(sep);
+  let at: string = sep;
+  for (let name = names.shift(); name !== undefined; name = names.shift()) {
+    const next = join(at, name);
+    const found = orNothing(() => Fs.lstatSync(next));
+    passed.push(at);
+    if (!found || loose.length > MAX_LINKS) return { end: undefined, passed, loose: [...loose, at] };
+    if (found.isSymbolicLink()) {
+      const target = Fs.readlinkSync(next);
+      loose.push(at);
+      names.unshift(...target.split(sep));
+      if (target.startsWith(sep)) at = sep;
+    } else at = next;
+  }
+  return { end: at, passed, loose };
+};
+
+const endsOf = (routes: ReadonlyArray<Route>): Array<string> => routes.flatMap(({ end }) => end ?? []);
+
+/**
+ * Parents come first. An agent that could rename a folder above a guarded path could put its own in that place,
+ * so each is made a mount point, which cannot be renamed. A link cannot be a mount point, so the folder that holds
+ * one is made read-only, and the folders within that are opened again.
+ */
+export const mountsFor = (guarded: Guarded): ReadonlyArray<Mount> => {
+  const [toHidden, toReadOnly] = [guarded.hidden.map(routeTo), guarded.readOnly.map(routeTo)];
+  const [hidden, readOnly] = [endsOf(toHidden), endsOf(toReadOnly)];
+  const routes = [...toHidden, ...toReadOnly];
+  const isOpen = (path: string): boolean => ![...hidden, ...readOnly].some((end) => isWithin(path, end));
+  const frozen = [...new Set(routes.flatMap(({ loose }) => loose))].filter(isOpen).filter(isChangeable);
+  const pinned = routes.flatMap(({ passed }) => passed).filter((folder) => isChangeable(dirname(folder)));
+
+  // A later entry replaces an earlier one.
+  const mounts = new Map<string, Mount["access"]>([
+    ...[sep, ...pinned, ...frozen.flatMap(foldersIn)].filter(isOpen).map((path) => [path, "open"] as const),
+    ...[...frozen, ...readOnly].map((path) => [path, "readOnly"] as const),
+    ...hidden.map((path) => [path, "hidden"] as const),
+  ]);
+  return [...mounts]
+    .map(([path, access]) => ({ path, access }))
+    .toSorted((one, other) => one.path.length - other.path.length);
+};
+
+/** The mount that decides what an agent can do at this real path. */
+export const mountAt = (mounts: ReadonlyArray<Mount>, path: string): Mount | undefined =>
+  mounts.findLast((mount) => isWithin(path, mount.path));

@@ -1,0 +1,87 @@
+/** Fences an agent in with bubblewrap: it sees only its own processes, and cannot touch the host's guarded paths. */
+import { execFile } from "node:child_process";
+import { realpath } from "node:fs/promises";
+import { homedir } from "node:os";
+import { Data, Effect } from "effect";
+import type { TurnError } from "../backend.ts";
+import type { AcpConfig } from "../bot-config.ts";
+import * as Faults from "./faults.ts";
+import { type Mount, mountAt, mountsFor } from "./fence-mounts.ts";
+import { GuardedPaths } from "./guarded-paths.ts";
+
+export type Fence = Data.TaggedEnum<{
+  /** `wrapper` goes before a command, to run it inside. */
+  Built: { readonly wrapper: ReadonlyArray<string> };
+  SwitchedOff: {};
+  /** `reason` is a few sentences for the owner: why, and how to get one. */
+  Impossible: { readonly reason: string };
+}>;
+export const Fence: Data.TaggedEnum.Constructor<Fence> = Data.taggedEnum<Fence>();
+
+/** Root could take the mounts away, so inside it is an ordinary user. It also owns the disks' devices. */
+const FOR_ROOT = ["--unshare-user", "--uid", "1000", "--gid", "1000", "--dev", "/dev"];
+
+const optionsOf = ({ path, access }: Mount): ReadonlyArray<string> =>
+  ({
+    open: ["--dev-bind-try", path, path],
+    readOnly: ["--ro-bind", path, path],
+    hidden: ["--tmpfs", path],
+  })[access];
+
+const wrapperOf = (mounts: ReadonlyArray<Mount>): ReadonlyArray<string> =>
+  [
+    ["bwrap", ...mounts.flatMap(optionsOf)],
+    process.getuid?.() === 0 ? FOR_ROOT : [],
+    ["--unshare-pid", "--proc", "/proc", "--die-with-parent", "--new-session", "--chdir", "/", "--"],
+  ].flat();
+
+interface Failure {
+  readonly isMissing: boolean;
+  readonly said: string;
+}
+
+const tryOut = ([program = "", ...args]: ReadonlyArray<string>): Effect.Effect<Failure | undefined> =>
+  Effect.callback((resume, signal) => {
+    const env = { PATH: process.env.PATH };
+    execFile(program, [...args, process.execPath, "--version"], { env, signal }, (error, _output, said) => {
+      const failure = error && {
+        isMissing: error.code === "ENOENT",
+        said: said.trim().split("\n")[0] || String(error.code ?? error.signal),
+      };
+      resume(Effect.succeed(failure ?? undefined));
+    });
+  });
+
+/** Tries a fence that guards nothing, so that no trouble with a path can pass for a machine without fences. */
+const obstacle = Effect.gen(function* () {
+  if (process.platform !== "linux") {
+    return "A fence needs Linux. To get one, run the gateway in a Linux virtual machine.";
+  }
+  const failure = yield* tryOut(wrapperOf([{ path: "/", access: "open" }]));
+  if (!failure) return undefined;
+  return failure.isMissing
+    ? "`bwrap` is not on the gateway's PATH. To get a fence, install bubblewrap, as with `sudo apt install bubblewrap`."
+    : `bubblewrap cannot work here (${failure.said}). To get a fence, let it make user namespaces: a container, a systemd unit or AppArmor may forbid them. See "Getting a fence" in docs/agents.md.`;
+});
+
+/** `folder` is the real path of the working folder. */
+export const fenceFor = Effect.fnUntraced(function* (
+  config: AcpConfig,
+  folder: string,
+): Effect.fn.Return<Fence, TurnError> {
+  if (config.fence === false) return Fence.SwitchedOff();
+  const reason = yield* obstacle;
+  if (reason !== undefined) return Fence.Impossible({ reason });
+
+  const mounts = mountsFor(yield* yield* GuardedPaths);
+  const atWork = mountAt(mounts, folder);
+  if (atWork?.access === "hidden") return yield* Faults.folderHidden(atWork.path);
+  if (atWork?.access === "readOnly") return yield* Faults.folderReadOnly(atWork.path);
+  const home = config.env?.HOME ?? homedir();
+  const atHome = mountAt(mounts, yield* Effect.promise(() => realpath(home).catch(() => home)));
+  if (atHome?.access === "hidden") return yield* Faults.homeHidden(atHome.path);
+
+  const wrapper = wrapperOf(mounts);
+  const failure = yield* tryOut(wrapper);
+  return failure ? yield* Faults.fenceFailed(failure.said) : Fence.Built({ wrapper });
+});

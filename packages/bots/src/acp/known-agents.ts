@@ -1,0 +1,54 @@
+/** All that is particular to one agent. The rest of this folder speaks only the protocol. */
+import { randomUUID } from "node:crypto";
+import type { SessionUpdate } from "@agentclientprotocol/sdk";
+import type { Effect } from "effect";
+import type { TurnError } from "../backend.ts";
+import type { AcpConfig } from "../bot-config.ts";
+import type { Environment, Launch } from "./keeper.ts";
+import { openCodeEnvironment } from "./opencode.ts";
+
+export interface Traits {
+  /** The modes in which it asks before it runs a tool, best first, given the one that a session is in. */
+  readonly askingModes: (current: string | undefined) => ReadonlyArray<string>;
+  /** Those that allow less. A session that is in one is left there. */
+  readonly stricterModes: ReadonlyArray<string>;
+  /** Variables that it must be started again with. `read` runs it with other arguments, and gives its output. */
+  readonly prepare?: (
+    config: AcpConfig,
+    launch: Launch,
+    read: (args: ReadonlyArray<string>) => Effect.Effect<string, TurnError>,
+  ) => Effect.Effect<Environment, TurnError>;
+  /** Puts an update into the protocol's own form. */
+  readonly translate?: (update: SessionUpdate) => SessionUpdate;
+  /** Matches the data of its refusal to reopen a session that another program has open. */
+  readonly sessionInUse?: RegExp;
+}
+
+/** `default` is that of Claude Code, Gemini CLI and Qwen Code; `read-only` is that of Codex. */
+const USUAL: Traits = { askingModes: () => ["default", "read-only"], stricterModes: ["plan"] };
+
+const modeFromText = (update: SessionUpdate): SessionUpdate => {
+  if (update.sessionUpdate !== "agent_message_chunk" || update.content.type !== "text") return update;
+  const currentModeId = /^\[MODE_UPDATE\] (\w+)$/.exec(update.content.text)?.[1];
+  return currentModeId ? { sessionUpdate: "current_mode_update", currentModeId } : update;
+};
+
+/** By the name that the agent gives itself. */
+const KNOWN: ReadonlyArray<readonly [RegExp, Partial<Traits>]> = [
+  // In `dontAsk` it denies whatever it would have asked about.
+  [/claude/i, { stricterModes: ["plan", "dontAsk"] }],
+  [/codex/i, { sessionInUse: /thread_active_writer/ }],
+  [/gemini/i, { translate: modeFromText }],
+  // It asks by rule, so whichever mode the owner has it start in can be made to ask.
+  [/opencode/i, { askingModes: (current = "build") => [current], prepare: openCodeEnvironment }],
+];
+
+export const traitsOf = (name = ""): Traits => ({
+  ...USUAL,
+  ...KNOWN.find(([pattern]) => pattern.test(name))?.[1],
+});
+
+/** For every agent, since OpenCode opens a port that can answer its approvals before it has said who it is. */
+export const precautions = (env: Environment): Environment => ({
+  OPENCODE_SERVER_PASSWORD: env.OPENCODE_SERVER_PASSWORD || randomUUID(),
+});
