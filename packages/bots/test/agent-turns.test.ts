@@ -219,7 +219,6 @@ describe("the mode", () => {
   it.effect.each([
     [{ modes: ["plan", "default"] }, "plan"],
     [{ modes: ["plan", "default"], modesAsOption: true }, "plan"],
-    [{ name: "claude-agent-acp", modes: ["dontAsk", "default"] }, "dontAsk"],
   ])("of %j starts stricter than ours, and stays so until the agent leaves it", ([script, mode]) =>
     Effect.gen(function* () {
       const { ask } = yield* withAgent(script);

@@ -21,7 +21,7 @@ export const folderHidden = (hidden: string): TurnError =>
 export const folderReadOnly = (guarded: string): TurnError =>
   fault(
     "its working folder is read-only inside the fence",
-    `The working folder is within \`${guarded}\`, which the fence keeps agents from changing, because the gateway runs from it or through it. Give the bot another cwd, such as a second clone, or set its fence to false.`,
+    `The working folder is within \`${guarded}\`, which the fence keeps agents from changing, because the gateway depends on it. Give the bot another cwd, such as a second clone, or set its fence to false.`,
   );
 
 export const homeHidden = (hidden: string): TurnError =>

@@ -13,7 +13,8 @@ export interface Guarded {
 export interface Mount {
   /** A real path. */
   readonly path: string;
-  readonly access: "open" | "readOnly" | "hidden";
+  /** `frozen` is read-only but for the folders within it. */
+  readonly access: "open" | "frozen" | "readOnly" | "hidden";
 }
 
 /** As many as Linux follows. */
@@ -69,7 +70,7 @@ const endsOf = (routes: ReadonlyArray<Route>): Array<string> => routes.flatMap((
 /**
  * Parents come first. An agent that could rename a folder above a guarded path could put its own in that place,
  * so each is made a mount point, which cannot be renamed. A link cannot be a mount point, so the folder that holds
- * one is made read-only, and the folders within that are opened again.
+ * one is frozen.
  */
 export const mountsFor = (guarded: Guarded): ReadonlyArray<Mount> => {
   const [toHidden, toReadOnly] = [guarded.hidden.map(routeTo), guarded.readOnly.map(routeTo)];
@@ -82,7 +83,8 @@ export const mountsFor = (guarded: Guarded): ReadonlyArray<Mount> => {
   // A later entry replaces an earlier one.
   const mounts = new Map<string, Mount["access"]>([
     ...[sep, ...pinned, ...frozen.flatMap(foldersIn)].filter(isOpen).map((path) => [path, "open"] as const),
-    ...[...frozen, ...readOnly].map((path) => [path, "readOnly"] as const),
+    ...frozen.map((path) => [path, "frozen"] as const),
+    ...readOnly.map((path) => [path, "readOnly"] as const),
     ...hidden.map((path) => [path, "hidden"] as const),
   ]);
   return [...mounts]

@@ -24,6 +24,7 @@ const FOR_ROOT = ["--unshare-user", "--uid", "1000", "--gid", "1000", "--dev", "
 const optionsOf = ({ path, access }: Mount): ReadonlyArray<string> =>
   ({
     open: ["--dev-bind-try", path, path],
+    frozen: ["--ro-bind", path, path],
     readOnly: ["--ro-bind", path, path],
     hidden: ["--tmpfs", path],
   })[access];

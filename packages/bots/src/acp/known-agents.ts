@@ -10,8 +10,6 @@ import { openCodeEnvironment } from "./opencode.ts";
 export interface Traits {
   /** The modes in which it asks before it runs a tool, best first, given the one that a session is in. */
   readonly askingModes: (current: string | undefined) => ReadonlyArray<string>;
-  /** Those that allow less. A session that is in one is left there. */
-  readonly stricterModes: ReadonlyArray<string>;
   /** Variables that it must be started again with. `read` runs it with other arguments, and gives its output. */
   readonly prepare?: (
     config: AcpConfig,
@@ -25,7 +23,7 @@ export interface Traits {
 }
 
 /** `default` is that of Claude Code, Gemini CLI and Qwen Code; `read-only` is that of Codex. */
-const USUAL: Traits = { askingModes: () => ["default", "read-only"], stricterModes: ["plan"] };
+const USUAL: Traits = { askingModes: () => ["default", "read-only"] };
 
 const modeFromText = (update: SessionUpdate): SessionUpdate => {
   if (update.sessionUpdate !== "agent_message_chunk" || update.content.type !== "text") return update;
@@ -35,8 +33,6 @@ const modeFromText = (update: SessionUpdate): SessionUpdate => {
 
 /** By the name that the agent gives itself. */
 const KNOWN: ReadonlyArray<readonly [RegExp, Partial<Traits>]> = [
-  // In `dontAsk` it denies whatever it would have asked about.
-  [/claude/i, { stricterModes: ["plan", "dontAsk"] }],
   [/codex/i, { sessionInUse: /thread_active_writer/ }],
   [/gemini/i, { translate: modeFromText }],
   // It asks by rule, so whichever mode the owner has it start in can be made to ask.

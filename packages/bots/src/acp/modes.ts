@@ -17,6 +17,9 @@ export interface Mode {
   readonly isLeftBy: (update: SessionUpdate) => boolean;
 }
 
+/** Agents change nothing in it. They enter it by themselves, or start in it where their owner has said so. */
+export const PLANNING = "plan";
+
 type Selector = Extract<SessionConfigOption, { type: "select" }>;
 
 const selectorIn = (options: Session["configOptions"]): Selector | undefined =>
@@ -44,15 +47,14 @@ export const enterMode = Effect.fnUntraced(function* (
   const selectable = selector ? valuesOf(selector) : [];
   const offered = [...new Set([...selectable, ...(modes?.availableModes.map(({ id }) => id) ?? [])])];
   const current = session.movedTo ?? selector?.currentValue ?? modes?.currentModeId;
-  const { askingModes, stricterModes } = connection.traits;
-  const asking = askingModes(current);
-  // The owner's own settings may start it in a stricter mode, which is not ours to loosen.
-  const wanted = [...stricterModes.filter((mode) => mode === current), ...asking];
+  const asking = connection.traits.askingModes(current);
+  // To take it out of planning would lift its own ban on changes.
+  const wanted = current === PLANNING ? [PLANNING, ...asking] : asking;
   const id = named ?? wanted.find((mode) => offered.includes(mode));
   const isLeftBy: Mode["isLeftBy"] = (update) => {
     const mode = modeAfter(update);
     if (mode === undefined) return false;
-    const isLeft = ![id, ...stricterModes, ...asking].includes(mode);
+    const isLeft = ![id, PLANNING, ...asking].includes(mode);
     if (!isLeft) session.movedTo = mode;
     return isLeft;
   };

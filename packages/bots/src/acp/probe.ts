@@ -11,7 +11,7 @@ import { connect } from "./connection.ts";
 import { ensureConsent } from "./consent.ts";
 import * as Faults from "./faults.ts";
 import { Fence, fenceFor } from "./fence.ts";
-import { enterMode } from "./modes.ts";
+import { enterMode, PLANNING } from "./modes.ts";
 import * as SessionStore from "./session-store.ts";
 import { newSession } from "./sessions.ts";
 
@@ -48,7 +48,11 @@ const modeCheck = (id: string | undefined, named: string | undefined): Omit<Chec
       detail: "It has no modes, so its own settings decide whether it asks first.",
     };
   }
-  return { result: "ok", detail: named ? `${id}, as configured.` : `${id}, its asking mode.` };
+  if (named) return { result: "ok", detail: `${id}, as configured.` };
+  return {
+    result: "ok",
+    detail: id === PLANNING ? `${id}, as its own settings say.` : `${id}, its asking mode.`,
+  };
 };
 
 /** Goes as far as a turn would, but gives no prompt: nothing runs and nothing is spent. */
