@@ -2,5 +2,6 @@
 import type { Tables } from "@crumble/gateway/sqlite";
 import { initial } from "./migrations/001-initial.ts";
 import { forgetting } from "./migrations/002-forgetting.ts";
+import { fenceConsents } from "./migrations/003-fence-consents.ts";
 
-export const botTables: Tables = { name: "bots", migrations: [initial, forgetting] };
+export const botTables: Tables = { name: "bots", migrations: [initial, forgetting, fenceConsents] };
