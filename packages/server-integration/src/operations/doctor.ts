@@ -19,7 +19,7 @@ import { checkDatabase, isQuickToCheck } from "../integrity.ts";
 import { RunningServer } from "../running-server.ts";
 import { SettingsStore } from "../settings-store.ts";
 import { configOf, inspectAdapter, platforms } from "./adapters.ts";
-import { reportSecret } from "./secrets.ts";
+import { reportSecret } from "../secret-reports.ts";
 import { readStored } from "./status.ts";
 
 const checkOf =

@@ -6,10 +6,8 @@ import { Effect, type Redacted } from "effect";
 import type { Account } from "../account-runtime.ts";
 import { HostError } from "../host-error.ts";
 import { wakeServer } from "../running-server.ts";
-import { reportSecret, secretKeys } from "../secret-reports.ts";
+import { secretKeys } from "../secret-reports.ts";
 import { cleanSecret, secretOverride, SettingsStore, variableFor } from "../settings-store.ts";
-
-export { reportSecret };
 
 const unknownKey = (key: string, known: ReadonlyArray<string>): HostError => {
   // What has not the shape of a key may be the token itself.
