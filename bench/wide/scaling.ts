@@ -1,7 +1,7 @@
 /** Work that must grow no faster than its input, on awkward text. */
-import { redrawTables } from "@crumble/gateway/markdown/tables";
-import { route } from "@crumble/gateway/routing";
-import { split } from "@crumble/gateway/split";
+import { redrawTables } from "@crumble/gateway/text/tables";
+import { route } from "@crumble/gateway/intake/routing";
+import { split } from "@crumble/gateway/text/split";
 import { product } from "../harness/product.ts";
 import { printTable, range, type Row } from "../harness/report.ts";
 import { onStage } from "../harness/stage.ts";

@@ -1,6 +1,6 @@
 /** What the owner has decided about each bot. Defaults are not filled in, so an export reads as it was written. */
 import type { BotInfo } from "@crumble/gateway/bots";
-import { foldHandle } from "@crumble/gateway/routing";
+import { foldHandle } from "@crumble/gateway/intake/routing";
 import { Schema } from "effect";
 
 const rule = <T>(problem: (value: T) => string | undefined): ReturnType<typeof Schema.makeFilter<T>> =>

@@ -1,7 +1,7 @@
 /** The bots' configuration and transcripts. Nothing here needs a running server. */
 import type { BotInput } from "@crumble/gateway/bots";
-import { AccountId, Database, type Query } from "@crumble/gateway/database";
-import { prepared } from "@crumble/gateway/prepared";
+import { AccountId, Database, type Query } from "@crumble/gateway/store/database";
+import { prepared } from "@crumble/gateway/store/prepared";
 import { StoreError } from "@crumble/gateway/store-error";
 import { Clock, Context, Effect, Layer, Schema } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";

@@ -1,6 +1,6 @@
 /** The stored list of bots, and the rule for when a bot is no longer the one that it was. */
 import { randomBytes } from "node:crypto";
-import { AccountId, Database } from "@crumble/gateway/database";
+import { AccountId, Database } from "@crumble/gateway/store/database";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Effect, Schema } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";

@@ -1,7 +1,7 @@
 /** Erases turns for good. It may run in a command's process, beside a server that it knows nothing about. */
-import { AccountId, Database, requestPrefix } from "@crumble/gateway/database";
+import { AccountId, Database, requestPrefix } from "@crumble/gateway/store/database";
 import { RETENTION } from "@crumble/gateway/limits";
-import { type Receipt, requestIdOf } from "@crumble/gateway/receipt";
+import { type Receipt, requestIdOf } from "@crumble/gateway/store/receipt";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Clock, Effect } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";

@@ -1,6 +1,6 @@
 /** The bots that run in this process, behind the gateway's `Bots` port. */
 import { type BotInfo, Bots } from "@crumble/gateway/bots";
-import type { Database } from "@crumble/gateway/database";
+import type { Database } from "@crumble/gateway/store/database";
 import { PluginSettings } from "@crumble/gateway/plugins";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Context, Effect, Layer, Scope, Semaphore } from "effect";

@@ -1,7 +1,7 @@
 /** Finds out whether a bot would work. It need not be saved, and nothing enters a transcript. */
-import type { Database } from "@crumble/gateway/database";
+import type { Database } from "@crumble/gateway/store/database";
 import type { Check } from "@crumble/gateway/inspection";
-import { timeoutAwake } from "@crumble/gateway/time";
+import { timeoutAwake } from "@crumble/gateway/support/time";
 import { Effect, type Redacted, Result, type Scope } from "effect";
 import type { SqlClient } from "effect/sql/SqlClient";
 import { checkAgent, trialBackend } from "./acp/probe.ts";

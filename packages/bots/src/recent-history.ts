@@ -1,6 +1,6 @@
 /** The history of conversations that are going on. Reading it back for each turn would cost more than all else. */
 import type { BotInput } from "@crumble/gateway/bots";
-import { insist } from "@crumble/gateway/store-error";
+import { retryStorage } from "@crumble/gateway/store-error";
 import { Effect } from "effect";
 import { type BotStore, type Exchange, MAX_HISTORY_TURNS } from "./bot-store.ts";
 import { fitHistory } from "./history.ts";
@@ -66,7 +66,7 @@ export const makeRecentHistory = (store: BotStore["Service"]): RecentHistory => 
         const key = keyOf(input);
         const entry = entries.get(key);
         if (entry?.chars === chars) return Effect.succeed(entry.newestFirst.toReversed());
-        return Effect.map(insist(store.history(input, chars)), (turns) => {
+        return Effect.map(retryStorage(store.history(input, chars)), (turns) => {
           keep(key, chars, turns);
           return fitHistory(turns, chars);
         });

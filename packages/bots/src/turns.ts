@@ -1,7 +1,7 @@
 /** Runs each request once: record the question, wait for the destination, ask the back end, record the outcome. */
 import { type BotInput, type Bots, BotsError, type Owner, type Progress } from "@crumble/gateway/bots";
-import { Lanes, type Ticket } from "@crumble/gateway/lanes";
-import { insist, type StoreError } from "@crumble/gateway/store-error";
+import { awaitFirst, Lanes, type Ticket } from "@crumble/gateway/support/lanes";
+import { retryStorage, type StoreError } from "@crumble/gateway/store-error";
 import { Deferred, Effect, Exit, FiberSet, type Scope } from "effect";
 import { type Backend, type TurnContext, TurnError } from "./backend.ts";
 import { BotStore, type Outcome, type StoredTurn } from "./bot-store.ts";
@@ -98,7 +98,7 @@ export const makeTurns = Effect.fnUntraced(function* (
     concurrency: "unbounded",
   });
   // Awaited, so that no transcript shows them as open, but a full disk must not keep the server from starting.
-  yield* Effect.catch(recordCutOff, () => Effect.sync(() => fork(insist(recordCutOff))));
+  yield* Effect.catch(recordCutOff, () => Effect.sync(() => fork(retryStorage(recordCutOff))));
 
   const contextOf = (turn: Running): TurnContext => ({
     input: turn.input,
@@ -118,7 +118,7 @@ export const makeTurns = Effect.fnUntraced(function* (
     ),
     begin: Effect.suspend(() => {
       turn.hasBegun = true;
-      return insist(store.markBegun(turn.input.requestId));
+      return retryStorage(store.markBegun(turn.input.requestId));
     }),
   });
 
@@ -179,12 +179,15 @@ export const makeTurns = Effect.fnUntraced(function* (
     const outcome =
       earlier && !canRunAgain(earlier, input)
         ? Outcomes.cutOff(earlier.hasBegun)
-        : yield* Effect.raceFirst(Deferred.await(turn.stopped), Effect.andThen(ticket.wait, ask(turn)));
+        : yield* Effect.raceFirst(
+            Deferred.await(turn.stopped),
+            Effect.andThen(awaitFirst(ticket), ask(turn)),
+          );
     if (turn.needsStoredHistory) history.forget(turn.input);
     else if (outcome.answer !== null) history.add(turn.input, outcome.answer);
     yield* store.finishSoon(input.requestId, outcome);
     if (isCarried && outcome.state === "answered") yield* Deferred.succeed(turn.finished, outcome);
-    yield* insist(store.flush);
+    yield* retryStorage(store.flush);
     return outcome;
   });
 

@@ -1,7 +1,7 @@
 import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { Database } from "@crumble/gateway/database";
+import { Database } from "@crumble/gateway/store/database";
 import { Effect, Layer, Logger, Queue } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
 import { expect, vi } from "vitest";

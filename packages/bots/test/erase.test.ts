@@ -1,7 +1,7 @@
 import { copyFileSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { Database } from "@crumble/gateway/database";
-import { requestIdOf } from "@crumble/gateway/receipt";
+import { Database } from "@crumble/gateway/store/database";
+import { requestIdOf } from "@crumble/gateway/store/receipt";
 import { StoreError } from "@crumble/gateway/store-error";
 import { describe, expect, it } from "@effect/vitest";
 import { Context, Effect, Layer, Random } from "effect";

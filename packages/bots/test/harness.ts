@@ -1,6 +1,6 @@
 import { Bots } from "@crumble/gateway/bots";
 import { PluginSettings } from "@crumble/gateway/plugins";
-import * as Sqlite from "@crumble/gateway/sqlite";
+import * as Sqlite from "@crumble/gateway/store/sqlite";
 import {
   Clock,
   Context,

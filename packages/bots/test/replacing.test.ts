@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import * as Sqlite from "@crumble/gateway/sqlite";
+import * as Sqlite from "@crumble/gateway/store/sqlite";
 import { describe, expect, it } from "@effect/vitest";
 import { Deferred, Effect, Layer } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";

@@ -1,5 +1,5 @@
 import { discordPlugin } from "@crumble/discord/plugin";
-import { composeLiteral } from "@crumble/gateway/compose";
+import { composeLiteral } from "@crumble/gateway/text/compose";
 import { expect, it } from "@effect/vitest";
 import { Effect } from "effect";
 import { simulate } from "./host.ts";

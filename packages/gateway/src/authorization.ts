@@ -6,7 +6,7 @@ import type { AdapterConfig, ChannelOptions } from "./adapter-config.ts";
 const allowedSets = new WeakMap<AdapterConfig, ReadonlySet<unknown>>();
 
 /** Why this person is refused in this place, or undefined when they are not. */
-export const refusal = (config: AdapterConfig, senderId: string, place: Place): string | undefined => {
+export const whyNotAllowed = (config: AdapterConfig, senderId: string, place: Place): string | undefined => {
   if (config.ownerId === "") return "no owner is set";
   if (senderId !== config.ownerId) return "the sender is not the owner";
   if (place.isDirectMessage)

@@ -4,13 +4,13 @@ import { defaultAdapterConfig } from "./adapter-config.ts";
 import * as AdapterRuntime from "./adapter-runtime.ts";
 import { ChatAdapter } from "./adapter.ts";
 import type { Bots } from "./bots.ts";
-import * as Cleanup from "./cleanup.ts";
-import { Lanes } from "./lanes.ts";
-import { layerPer } from "./layer-per.ts";
+import * as Cleanup from "./receipts/cleanup.ts";
+import { Lanes } from "./support/lanes.ts";
+import { layerPer } from "./store/layer-per.ts";
 import { contributions, type CrumblePlugin, type PluginError, type PluginSettings } from "./plugins.ts";
 import type { ConnectionReport, IgnoredMessage } from "./reports.ts";
 import type { StoreError } from "./store-error.ts";
-import { Store } from "./store.ts";
+import { Store } from "./store/store.ts";
 
 export class Gateway extends Context.Service<
   Gateway,

@@ -54,5 +54,5 @@ export const toStoreError = (error: SqlError | StoreError): StoreError => {
 const recovery = Schedule.min([Schedule.exponential("250 millis"), Schedule.spaced("5 seconds")]);
 
 /** Repeats a read or write until storage works again, for work that has nobody to hand the fault to. */
-export const insist = <A>(effect: Effect.Effect<A, StoreError>): Effect.Effect<A> =>
+export const retryStorage = <A>(effect: Effect.Effect<A, StoreError>): Effect.Effect<A> =>
   Effect.catch(effect, () => Effect.orDie(Effect.retry(effect, recovery)));

@@ -5,8 +5,8 @@ import { describe, expect, it } from "@effect/vitest";
 import { Effect, Exit, Layer } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
 import { TestClock } from "effect/testing";
-import { Database } from "../src/database.ts";
-import * as Sqlite from "../src/sqlite.ts";
+import { Database } from "../src/store/database.ts";
+import * as Sqlite from "../src/store/sqlite.ts";
 import { tempFile } from "./support/temp-file.ts";
 
 const first = { name: "notes", migrations: [["CREATE TABLE notes (text TEXT NOT NULL)"]] };
@@ -82,7 +82,7 @@ describe("a migration", () => {
       // The large table pushes the unfinished transaction out of memory and into the log.
       const program = `
         import { Effect, Layer } from "effect";
-        import * as Sqlite from "@crumble/gateway/sqlite";
+        import * as Sqlite from "@crumble/gateway/store/sqlite";
         const kill = Effect.sync(() => process.kill(process.pid, "SIGKILL"));
         const steps = ["DELETE FROM notes", "CREATE TABLE big AS SELECT randomblob(30000000)", kill];
         const tables = { name: "notes", migrations: [[], steps] };

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "@effect/vitest";
 import { Effect } from "effect";
-import * as Outbox from "../src/outbox.ts";
+import * as Outbox from "../src/triggers/outbox.ts";
 import { FakePlatform, transportError } from "../src/testing/fake-platform.ts";
 import { DAY, longAnswer, makeWorld, MINUTE, partsOf } from "./support/world.ts";
 

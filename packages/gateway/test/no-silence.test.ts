@@ -1,7 +1,7 @@
 import { describe, expect, it } from "@effect/vitest";
 import { Effect } from "effect";
 import { BotsError } from "../src/bots.ts";
-import * as Outbox from "../src/outbox.ts";
+import * as Outbox from "../src/triggers/outbox.ts";
 import { transportError } from "../src/testing/fake-platform.ts";
 import { DAY, forgetful, HOUR, makeWorld, MINUTE, onAttempt, SECOND } from "./support/world.ts";
 

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "@effect/vitest";
 import { Effect, Latch } from "effect";
 import { BotsError } from "../src/bots.ts";
-import * as Outbox from "../src/outbox.ts";
+import * as Outbox from "../src/triggers/outbox.ts";
 import { FakePlatform, transportError } from "../src/testing/fake-platform.ts";
 import { HOUR, longAnswer, makeWorld, MINUTE, partsOf, SECOND } from "./support/world.ts";
 

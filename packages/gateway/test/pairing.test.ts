@@ -1,6 +1,6 @@
 import { expect, it } from "@effect/vitest";
 import { Effect } from "effect";
-import * as Pairing from "../src/pairing.ts";
+import * as Pairing from "../src/intake/pairing.ts";
 import { makeWorld, MINUTE } from "./support/world.ts";
 
 const unpaired = { history: true, config: { enabled: false, ownerId: "", allowDirectMessages: false } };

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "@effect/vitest";
 import { Clock, Effect } from "effect";
-import * as Outbox from "../src/outbox.ts";
+import * as Outbox from "../src/triggers/outbox.ts";
 import { transportError } from "../src/testing/fake-platform.ts";
 import {
   DAY,

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "@effect/vitest";
 import { Effect } from "effect";
-import { route } from "../src/routing.ts";
+import { route } from "../src/intake/routing.ts";
 import { transportError } from "../src/testing/fake-platform.ts";
 import { DAY, HOUR, longAnswer, makeWorld, MINUTE, SECOND, seeded } from "./support/world.ts";
 

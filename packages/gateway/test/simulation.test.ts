@@ -2,8 +2,8 @@ import { describe, expect, it } from "@effect/vitest";
 import { Effect } from "effect";
 import { TestClock } from "effect/testing";
 import { onTestFinished, vi } from "vitest";
-import { Access } from "../src/access.ts";
-import { Lanes } from "../src/lanes.ts";
+import { Access } from "../src/connection/access.ts";
+import { Lanes } from "../src/support/lanes.ts";
 import { simulate } from "./support/simulation.ts";
 
 const SEEDS = Number(process.env.SEEDS ?? 300);
@@ -43,7 +43,11 @@ describe("the simulation catches a gateway that", () => {
     ],
     [
       "has no queues",
-      replacing(Lanes.prototype, "join", () => ({ wait: Effect.void, leave() {} })),
+      replacing(Lanes.prototype, "join", () => ({
+        isFirst: () => true,
+        whenFirst: (start) => start(),
+        leave() {},
+      })),
       /between|later/,
     ],
     ["does not record its previews", withStore(() => ({ savePreview: () => Effect.void })), /preview/],

@@ -1,4 +1,4 @@
-import { composeLiteral } from "@crumble/gateway/compose";
+import { composeLiteral } from "@crumble/gateway/text/compose";
 import { fromPromises } from "@crumble/gateway/promise-adapter";
 import { expect, it } from "@effect/vitest";
 

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "@effect/vitest";
-import { blocks } from "../src/markdown/blocks.ts";
-import { split } from "../src/split.ts";
+import { blocks } from "../src/text/blocks.ts";
+import { split } from "../src/text/split.ts";
 
 const ink = (text) => text.replace(/\s/g, "");
 const words = (length) => "lorem ipsum ".repeat(length).slice(0, length - 1) + ".";

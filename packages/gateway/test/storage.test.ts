@@ -1,7 +1,7 @@
 import { describe, expect, it } from "@effect/vitest";
 import { Context, Effect } from "effect";
-import { copyDatabase } from "../src/backup.ts";
-import { Database } from "../src/database.ts";
+import { copyDatabase } from "../src/store/backup.ts";
+import { Database } from "../src/store/database.ts";
 import { StoreError } from "../src/store-error.ts";
 import { transportError } from "../src/testing/fake-platform.ts";
 import { tempFile } from "./support/temp-file.ts";

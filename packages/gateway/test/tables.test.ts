@@ -1,6 +1,6 @@
 import { expect, it } from "@effect/vitest";
 import { Effect } from "effect";
-import { redrawTables } from "../src/markdown/tables.ts";
+import { redrawTables } from "../src/text/tables.ts";
 import { FakePlatform } from "../src/testing/fake-platform.ts";
 import { makeWorld } from "./support/world.ts";
 

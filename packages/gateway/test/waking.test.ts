@@ -1,6 +1,6 @@
 import { describe, expect, it } from "@effect/vitest";
 import { Effect } from "effect";
-import * as Outbox from "../src/outbox.ts";
+import * as Outbox from "../src/triggers/outbox.ts";
 import { FakePlatform, transportError } from "../src/testing/fake-platform.ts";
 import { HOUR, makeWorld, MINUTE, onAttempt, SECOND, START } from "./support/world.ts";
 

@@ -4,7 +4,7 @@ import { mkdtempSync, rmSync, symlinkSync } from "node:fs";
 import { connect, createServer, type Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { timeoutAwake } from "@crumble/gateway/time";
+import { timeoutAwake } from "@crumble/gateway/support/time";
 import { Effect, FiberSet, Schema, Scope } from "effect";
 import { DataFolder } from "./data-folder.ts";
 import { errorCode, errorText, HostError } from "./host-error.ts";

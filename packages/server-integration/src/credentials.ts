@@ -1,6 +1,6 @@
 /** Who may use the HTTP API. Each credential is 256 random bits, and only its digest is kept. */
 import { hash, randomBytes, timingSafeEqual } from "node:crypto";
-import { AccountId, Database } from "@crumble/gateway/database";
+import { AccountId, Database } from "@crumble/gateway/store/database";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Clock, Context, Effect, Layer, Schema } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";

@@ -1,14 +1,14 @@
 /** `Sqlite` as the library exports it. No data folder stands around the file, so it guards the file itself. */
 import { existsSync, realpathSync, writeFileSync } from "node:fs";
-import type { Database } from "@crumble/gateway/database";
-import * as Sqlite from "@crumble/gateway/sqlite";
+import type { Database } from "@crumble/gateway/store/database";
+import * as Sqlite from "@crumble/gateway/store/sqlite";
 import { StoreError } from "@crumble/gateway/store-error";
 import { Effect, Layer, type Scope } from "effect";
 import type { SqlClient } from "effect/sql/SqlClient";
 import { takeLock } from "./file-lock.ts";
 import { errorText } from "./host-error.ts";
 
-export type { Migration, Options, Tables } from "@crumble/gateway/sqlite";
+export type { Migration, Options, Tables } from "@crumble/gateway/store/sqlite";
 
 const failed = (error: unknown): StoreError =>
   new StoreError({

@@ -1,6 +1,6 @@
 /** What only a running server can do or tell, whether it is this process or another. */
 import { LocalBots } from "@crumble/bots/local-bots";
-import { Database } from "@crumble/gateway/database";
+import { Database } from "@crumble/gateway/store/database";
 import { Gateway } from "@crumble/gateway/gateway";
 import { ConnectionReport, IgnoredMessage, UnreadableRow } from "@crumble/gateway/reports";
 import { Context, Effect, Layer, Schema } from "effect";

@@ -1,7 +1,7 @@
 /** Where the host keeps its settings and secrets. */
 import { BotStore } from "@crumble/bots/bot-store";
 import type { SettingValue } from "@crumble/gateway/adapter";
-import { AccountId, Database } from "@crumble/gateway/database";
+import { AccountId, Database } from "@crumble/gateway/store/database";
 import { PluginSettings } from "@crumble/gateway/plugins";
 import { StoreError } from "@crumble/gateway/store-error";
 import { Config, Context, Effect, Layer, Redacted, Schema } from "effect";

@@ -12,7 +12,7 @@ import {
 import { type AdapterConfig, defaultAdapterConfig } from "@crumble/gateway/adapter-config";
 import type { BotInfo } from "@crumble/gateway/bots";
 import type { CrumblePlugin } from "@crumble/gateway/plugins";
-import { insist } from "@crumble/gateway/store-error";
+import { retryStorage } from "@crumble/gateway/store-error";
 import { Effect, Latch, type Scope } from "effect";
 import { plainText } from "./plain-text.ts";
 
@@ -83,7 +83,7 @@ export const openTerminal = Effect.fnUntraced(function* ({
   const say = (host: GatewayHost, id: string, text: string): Effect.Effect<void> => {
     for (const request of requests.values())
       request.isAnswered ||= request.buttons.some(({ value }) => value === text.trim());
-    return insist(
+    return retryStorage(
       host.onMessage({
         id,
         channelId: TERMINAL_ID,

@@ -1,7 +1,7 @@
 import { cpSync } from "node:fs";
 import { join } from "node:path";
-import { Database } from "@crumble/gateway/database";
-import { Store } from "@crumble/gateway/store";
+import { Database } from "@crumble/gateway/store/database";
+import { Store } from "@crumble/gateway/store/store";
 import { describe, expect, it } from "@effect/vitest";
 import { Effect, Logger, Redacted } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";

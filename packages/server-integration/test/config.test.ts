@@ -1,4 +1,4 @@
-import { Database } from "@crumble/gateway/database";
+import { Database } from "@crumble/gateway/store/database";
 import { describe, expect, it } from "@effect/vitest";
 import { Effect } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";

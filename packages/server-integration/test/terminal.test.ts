@@ -1,7 +1,7 @@
 import { PassThrough } from "node:stream";
 import { Bots } from "@crumble/gateway/bots";
 import { Gateway } from "@crumble/gateway/gateway";
-import { Store } from "@crumble/gateway/store";
+import { Store } from "@crumble/gateway/store/store";
 import { FakeBots } from "@crumble/gateway/testing/fake-bots";
 import { expect, it } from "@effect/vitest";
 import { Context, Effect, Layer, Logger, Queue } from "effect";

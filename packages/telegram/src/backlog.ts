@@ -1,5 +1,5 @@
 /** Knows whether Telegram may still hold messages that are not stored, and lets others wait until it holds none. */
-import { elapsed } from "@crumble/gateway/time";
+import { elapsed } from "@crumble/gateway/support/time";
 import { type Clock, Deferred, Effect, Latch } from "effect";
 
 /** For this long, a poll that left nothing behind spares the next caller one of their own. */

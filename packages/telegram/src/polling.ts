@@ -3,8 +3,8 @@
  * cursor: no offset is stored, and none is named beyond what the gateway has on disk.
  */
 import type { GatewayHost } from "@crumble/gateway/adapter";
-import { delayAfter } from "@crumble/gateway/schedules";
-import { elapsed } from "@crumble/gateway/time";
+import { delayAfter } from "@crumble/gateway/support/schedules";
+import { elapsed } from "@crumble/gateway/support/time";
 import { Clock, Effect, Result, Schedule } from "effect";
 import type { Backlog } from "./backlog.ts";
 import { type Client, within } from "./client.ts";

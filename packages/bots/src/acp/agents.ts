@@ -1,7 +1,7 @@
 /** The back end of all bots of `kind: acp`. */
 import type { Progress } from "@crumble/gateway/bots";
-import { Lanes } from "@crumble/gateway/lanes";
-import { timeoutAwake } from "@crumble/gateway/time";
+import { awaitFirst, Lanes } from "@crumble/gateway/support/lanes";
+import { timeoutAwake } from "@crumble/gateway/support/time";
 import { Data, Effect, Equal, Fiber, type Scope, Struct } from "effect";
 import type { Backend, TurnContext, TurnError } from "../backend.ts";
 import type { AcpConfig } from "../bot-config.ts";
@@ -58,7 +58,7 @@ export const make = Effect.fnUntraced(function* (
       Effect.sync(() => folders.join(folder)),
       ({ leave }) => Effect.sync(leave),
     );
-    yield* ticket.wait;
+    yield* awaitFirst(ticket);
     if (!isCurrent(config)) return yield* new Postponed({ until: Effect.void });
     turn.exposeProgress(() => STARTING);
     const { prompt } = yield* prepareTurn(config, yield* processes.borrow(config, place), store, turn);

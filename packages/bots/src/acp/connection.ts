@@ -1,7 +1,7 @@
 /** The Agent Client Protocol over one process. */
 import { Readable, Writable } from "node:stream";
 import type * as Acp from "@agentclientprotocol/sdk";
-import { timeoutAwake } from "@crumble/gateway/time";
+import { timeoutAwake } from "@crumble/gateway/support/time";
 import { Data, Deferred, Effect, type Scope } from "effect";
 import type { TurnError } from "../backend.ts";
 import type { AcpConfig } from "../bot-config.ts";

@@ -1,5 +1,5 @@
 /** Tries an agent in a process of its own, which no conversation knows of. */
-import type { Database } from "@crumble/gateway/database";
+import type { Database } from "@crumble/gateway/store/database";
 import type { Check } from "@crumble/gateway/inspection";
 import { Effect, type Scope } from "effect";
 import type { SqlClient } from "effect/sql/SqlClient";

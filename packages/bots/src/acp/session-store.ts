@@ -1,7 +1,7 @@
 /** Which of an agent's sessions belongs to each destination, and which agents may run without a fence. */
 import type { BotInput } from "@crumble/gateway/bots";
-import { AccountId, Database } from "@crumble/gateway/database";
-import { insist } from "@crumble/gateway/store-error";
+import { AccountId, Database } from "@crumble/gateway/store/database";
+import { retryStorage } from "@crumble/gateway/store-error";
 import { Effect } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
 
@@ -30,7 +30,7 @@ export const make: Effect.Effect<SessionStore, never, Database | SqlClient> = Ef
           AND channel_id = ${destination.channelId} AND conversation = ${conversation}`.pipe(
         Effect.map((rows) => rows[0]),
         database.read,
-        insist,
+        retryStorage,
       ),
     save: ({ botId, destination, conversation = "" }, { origin, sessionId }) =>
       sql`INSERT INTO agent_sessions (account_id, bot_id, adapter_id, channel_id, conversation, origin, session_id)
@@ -40,21 +40,21 @@ export const make: Effect.Effect<SessionStore, never, Database | SqlClient> = Ef
         SET conversation = excluded.conversation, origin = excluded.origin, session_id = excluded.session_id`.pipe(
         Effect.asVoid,
         database.write,
-        insist,
+        retryStorage,
       ),
     hasConsent: (botId, origin) =>
       sql`SELECT 1 FROM fence_consents
         WHERE account_id = ${account} AND bot_id = ${botId} AND origin = ${origin}`.pipe(
         Effect.map((rows) => rows.length > 0),
         database.read,
-        insist,
+        retryStorage,
       ),
     saveConsent: (botId, origin) =>
       sql`INSERT INTO fence_consents (account_id, bot_id, origin) VALUES (${account}, ${botId}, ${origin})
         ON CONFLICT (account_id, bot_id) DO UPDATE SET origin = excluded.origin`.pipe(
         Effect.asVoid,
         database.write,
-        insist,
+        retryStorage,
       ),
   };
 });

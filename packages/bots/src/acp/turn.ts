@@ -1,7 +1,7 @@
 /** One turn of an agent: the session, its mode, the prompt, and the permission requests on the way. */
 import type * as Acp from "@agentclientprotocol/sdk";
 import type { BotInput } from "@crumble/gateway/bots";
-import { timeoutAwake } from "@crumble/gateway/time";
+import { timeoutAwake } from "@crumble/gateway/support/time";
 import { Deferred, Effect, Exit, Fiber, FiberSet, type Scope } from "effect";
 import { type TurnContext, TurnError } from "../backend.ts";
 import type { AcpConfig } from "../bot-config.ts";

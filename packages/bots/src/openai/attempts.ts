@@ -1,6 +1,6 @@
 /** The calls of one turn. A server that is down is waited for, and the owner is told why. */
 import type { Progress } from "@crumble/gateway/bots";
-import { elapsed } from "@crumble/gateway/time";
+import { elapsed } from "@crumble/gateway/support/time";
 import { Clock, Duration, Effect, Latch, Schedule } from "effect";
 import type { TurnContext } from "../backend.ts";
 import { CallError, type PassingError, isPassing, WAITS } from "./call-error.ts";

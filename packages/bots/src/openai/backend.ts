@@ -1,7 +1,7 @@
 /** A bot behind any OpenAI-compatible chat completions endpoint. */
 import type { BotInput } from "@crumble/gateway/bots";
 import { MAX_ANSWER_LENGTH } from "@crumble/gateway/limits";
-import { timeoutAwake } from "@crumble/gateway/time";
+import { timeoutAwake } from "@crumble/gateway/support/time";
 import { Effect, Redacted, type Scope } from "effect";
 import { Agent } from "undici";
 import { type Backend, type TurnContext, TurnError } from "../backend.ts";

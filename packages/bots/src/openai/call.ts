@@ -3,7 +3,7 @@
  * streams. That follows no redirect, so the key goes to the configured address alone.
  */
 import { StringDecoder } from "node:string_decoder";
-import { timeoutAwake } from "@crumble/gateway/time";
+import { timeoutAwake } from "@crumble/gateway/support/time";
 import { Clock, Effect, Latch } from "effect";
 import { type Dispatcher, util } from "undici";
 import { CallError, retryAfter } from "./call-error.ts";

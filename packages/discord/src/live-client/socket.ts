@@ -1,5 +1,5 @@
 /** Reads the SDK's gateway socket, keeps its session, and decides when it may open the next socket. */
-import { delayAfter } from "@crumble/gateway/schedules";
+import { delayAfter } from "@crumble/gateway/support/schedules";
 import { type SessionInfo, SimpleShardingStrategy, type WebSocketOptions } from "discord.js";
 import { Clock, Effect, Result, Schedule, type Scope } from "effect";
 import { ClientEvent, type DiscordClient, Failure } from "../client.ts";

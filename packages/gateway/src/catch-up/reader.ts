@@ -1,13 +1,13 @@
 /** Reads one gap from the platform's history, and feeds what the owner wrote there through the normal path. */
 import { Effect, type Latch, Semaphore } from "effect";
 import type { Cursor, Place } from "../abilities.ts";
-import type { Access } from "../access.ts";
+import type { Access } from "../connection/access.ts";
 import type { GatewayMessage, GatewayTransportError } from "../adapter.ts";
-import type { Attempts } from "../attempts.ts";
-import { refusal } from "../authorization.ts";
-import type { Connection } from "../connection.ts";
-import type { Intake } from "../intake.ts";
-import { OWNER_DM } from "../receipt.ts";
+import type { Attempts } from "../delivery/attempts.ts";
+import { whyNotAllowed } from "../authorization.ts";
+import type { Connection } from "../connection/connection.ts";
+import type { Intake } from "../intake/intake.ts";
+import { OWNER_DM } from "../store/receipt.ts";
 import type { Gap } from "../reports.ts";
 import type { StoreError } from "../store-error.ts";
 
@@ -75,7 +75,7 @@ export const make = ({ access, attempts, intake }: Sources): Read => {
       const last = page.messages.at(-1);
       end = page.next ?? (last ? { at: last.sentAt ?? from.at, messageId: last.id } : from);
       for (const message of page.messages) {
-        if (!refusal(access.config, message.senderId, message)) written.set(message.id, message);
+        if (!whyNotAllowed(access.config, message.senderId, message)) written.set(message.id, message);
       }
       // A reply of ours means that it has been answered, even if by the original of this backup.
       for (const { replyTo } of page.own) if (replyTo !== undefined) answered.add(replyTo);

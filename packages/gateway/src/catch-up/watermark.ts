@@ -6,7 +6,7 @@ import { Effect, Exit, type Scope } from "effect";
 import { ChatAdapter } from "../adapter.ts";
 import { REORDERING } from "../limits.ts";
 import type { StoreError } from "../store-error.ts";
-import { Store } from "../store.ts";
+import { Store } from "../store/store.ts";
 
 const SAVE_EVERY = 30_000;
 

@@ -2,8 +2,8 @@
 import { Clock, Effect, Schema } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
 import { AdapterConfig, defaultAdapterConfig } from "../adapter-config.ts";
-import { OpenSince, openSinceAfter } from "../catch-up/open-since.ts";
-import { AccountId, Database } from "../database.ts";
+import { OpenSince, openSinceAfter } from "./open-since.ts";
+import { AccountId, Database } from "./database.ts";
 import type { UnreadableRow } from "../reports.ts";
 import type { StoreError } from "../store-error.ts";
 

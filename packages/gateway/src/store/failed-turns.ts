@@ -1,9 +1,9 @@
 /** Turns that a bot could not answer, and that the owner can have asked again. */
 import { Effect } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
-import { AccountId, Database } from "../database.ts";
+import { AccountId, Database } from "./database.ts";
 import { RECEIPT_LIFETIME } from "../limits.ts";
-import { repeatOf } from "../receipt.ts";
+import { repeatOf } from "./receipt.ts";
 import type { StoreError } from "../store-error.ts";
 import type { MessageKey, Reopened } from "./receipts.ts";
 

@@ -1,7 +1,7 @@
 /** How far an adapter's messages have been dealt with: up to one time, except for the gaps on record. */
 import { Effect } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
-import { AccountId, Database } from "../database.ts";
+import { AccountId, Database } from "./database.ts";
 import type { Gap } from "../reports.ts";
 import type { StoreError } from "../store-error.ts";
 

@@ -1,9 +1,9 @@
 /** Receipts that ended without their answer, from then until an alert about them has arrived. */
 import { Effect } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
-import { AccountId, Database } from "../database.ts";
+import { AccountId, Database } from "./database.ts";
 import { MAX_ALERTS_PER_LOSS } from "../limits.ts";
-import type { Receipt } from "../receipt.ts";
+import type { Receipt } from "./receipt.ts";
 import type { StoreError } from "../store-error.ts";
 import type { MessageKey } from "./receipts.ts";
 

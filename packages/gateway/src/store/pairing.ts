@@ -2,7 +2,7 @@
 import { Effect, Schema } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
 import type { Fragment } from "effect/sql/Statement";
-import { AccountId, Database } from "../database.ts";
+import { AccountId, Database } from "./database.ts";
 import type { StoreError } from "../store-error.ts";
 
 const PairingCode = Schema.Struct({

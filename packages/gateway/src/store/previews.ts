@@ -1,7 +1,7 @@
 /** Previews that are or may be in a chat. Each is recorded before it is sent, so that a crash leaves none behind. */
 import { Effect, Schema } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
-import { AccountId, Database } from "../database.ts";
+import { AccountId, Database } from "./database.ts";
 import type { StoreError } from "../store-error.ts";
 
 export const Preview = Schema.Struct({

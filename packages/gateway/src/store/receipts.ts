@@ -1,11 +1,11 @@
 /** The steps of a receipt, one commit each. */
 import { Clock, Effect } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
-import type { Composed } from "../compose.ts";
-import { AccountId, Database, requestPrefix } from "../database.ts";
+import type { Composed } from "../text/compose.ts";
+import { AccountId, Database, requestPrefix } from "./database.ts";
 import { RECEIPT_LIFETIME, REORDERING } from "../limits.ts";
-import { prepared } from "../prepared.ts";
-import { OWNER_DM, Receipt, TOO_OLD } from "../receipt.ts";
+import { prepared } from "./prepared.ts";
+import { OWNER_DM, Receipt, TOO_OLD } from "./receipt.ts";
 import type { ReceiptState, UnreadableRow } from "../reports.ts";
 import type { StoreError } from "../store-error.ts";
 

@@ -2,10 +2,10 @@
 import { Effect, Schema } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
 import type { Fragment } from "effect/sql/Statement";
-import { AccountId, Database, type Query } from "../database.ts";
+import { AccountId, Database, type Query } from "./database.ts";
 import { ReceiptReport } from "../reports.ts";
 import type { StoreError } from "../store-error.ts";
-import type { RowKind } from "../unreadable-rows.ts";
+import type { RowKind } from "./unreadable-rows.ts";
 
 export interface ReceiptSummary {
   readonly pendingCount: number;

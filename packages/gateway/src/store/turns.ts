@@ -2,8 +2,8 @@
 import { Effect } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
 import type { Fragment } from "effect/sql/Statement";
-import type { Receipt } from "../receipt.ts";
-import { AccountId, Database } from "../database.ts";
+import type { Receipt } from "./receipt.ts";
+import { AccountId, Database } from "./database.ts";
 import type { StoreError } from "../store-error.ts";
 import type { MessageKey } from "./receipts.ts";
 

@@ -1,7 +1,7 @@
 /** What must hold at the end of any history, judged from the chat, the bots and the owner's report. */
-import { refusal } from "../../src/authorization.ts";
-import { plain } from "../../src/notices.ts";
-import { nonceOf } from "../../src/receipt.ts";
+import { whyNotAllowed } from "../../src/authorization.ts";
+import { plain } from "../../src/text/notices.ts";
+import { nonceOf } from "../../src/store/receipt.ts";
 
 /** The nonces tell whose part a message is. Previews, notes and requests for approval are nobody's. */
 const partNonces = (world, receipt) =>
@@ -45,7 +45,7 @@ export function* audit({ world, questions, receipts, retried, isCalm }) {
     // The words of a question that never reached its bot are gone once it has a notice, so its alert has none.
     const hasAlert = alerts.some(({ text }) => submissions.length === 0 || text.includes(plain(tag)));
     const canBeTold = [{ channelId: "dm", isDirectMessage: true }, message].some(
-      (place) => !refusal(world.config(), message.senderId, place),
+      (place) => !whyNotAllowed(world.config(), message.senderId, place),
     );
     const isChosen = isWithdrawn && receipt?.state === "refused";
     if (receipt && texts.length < parts.length && !isChosen && !hasNotice && !hasAlert && canBeTold)

@@ -1,8 +1,8 @@
 /** Runs one random history of messages, faults and crashes, and gives the promises that were broken. */
 import { Clock, Effect } from "effect";
-import { refusal } from "../../src/authorization.ts";
+import { whyNotAllowed } from "../../src/authorization.ts";
 import { BotsError } from "../../src/bots.ts";
-import * as Outbox from "../../src/outbox.ts";
+import * as Outbox from "../../src/triggers/outbox.ts";
 import { StoreError } from "../../src/store-error.ts";
 import { FakePlatform, transportError } from "../../src/testing/fake-platform.ts";
 import { audit } from "./audit.ts";
@@ -55,7 +55,7 @@ export const simulate = Effect.fnUntraced(function* (seed, options) {
       ...PLACES.find((found) => found.channelId === channelId),
       isDirectMessage: channelId === "dm",
     };
-    if (!world.config().enabled || refusal(world.config(), owner, place))
+    if (!world.config().enabled || whyNotAllowed(world.config(), owner, place))
       violations.push(`without permission: ${what}`);
   };
   const tokenWorks = () => platform.connects.at(-1).token === state.token;
@@ -161,7 +161,7 @@ export const simulate = Effect.fnUntraced(function* (seed, options) {
     const parts = Array.from({ length: 1 + below(3) }, (_, n) =>
       `${tag} ${random() < 0.3 ? "" : n}`.padEnd(110, "x"),
     );
-    const isAuthorized = world.config().enabled && !refusal(world.config(), senderId, message);
+    const isAuthorized = world.config().enabled && !whyNotAllowed(world.config(), senderId, message);
     const question = {
       tag,
       botId,
@@ -183,8 +183,8 @@ export const simulate = Effect.fnUntraced(function* (seed, options) {
     yield* world.pass(1);
     const config = { ...world.config(), ...changes };
     for (const question of questions) {
-      const isClosed = !config.enabled || refusal(config, question.message.senderId, question.message);
-      if (refusal(config, question.message.senderId, question.message)) question.isWithdrawn = true;
+      const isClosed = !config.enabled || whyNotAllowed(config, question.message.senderId, question.message);
+      if (whyNotAllowed(config, question.message.senderId, question.message)) question.isWithdrawn = true;
       if (isClosed && !question.isStored) question.isOwed = false;
     }
     yield* world.configure(changes);
@@ -208,7 +208,11 @@ export const simulate = Effect.fnUntraced(function* (seed, options) {
   const command = Effect.fnUntraced(function* (text, fields) {
     yield* world.pass(1);
     const message = yield* platform.write(text, fields);
-    if (text === "/stop" && world.config().enabled && !refusal(world.config(), message.senderId, message))
+    if (
+      text === "/stop" &&
+      world.config().enabled &&
+      !whyNotAllowed(world.config(), message.senderId, message)
+    )
       stops.push(message);
     for (const question of questions)
       question.isWithdrawn ||= text === "/stop" && question.message.channelId === message.channelId;

@@ -1,6 +1,6 @@
 /** Each endpoint calls one operation, as a command does. */
 import type { BotsError } from "@crumble/gateway/bots";
-import type { OutboxError } from "@crumble/gateway/outbox";
+import type { OutboxError } from "@crumble/gateway/triggers/outbox";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Effect, Layer, Redacted } from "effect";
 import { HttpApi, HttpApiBuilder, HttpApiMiddleware, HttpApiSecurity } from "effect/http-api";

@@ -1,6 +1,6 @@
 /** The command line. Each command reads its input, calls one operation and prints the result. */
 import { createReadStream } from "node:fs";
-import { Database } from "@crumble/gateway/database";
+import { Database } from "@crumble/gateway/store/database";
 import { Effect, Option, Redacted } from "effect";
 import { Argument, Command, Flag, Prompt } from "effect/cli";
 import { storage } from "../account-runtime.ts";

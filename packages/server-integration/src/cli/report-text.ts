@@ -1,7 +1,7 @@
 /** Reports, for people. */
 import type { Turn } from "@crumble/bots/turn";
 import type { Destination } from "@crumble/gateway/bots";
-import { OWNER_DM } from "@crumble/gateway/receipt";
+import { OWNER_DM } from "@crumble/gateway/store/receipt";
 import type { ConnectionReport, IgnoredMessage, ReceiptReport } from "@crumble/gateway/reports";
 import { DateTime } from "effect";
 import type { DoctorReport, DoctorSection, Status } from "../api/schemas.ts";

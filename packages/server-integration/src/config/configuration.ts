@@ -3,7 +3,7 @@ import { type BotConfig, BotConfigs } from "@crumble/bots/bot-config";
 import type { SettingValue } from "@crumble/gateway/adapter";
 import { type AdapterConfig, CatchUpHours, ChannelOptions } from "@crumble/gateway/adapter-config";
 import type { PluginSetting } from "@crumble/gateway/plugins";
-import { foldHandle } from "@crumble/gateway/routing";
+import { foldHandle } from "@crumble/gateway/intake/routing";
 import { Schema } from "effect";
 import { builtinAdapters, builtinSettings } from "../builtin-plugins.ts";
 import { TERMINAL_ID } from "../terminal.ts";

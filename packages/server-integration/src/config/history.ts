@@ -4,7 +4,7 @@
  */
 import { hash, randomBytes } from "node:crypto";
 import { defaultBots } from "@crumble/bots/bot-config";
-import { AccountId, Database } from "@crumble/gateway/database";
+import { AccountId, Database } from "@crumble/gateway/store/database";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Effect, Predicate, Schema } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";

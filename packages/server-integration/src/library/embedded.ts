@@ -10,7 +10,7 @@ import {
   PluginSettings,
   settingsOf,
 } from "@crumble/gateway/plugins";
-import { Store } from "@crumble/gateway/store";
+import { Store } from "@crumble/gateway/store/store";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Effect, Layer, Redacted, Schema, Struct } from "effect";
 import * as Sqlite from "../library-database.ts";

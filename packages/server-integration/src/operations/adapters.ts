@@ -2,7 +2,7 @@
 import { type AdapterConfig, defaultAdapterConfig } from "@crumble/gateway/adapter-config";
 import { type Check, inspect, type Inspection } from "@crumble/gateway/inspection";
 import { type Contribution, resolveSettings, settingsOf } from "@crumble/gateway/plugins";
-import { Store } from "@crumble/gateway/store";
+import { Store } from "@crumble/gateway/store/store";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Effect, Predicate, Record, Redacted, Result, Schema } from "effect";
 import type { Account } from "../account-runtime.ts";

@@ -1,7 +1,7 @@
 /** A backup is a data folder of its own: a server starts from it as it is. */
 import * as Fs from "node:fs";
 import { basename, dirname, join, resolve, sep } from "node:path";
-import { copyDatabase } from "@crumble/gateway/backup";
+import { copyDatabase } from "@crumble/gateway/store/backup";
 import { type StoreError, toStoreError } from "@crumble/gateway/store-error";
 import * as SqliteClient from "@effect/sql-sqlite-node/SqliteClient";
 import { Effect, Exit, type Scope } from "effect";

@@ -1,8 +1,8 @@
 /** The one way to change the configuration: read, edit, check and write, all in one commit. */
 import { defaultBots } from "@crumble/bots/bot-config";
 import { BotStore } from "@crumble/bots/bot-store";
-import { Database } from "@crumble/gateway/database";
-import { Store } from "@crumble/gateway/store";
+import { Database } from "@crumble/gateway/store/database";
+import { Store } from "@crumble/gateway/store/store";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { hash } from "node:crypto";
 import { Context, Effect, Redacted } from "effect";

@@ -1,6 +1,6 @@
 /** Reading, applying and exporting the configuration. */
 import { type AdapterConfig, defaultAdapterConfig } from "@crumble/gateway/adapter-config";
-import { Database } from "@crumble/gateway/database";
+import { Database } from "@crumble/gateway/store/database";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Effect, Record, Schema, Struct } from "effect";
 import type { Account } from "../account-runtime.ts";

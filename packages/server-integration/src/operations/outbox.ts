@@ -1,5 +1,5 @@
 /** Deliveries that the owner asks for. They are stored first, so they need no running server. */
-import * as Outbox from "@crumble/gateway/outbox";
+import * as Outbox from "@crumble/gateway/triggers/outbox";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Effect } from "effect";
 import type { Account } from "../account-runtime.ts";

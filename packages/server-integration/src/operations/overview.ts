@@ -2,10 +2,10 @@
 import { apiKeyName } from "@crumble/bots/bot-config";
 import { BotStore } from "@crumble/bots/bot-store";
 import type { SettingValue } from "@crumble/gateway/adapter";
-import * as Codes from "@crumble/gateway/pairing";
+import * as Codes from "@crumble/gateway/intake/pairing";
 import { type Contribution, type PluginSetting, settingsOf } from "@crumble/gateway/plugins";
 import type { ConnectionReport } from "@crumble/gateway/reports";
-import { Store } from "@crumble/gateway/store";
+import { Store } from "@crumble/gateway/store/store";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Effect } from "effect";
 import manifest from "../../../../package.json" with { type: "json" };

@@ -1,9 +1,9 @@
 /** Making someone the owner by a one-time code. */
 import { watch } from "node:fs";
-import { Database } from "@crumble/gateway/database";
-import * as Codes from "@crumble/gateway/pairing";
+import { Database } from "@crumble/gateway/store/database";
+import * as Codes from "@crumble/gateway/intake/pairing";
 import type { Contribution } from "@crumble/gateway/plugins";
-import { Store } from "@crumble/gateway/store";
+import { Store } from "@crumble/gateway/store/store";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Clock, Effect, Latch, type Scope } from "effect";
 import type { Account } from "../account-runtime.ts";

@@ -1,6 +1,6 @@
 /** Secrets can be set and removed, and never read back. */
 import { BotStore } from "@crumble/bots/bot-store";
-import { Database } from "@crumble/gateway/database";
+import { Database } from "@crumble/gateway/store/database";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Effect, type Redacted } from "effect";
 import type { Account } from "../account-runtime.ts";

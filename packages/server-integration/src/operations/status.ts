@@ -1,6 +1,6 @@
 /** What the gateway is doing, and what needs the owner's attention. */
-import { Database } from "@crumble/gateway/database";
-import { Store } from "@crumble/gateway/store";
+import { Database } from "@crumble/gateway/store/database";
+import { Store } from "@crumble/gateway/store/store";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Array, Effect, Result } from "effect";
 import type { Account } from "../account-runtime.ts";

@@ -1,0 +1,121 @@
+/** What the gateway says in a chat when there is no answer to give. */
+import type { BotInfo, BotsError } from "../bots.ts";
+import {
+  MAX_FILES,
+  MAX_IMAGE_BYTES,
+  MAX_INPUT_LENGTH,
+  MAX_MESSAGE_FILE_BYTES,
+  MAX_TEXT_FILE_BYTES,
+  MEBIBYTE,
+} from "../limits.ts";
+import type { RoutingProblem } from "../intake/routing.ts";
+
+export interface Notice {
+  /** For the chat. */
+  readonly text: string;
+  /** For the owner's reports. */
+  readonly reason: string;
+}
+
+/** Keeps a name from being read as Markdown. */
+export const plain = (name: string): string => name.replace(/[\\*_~`|[\]<>]/g, "\\$&");
+
+export const count = (number: number, noun: string): string => `${number} ${noun}${number === 1 ? "" : "s"}`;
+
+export const ago = (millis: number): string => {
+  const minutes = Math.max(0, Math.round(millis / 60_000));
+  if (minutes < 120) return `${count(minutes, "minute")} ago`;
+  return minutes < 72 * 60
+    ? `${Math.round(minutes / 60)} hours ago`
+    : `${Math.round(minutes / 1440)} days ago`;
+};
+
+export const listBots = (bots: ReadonlyArray<BotInfo>): string => {
+  const handles = bots
+    .filter((bot) => bot.enabled)
+    .map((bot) => `\`@${bot.id}\`${bot.name === bot.id ? "" : ` (${plain(bot.name)})`}`);
+  return handles.length > 0 ? `You can write to ${handles.join(", ")}.` : "No bot is enabled.";
+};
+
+const routingProblems: Record<RoutingProblem, Notice> = {
+  unknown: { text: "No bot goes by that name.", reason: "no bot has that name" },
+  ambiguous: { text: "That name fits more than one bot.", reason: "the name fits more than one bot" },
+  disabled: { text: "That bot is switched off.", reason: "the bot is disabled" },
+  deleted: { text: "That bot no longer exists.", reason: "the bot no longer exists" },
+  "no default": { text: "No default bot is set, so start with a name.", reason: "no default bot is set" },
+};
+
+export const noRecipient = (problem: RoutingProblem, bots: ReadonlyArray<BotInfo>): Notice => ({
+  text: `${routingProblems[problem].text} ${listBots(bots)}`,
+  reason: routingProblems[problem].reason,
+});
+
+export const unsupportedAttachment: Notice = {
+  text: "That message has an attachment that I cannot pass on, so none of it went to the bot. Send it again without the attachment.",
+  reason: "it has an unsupported attachment",
+};
+
+const fileName = (name: string): string => plain(name.replace(/\s+/g, " ").slice(0, 80).toWellFormed());
+
+export const unusableFile = (name: string): Notice => ({
+  text: `I cannot pass on ${fileName(name)}, so none of that message went to the bot. I take UTF-8 text up to ${MAX_TEXT_FILE_BYTES / MEBIBYTE} MiB, and PNG, JPEG, GIF and WebP images up to ${MAX_IMAGE_BYTES / MEBIBYTE} MiB.`,
+  reason: "it has a file of the wrong kind or size",
+});
+
+export const tooManyFiles: Notice = {
+  text: `A message can have ${MAX_FILES} files and ${MAX_MESSAGE_FILE_BYTES / MEBIBYTE} MiB at most, so none of that one went to the bot.`,
+  reason: "it has too many files",
+};
+
+export const fileNotAccepted = (name: string): Notice => ({
+  text: `That bot cannot take ${fileName(name)}, so none of the message went to it.`,
+  reason: "the bot takes no such file",
+});
+
+export const downloadFailed = (cause: string): Notice => ({
+  text: "A file could not be downloaded, so none of that message went to the bot. Send it again.",
+  reason: `a file could not be downloaded: ${cause}`,
+});
+
+export const notConfirmed: Notice = {
+  text: "You did not confirm that message, so it did not run.",
+  reason: "it was not confirmed",
+};
+
+export const inputTooLong: Notice = {
+  text: `That message is over ${MAX_INPUT_LENGTH / 1000},000 characters, so it did not go to the bot. Send a shorter one.`,
+  reason: "it is too long",
+};
+
+export const emptyInput: Notice = {
+  text: "That message reached me without any text, so nothing went to the bot.",
+  reason: "it has no text",
+};
+
+export const emptyAnswer: Notice = {
+  text: "The bot finished without an answer. Try asking again.",
+  reason: "the answer was empty",
+};
+
+export const answerTooLong: Notice = {
+  text: "The answer is over a million characters, which is too long to send. It is in the bot's transcript.",
+  reason: "the answer is too long",
+};
+
+export const overloaded: Notice = {
+  text: "Too many messages are waiting, so that one did not go to the bot. Send it again later.",
+  reason: "too many messages are waiting",
+};
+
+export const questionGone: Notice = {
+  text: "That question is no longer in the transcript, so it cannot be asked again. Send it once more.",
+  reason: "the question is no longer in the transcript",
+};
+
+export const turnFailed = (error: BotsError, botId: string | null): Notice =>
+  error.reason === "cancelled"
+    ? { text: "Stopped.", reason: "the turn was cancelled" }
+    : {
+        text: `The bot \`${botId}\` could not answer. ${error.advice ?? "The server's log has the cause."}`,
+        reason: `the bot could not answer${error.advice ? `: ${error.advice}` : ""}`,
+      };
