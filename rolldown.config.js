@@ -30,15 +30,26 @@ const lazyBuiltins = {
       : null,
 };
 
+const ABSENT = "\0absent:";
+
+/**
+ * Looking for an accelerator would run code from any `node_modules` above the install folder, where an agent can write.
+ * @type {import("rolldown").Plugin}
+ */
+const noAccelerators = {
+  name: "no-accelerators",
+  resolveId: (id) => (ACCELERATORS.includes(id) ? ABSENT + id : null),
+  load: (id) => (id.startsWith(ABSENT) ? `module.exports = {}; throw new Error("not installed");` : null),
+};
+
 /**
  * The command carries all that it needs.
  * @type {import("rolldown").BuildOptions}
  */
 export const command = {
   ...shared,
-  plugins: [licenceNotices, lazyBuiltins],
+  plugins: [licenceNotices, lazyBuiltins, noAccelerators],
   input: { main: "packages/server-integration/src/main.ts" },
-  external: ACCELERATORS,
   output: { dir: "dist", format: "esm", minify: true, comments: false },
 };
 

@@ -1,7 +1,8 @@
 /** Erases turns for good. It may run in a command's process, beside a server that it knows nothing about. */
-import { AccountId, Database, requestPrefix } from "@crumble/gateway/store/database";
+import { AccountId, Database } from "@crumble/gateway/store/database";
 import { RETENTION } from "@crumble/gateway/limits";
-import { type Receipt, requestIdOf } from "@crumble/gateway/store/receipt";
+import { pendingRows } from "@crumble/gateway/store/pending";
+import { makeQueries } from "@crumble/gateway/store/queries";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Clock, Effect } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
@@ -29,15 +30,7 @@ export const make: Effect.Effect<Eraser, never, Database | SqlClient> = Effect.g
   const database = yield* Database;
   const account = yield* AccountId;
 
-  /** The gateway may yet submit these again, or read their answers. A turn that it cannot find would run anew. */
-  const pendingRequests = Effect.map(
-    sql<
-      Pick<Receipt, "requestPrefix" | "adapterId" | "channelId" | "messageId">
-    >`SELECT ${yield* requestPrefix} AS "requestPrefix",
-        adapter_id AS "adapterId", channel_id AS "channelId", message_id AS "messageId"
-      FROM receipts WHERE account_id = ${account} AND finished_at IS NULL`,
-    (receipts) => JSON.stringify(receipts.map(requestIdOf)),
-  );
+  const { pendingRequestIds } = pendingRows(yield* makeQueries);
 
   const deleteTurns = Effect.fnUntraced(function* (
     { botId, before = Number.MAX_SAFE_INTEGER }: Erasure,
@@ -48,8 +41,9 @@ export const make: Effect.Effect<Eraser, never, Database | SqlClient> = Effect.g
     const found = yield* sql`SELECT 1 FROM turns INDEXED BY turns_by_bot WHERE ${isOld} LIMIT 1`;
     if (found.length === 0) return 0;
 
+    // A pending receipt would run a turn anew if it could not find it.
     const isChosen = sql`id IN (SELECT id FROM turns INDEXED BY turns_by_bot WHERE ${isOld})
-      AND request_id NOT IN (SELECT value FROM json_each(${yield* pendingRequests}))`;
+      AND request_id NOT IN (SELECT value FROM json_each(${JSON.stringify(yield* pendingRequestIds)}))`;
     yield* sql`DELETE FROM agent_sessions WHERE account_id = ${account}
       AND (bot_id, adapter_id, channel_id, session_id) IN (
         SELECT bot_id, adapter_id, channel_id, session_id FROM turns WHERE ${isChosen} AND has_begun)`;

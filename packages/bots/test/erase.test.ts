@@ -1,7 +1,6 @@
 import { copyFileSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Database } from "@crumble/gateway/store/database";
-import { requestIdOf } from "@crumble/gateway/store/receipt";
 import { StoreError } from "@crumble/gateway/store-error";
 import { describe, expect, it } from "@effect/vitest";
 import { Context, Effect, Layer, Random } from "effect";
@@ -108,9 +107,7 @@ describe("erasing", () => {
       Effect.gen(function* () {
         const { ask, sql, store, command, model, stop, start, leaveOpen } = yield* withCommand();
         const [{ scope }] = yield* sql`SELECT scope FROM request_scope`;
-        const [answered, begun] = ["1/ü", "2"].map((messageId) =>
-          requestIdOf({ requestPrefix: `${scope}/default`, adapterId: "chat", channelId: "dm", messageId }),
-        );
+        const [answered, begun] = ["1%2F%C3%BC", "2"].map((id) => `${scope}/default/chat/dm/${id}`);
         yield* sql`INSERT INTO receipts (account_id, adapter_id, channel_id, message_id, kind, is_direct, owner_id,
           state, part_count, created_at, expires_at)
         SELECT 'default', 'chat', 'dm', value, 'message', 1, 'owner', 'received', 0, 0, 1

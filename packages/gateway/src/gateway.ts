@@ -1,16 +1,15 @@
 /** The gateway of one account. It runs for as long as its layer's scope is open. */
 import { Context, Effect, Layer, Scope, Semaphore } from "effect";
-import { defaultAdapterConfig } from "./adapter-config.ts";
-import * as AdapterRuntime from "./adapter-runtime.ts";
-import { ChatAdapter } from "./adapter.ts";
+import { startAdapter } from "./adapter-runtime.ts";
 import type { Bots } from "./bots.ts";
-import * as Cleanup from "./receipts/cleanup.ts";
-import { Lanes } from "./support/lanes.ts";
-import { layerPer } from "./store/layer-per.ts";
 import { contributions, type CrumblePlugin, type PluginError, type PluginSettings } from "./plugins.ts";
-import type { ConnectionReport, IgnoredMessage } from "./reports.ts";
+import * as Cleanup from "./receipts/cleanup.ts";
+import type { ConnectionReport, IgnoredMessage, ReceiptReport, WaitingFor } from "./reports.ts";
 import type { StoreError } from "./store-error.ts";
+import { layerPer } from "./store/layer-per.ts";
 import { Store } from "./store/store.ts";
+import { Lanes } from "./support/lanes.ts";
+import { CrashQueue } from "./turn/crash-guard.ts";
 
 export class Gateway extends Context.Service<
   Gateway,
@@ -22,6 +21,10 @@ export class Gateway extends Context.Service<
     readonly connections: Effect.Effect<ReadonlyArray<ConnectionReport>>;
     /** Newest first. */
     readonly ignored: Effect.Effect<ReadonlyArray<IgnoredMessage>>;
+    /** What a receipt from the Store's reports is waiting for, if anything. */
+    readonly waitingFor: (
+      receipt: Pick<ReceiptReport, "id" | "adapterId">,
+    ) => Effect.Effect<WaitingFor | undefined>;
     /** Waits until the adapter has no unfinished receipt. */
     readonly idle: (adapterId: string) => Effect.Effect<void>;
   }
@@ -39,39 +42,29 @@ const make = Effect.fnUntraced(function* (
   PluginError | StoreError,
   Store | Bots | PluginSettings | Scope.Scope
 > {
-  const store = yield* Store;
-  const suspects = new Lanes();
+  // Each adapter may take a moment to close, so they all do it at once.
   const together = yield* Scope.fork(yield* Effect.scope, "parallel");
-  const runtimes = yield* Effect.forEach(yield* contributions(plugins), ({ plugin, adapter }) =>
-    AdapterRuntime.make(
-      plugin,
-      suspects,
-      Effect.suspend(() => reload),
-    ).pipe(Effect.provideService(ChatAdapter, adapter), Scope.provide(Scope.forkUnsafe(together))),
-  );
+  const adapters = yield* Effect.forEach(yield* contributions(plugins), (contribution) =>
+    Scope.provide(startAdapter(contribution), Scope.forkUnsafe(together)),
+  ).pipe(Effect.provideService(CrashQueue, new Lanes()));
+  const byId = new Map(adapters.map((adapter) => [adapter.id, adapter]));
 
-  const reloading = yield* Semaphore.make(1);
-  const reload: Effect.Effect<void, StoreError> = Effect.gen(function* () {
-    const [configs, unreadable] = yield* Effect.all([store.configs, store.unreadableConfigs]);
-    const apply = (runtime: AdapterRuntime.AdapterRuntime): Effect.Effect<void, StoreError> => {
-      const row = unreadable.find(({ key }) => key === runtime.id);
-      const config = configs[runtime.id];
-      return row && !config ? runtime.pause(row.message) : runtime.apply(config ?? defaultAdapterConfig);
-    };
-    yield* Effect.forEach(runtimes, apply, { concurrency: "unbounded", discard: true });
-  }).pipe(Effect.uninterruptible, reloading.withPermit);
-
+  const changing = yield* Semaphore.make(1);
+  const reload = Effect.forEach(adapters, (adapter) => adapter.reload, {
+    concurrency: "unbounded",
+    discard: true,
+  }).pipe(Effect.uninterruptible, changing.withPermit);
   yield* reload;
   yield* Effect.forkScoped(Cleanup.run);
 
   return {
     reload,
-    reconnect: (adapterId) =>
-      reloading.withPermit(runtimes.find((runtime) => runtime.id === adapterId)?.reconnect ?? Effect.void),
-    connections: Effect.sync(() => runtimes.map((runtime) => runtime.report())),
+    reconnect: (adapterId) => changing.withPermit(byId.get(adapterId)?.connection.restart ?? Effect.void),
+    connections: Effect.sync(() => adapters.map(({ connection }) => connection.report())),
     ignored: Effect.sync(() =>
-      runtimes.flatMap((runtime) => runtime.ignored()).toSorted((a, b) => b.at - a.at),
+      adapters.flatMap(({ intake }) => intake.ignored()).toSorted((a, b) => b.at - a.at),
     ),
-    idle: (adapterId) => runtimes.find((runtime) => runtime.id === adapterId)?.idle ?? Effect.void,
+    waitingFor: ({ id, adapterId }) => byId.get(adapterId)?.waits.causeOf(id) ?? Effect.undefined,
+    idle: (adapterId) => byId.get(adapterId)?.worker.idle ?? Effect.void,
   };
 });

@@ -33,7 +33,7 @@ export const RECEIPT_LIFETIME = 24 * HOUR;
 /** How long duplicates are recognised and replies find their bot, from the end of a receipt. */
 export const RETENTION = 30 * 24 * HOUR;
 export const PAIRING_LIFETIME = 10 * MINUTE;
-/** Wrong codes after which the right one no longer works. They hit it once in 650 million tries. */
+/** Wrong codes after which the right one no longer works. The chance that one of them is right is 1 in 650 million. */
 export const MAX_PAIRING_GUESSES = 1000;
 export const SEND_DEADLINE = 30 * SECOND;
 /** How long a shutdown waits for sends that are under way. */
@@ -44,7 +44,7 @@ export const BLIND_DRAIN_DEADLINE = 10 * SECOND;
 export const HOLD_DEADLINE = 4 * SECOND;
 export const CONNECT_DEADLINE = MINUTE;
 export const CLOSE_DEADLINE = 3 * SECOND;
-/** A connection that has been up this long starts its backoff afresh. */
+/** After this long without a drop, the next reconnect starts from the shortest delay again. */
 export const STABLE_CONNECTION = 5 * MINUTE;
 /** Events of different channels can overtake each other by about this much. */
 export const REORDERING = 10 * SECOND;

@@ -31,6 +31,19 @@ export const ReceiptKind = Schema.Literals(["message", "control", "send", "alert
 export const ReceiptState = Schema.Literals(["received", "delivering", "delivered", "refused", "failed"]);
 export type ReceiptState = typeof ReceiptState.Type;
 
+/** `turn` is a place in a queue. `folder` is a bot that has the question and cannot begin, as an agent whose folder is in use. */
+export const WaitingFor = Schema.Literals([
+  "turn",
+  "folder",
+  "history",
+  "download",
+  "approval",
+  "connection",
+  "cooldown",
+  "retry",
+]);
+export type WaitingFor = typeof WaitingFor.Type;
+
 export const ReceiptReport = Schema.Struct({
   id: Schema.Finite,
   adapterId: Schema.String,
@@ -40,6 +53,10 @@ export const ReceiptReport = Schema.Struct({
   kind: ReceiptKind,
   botId: Schema.NullOr(Schema.String),
   state: ReceiptState,
+  /** For a `control`: the command that it responds to, until it fails. */
+  command: Schema.NullOr(Schema.String),
+  /** Null while it is being worked on, once it has ended, and when no gateway runs. */
+  waitingFor: Schema.NullOr(WaitingFor),
   /** It failed, and its text can still be had. */
   retryable: Schema.Boolean,
   /** Its bot could not answer, and the owner can have it asked again. */

@@ -7,6 +7,8 @@ export class StoreError extends Data.TaggedError("StoreError")<{
   readonly message: string;
 }> {}
 
+export type Stored<A> = Effect.Effect<A, StoreError>;
+
 const decodeDriverError = Schema.decodeUnknownOption(
   Schema.Struct({ errcode: Schema.Finite, message: Schema.String }),
 );
@@ -53,6 +55,6 @@ export const toStoreError = (error: SqlError | StoreError): StoreError => {
 
 const recovery = Schedule.min([Schedule.exponential("250 millis"), Schedule.spaced("5 seconds")]);
 
-/** Repeats a read or write until storage works again, for work that has nobody to hand the fault to. */
+/** Repeats a read or write until storage works again, for background work that has no caller to report the error to. */
 export const retryStorage = <A>(effect: Effect.Effect<A, StoreError>): Effect.Effect<A> =>
   Effect.catch(effect, () => Effect.orDie(Effect.retry(effect, recovery)));

@@ -9,6 +9,20 @@ import { DAY, makeWorld, SECOND } from "./support/world.ts";
 const remove = (world, { channelId, id }) =>
   Effect.andThen(world.platform.host.onDeleted({ channelId, messageId: id }), world.settle);
 
+it.effect("the next question waits until a deleted one has left the context", () =>
+  Effect.gen(function* () {
+    const world = yield* makeWorld({ start: false });
+    const { retract } = world.bots.service;
+    world.bots.service.retract = (requestId) => Effect.delay(retract(requestId), SECOND);
+    yield* world.start;
+    yield* remove(world, yield* world.say("hunter2"));
+    world.bots.reply = () => Effect.succeed(`${world.bots.retracted.length} retracted`);
+    yield* world.say("next");
+    yield* world.pass(2 * SECOND);
+    expect(world.platform.texts("dm").at(-1)).toBe("1 retracted");
+  }),
+);
+
 it.effect("a deleted question is retracted, even after its receipt has gone", () =>
   Effect.gen(function* () {
     const world = yield* makeWorld();

@@ -217,7 +217,7 @@ describe("giving up", () => {
 
 describe("send", () => {
   const send = (world, text, channelId) =>
-    world.command(Outbox.send({ adapter: world.platform.adapter, text, channelId }));
+    world.command(Outbox.send({ adapter: world.platform.adapter, text, channelId, markdown: true }));
 
   it.effect("waits for the next start, keeps its order, and can be retried", () =>
     Effect.gen(function* () {

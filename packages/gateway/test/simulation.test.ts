@@ -2,7 +2,7 @@ import { describe, expect, it } from "@effect/vitest";
 import { Effect } from "effect";
 import { TestClock } from "effect/testing";
 import { onTestFinished, vi } from "vitest";
-import { Access } from "../src/connection/access.ts";
+import * as Permission from "../src/connection/permission.ts";
 import { Lanes } from "../src/support/lanes.ts";
 import { simulate } from "./support/simulation.ts";
 
@@ -25,20 +25,23 @@ it.live(
 );
 
 describe("the simulation catches a gateway that", () => {
-  const replacing = (prototype, name, broken) => () => {
-    const spy = vi.spyOn(prototype, name).mockImplementation(broken);
+  const replacing = (owner, name, broken) => () => {
+    const spy = vi.spyOn(owner, name).mockImplementation(broken);
     onTestFinished(() => spy.mockRestore());
   };
   const withStore = (changes) => () => ({ tamper: (store) => ({ ...store, ...changes(store) }) });
   const neverInDoubt = (store) => ({
-    pending: (id) =>
-      Effect.map(store.pending(id), (all) => all.map((receipt) => ({ ...receipt, resumed: false }))),
+    pending: (...args) =>
+      Effect.map(store.pending(...args), ({ receipts, ...rest }) => ({
+        ...rest,
+        receipts: receipts.map((receipt) => ({ ...receipt, source: "new" })),
+      })),
   });
 
   it.live.each([
     [
       "checks permission only on arrival",
-      replacing(Access.prototype, "objection", () => {}),
+      replacing(Permission, "reasonToEnd", () => {}),
       /without permission/,
     ],
     [

@@ -1,102 +1,147 @@
-/** Reads one gap from the platform's history, and feeds what the owner wrote there through the normal path. */
-import { Effect, type Latch, Semaphore } from "effect";
-import type { Cursor, Place } from "../abilities.ts";
-import type { Access } from "../connection/access.ts";
-import type { GatewayMessage, GatewayTransportError } from "../adapter.ts";
-import type { Attempts } from "../delivery/attempts.ts";
+/** Reads a chat from the platform's history, and puts what the owner wrote there in the inbox. */
+import { Context, Effect, type Latch, Layer, Schedule, Semaphore } from "effect";
+import type { Cursor } from "../abilities.ts";
+import { ChatAdapter, type GatewayMessage, type GatewayTransportError } from "../adapter.ts";
 import { whyNotAllowed } from "../authorization.ts";
-import type { Connection } from "../connection/connection.ts";
-import type { Intake } from "../intake/intake.ts";
-import { OWNER_DM } from "../store/receipt.ts";
-import type { Gap } from "../reports.ts";
+import { type Channel, channelOf, type Chat } from "../chat.ts";
+import { Access } from "../connection/access.ts";
+import { Inbox } from "../connection/inbox.ts";
+import { Recovery } from "../connection/recovery.ts";
+import { Attempts } from "../delivery/attempts.ts";
 import type { StoreError } from "../store-error.ts";
 
-export interface Sources {
-  readonly access: Access;
-  readonly connection: Connection;
-  readonly attempts: Attempts;
-  readonly intake: Intake;
+export type ReadError = GatewayTransportError | StoreError;
+
+export interface Excerpt {
+  /** Those of the owner, oldest first. */
+  readonly messages: ReadonlyArray<GatewayMessage>;
+  /** The IDs of those that have a reply of ours, even if from the original of this backup. */
+  readonly answered: ReadonlySet<string>;
+  /** Where a later read would go on. */
+  readonly end: Cursor;
 }
 
-/** What came of reading a chat from one of its messages on. */
-export type Reading = "read" | "message missing" | "unreadable";
-
-/**
- * Gives an effect that reads the gap, and that goes on from the page where it failed when it is run again. It gives
- * the owner's messages there, or undefined if the connection cannot read that place. `urgent` opens when
- * a live message waits for it.
- */
-export type Read = (
-  gap: Pick<Gap, "channelId" | "parentChannelId">,
-  options: {
-    readonly cursor: Cursor;
-    readonly urgent: Latch.Latch;
-    /** Stops at this time, and passes nothing on. */
-    readonly onlyLookUntil?: number;
-  },
-) => Effect.Effect<
-  { readonly messages: ReadonlyArray<GatewayMessage>; readonly end: Cursor } | undefined,
-  GatewayTransportError | StoreError
->;
+interface ReadOptions {
+  /** Open while a message waits for this read. Until then, the read gives way to answers. Default: open. */
+  readonly isAwaited?: Latch.Latch;
+  readonly until?: number;
+}
 
 const BACKGROUND_READS = 3;
-/** Constant traffic slows catching up, and must not stop it. */
-const MAX_COURTESY = "1 second";
+/** Constant traffic may slow catching up, but must not stop it. */
+const MAX_GIVING_WAY = "1 second";
+const QUICK_RETRIES = Schedule.exponential("250 millis").pipe(Schedule.upTo({ times: 3 }));
 
-export const make = ({ access, attempts, intake }: Sources): Read => {
+export const isPermanent = (error: ReadError): boolean =>
+  error._tag === "GatewayTransportError" && error.permanent;
+
+const statedWait = (error: ReadError): number =>
+  error._tag === "GatewayTransportError" ? (error.retryAfterMs ?? 0) : 0;
+
+const AFTER_STATED_WAIT = Schedule.forever.pipe(
+  Schedule.setInputType<ReadError>(),
+  Schedule.addDelay(({ input }) => Effect.succeed(statedWait(input))),
+);
+
+const make = Effect.gen(function* () {
+  const [adapter, access, attempts, inbox, recovery] = yield* Effect.all([
+    ChatAdapter,
+    Access,
+    Attempts,
+    Inbox,
+    Recovery,
+  ]);
   const background = Semaphore.makeUnsafe(BACKGROUND_READS);
-  const takeTurn = Effect.andThen(
+  const giveWay = Effect.andThen(
     background.takeScoped(1),
-    Effect.timeoutOption(attempts.quiet, MAX_COURTESY),
+    Effect.timeoutOption(attempts.quiet, MAX_GIVING_WAY),
   );
 
-  return (gap, { urgent, onlyLookUntil, ...options }) => {
-    const written = new Map<string, GatewayMessage>();
-    const answered = new Set<string>();
-    let cursor: Cursor | undefined = options.cursor;
-    /** Where a later read would go on. Undefined until a page has been read. */
-    let end: Cursor | undefined;
+  const channelFor = (chat: Chat): Effect.Effect<Channel | undefined, GatewayTransportError> =>
+    chat._tag === "Channel"
+      ? Effect.succeed(chat)
+      : attempts.once(chat, ({ connection: { directChannel }, call }) =>
+          directChannel
+            ? Effect.map(
+                call(() => directChannel(access.config().ownerId)),
+                (channelId) => channelOf({ channelId, isDirectMessage: true }),
+              )
+            : Effect.undefined,
+        );
 
-    const readPage = Effect.fnUntraced(function* (
-      from: Cursor,
-    ): Effect.fn.Return<Cursor | undefined, GatewayTransportError> {
-      const isDirectMessage = gap.channelId === OWNER_DM;
-      const channelId = isDirectMessage
-        ? yield* attempts.once(OWNER_DM, ({ connection: { directChannel }, call }) =>
-            directChannel ? call(() => directChannel(access.config.ownerId)) : Effect.undefined,
-          )
-        : gap.channelId;
-      if (channelId === undefined) return undefined;
-      const place: Place = { channelId, parentChannelId: gap.parentChannelId, isDirectMessage };
-      const page = yield* attempts.once(channelId, ({ connection: { history }, call }) =>
-        history ? call(() => history.read(place, from)) : Effect.undefined,
+  /** Gives undefined if the connection cannot read that chat. Run again after a failure, it goes on from the page that failed. */
+  const read = (
+    chat: Chat,
+    from: Cursor,
+    { isAwaited, until = Infinity }: ReadOptions = {},
+  ): Effect.Effect<Excerpt | undefined, GatewayTransportError> => {
+    const messages = new Map<string, GatewayMessage>();
+    const answered = new Set<string>();
+    let end = from;
+
+    const readPage = Effect.gen(function* () {
+      if (isAwaited?.isOpen() === false) yield* Effect.raceFirst(giveWay, isAwaited.await);
+      const channel = yield* channelFor(chat);
+      if (!channel) return undefined;
+      return yield* attempts.once(channel, ({ connection: { history }, call }) =>
+        history ? call(() => history.read(channel, end)) : Effect.undefined,
       );
-      if (!page) return undefined;
-      const last = page.messages.at(-1);
-      end = page.next ?? (last ? { at: last.sentAt ?? from.at, messageId: last.id } : from);
-      for (const message of page.messages) {
-        if (!whyNotAllowed(access.config, message.senderId, message)) written.set(message.id, message);
-      }
-      // A reply of ours means that it has been answered, even if by the original of this backup.
-      for (const { replyTo } of page.own) if (replyTo !== undefined) answered.add(replyTo);
-      return page.next;
-    });
+    }).pipe(Effect.scoped);
 
     return Effect.gen(function* () {
-      while (cursor && cursor.at <= (onlyLookUntil ?? Infinity)) {
-        const turn = urgent.isOpen() ? Effect.void : Effect.raceFirst(takeTurn, urgent.await);
-        cursor = yield* Effect.scoped(Effect.andThen(turn, readPage(cursor)));
+      for (;;) {
+        const page = yield* readPage;
+        if (!page) return undefined;
+        for (const message of page.messages)
+          if (!whyNotAllowed(access.config(), message.senderId, message)) messages.set(message.id, message);
+        for (const { replyTo } of page.own) if (replyTo !== undefined) answered.add(replyTo);
+        const last = page.messages.at(-1);
+        end = page.next ?? (last ? { at: last.sentAt ?? end.at, messageId: last.id } : end);
+        if (!page.next || end.at > until) return { messages: [...messages.values()], answered, end };
       }
-      if (onlyLookUntil !== undefined) return end && { messages: [...written.values()], end };
-      const messages = [...written.values()].filter(
-        (message) => (message.sentAt ?? 0) >= access.openedAt(message),
-      );
-      yield* Effect.forEach(
-        messages,
-        (message) => (answered.has(message.id) ? intake.onAnswered(message) : intake.onMissed(message)),
-        { concurrency: 100, discard: true },
-      );
-      return end && { messages, end };
     });
   };
-};
+
+  return {
+    read,
+
+    passOn: (excerpt: Excerpt | undefined): Effect.Effect<void, StoreError> =>
+      Effect.forEach(
+        excerpt?.messages.filter((message) => (message.sentAt ?? 0) >= access.openedAt(message)) ?? [],
+        (message) => inbox.put({ _tag: excerpt?.answered.has(message.id) ? "Answered" : "Missed", message }),
+        { concurrency: 100, discard: true },
+      ),
+
+    /** Repeats a read while `canRetry` holds. While a message waits for it, each attempt is followed by a few quick ones. */
+    retrying: <A>(
+      chat: Chat,
+      attempt: Effect.Effect<A, ReadError>,
+      options: {
+        readonly isAwaited: () => boolean;
+        readonly canRetry?: (error: ReadError) => boolean;
+        readonly wakeOn?: Effect.Effect<void>;
+      },
+    ): Effect.Effect<A, ReadError> => {
+      const { isAwaited, canRetry = (error) => !isPermanent(error), wakeOn } = options;
+      let hasWarned = false;
+      const warnOnce = Effect.fnUntraced(function* (error: ReadError): Effect.fn.Return<void> {
+        if (!hasWarned && canRetry(error))
+          yield* Effect.logWarning(`${adapter.label} cannot catch up yet: ${error.message}`);
+        hasWarned = true;
+      });
+      return attempt.pipe(
+        Effect.tapError(warnOnce),
+        Effect.retry({
+          while: (error) => statedWait(error) > 0 && canRetry(error),
+          schedule: AFTER_STATED_WAIT,
+        }),
+        Effect.retry({ while: (error) => isAwaited() && !isPermanent(error), schedule: QUICK_RETRIES }),
+        Effect.retry({ while: canRetry, schedule: recovery.retrySchedule(chat, wakeOn) }),
+      );
+    },
+  };
+});
+
+export class Reader extends Context.Service<Reader>()("crumble/Reader", { make }) {
+  static readonly layer = Layer.effect(this, make);
+}

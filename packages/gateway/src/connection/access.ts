@@ -1,54 +1,56 @@
-/** One adapter's configuration as it stands now, and whether a receipt may go on under it. */
-import { Effect, Latch } from "effect";
+/** One adapter's configuration as it stands now. It changes only by being read from the store again. */
+import { Clock, Context, Effect, Latch, Layer, Semaphore } from "effect";
 import type { Place } from "../abilities.ts";
 import { type AdapterConfig, DEFAULT_CATCH_UP_HOURS, defaultAdapterConfig } from "../adapter-config.ts";
-import { whyNotAllowed } from "../authorization.ts";
-import { openedAt, placeKey } from "../store/open-since.ts";
+import { ChatAdapter } from "../adapter.ts";
+import { chatKey, type OwnerDm } from "../chat.ts";
 import { HOUR } from "../limits.ts";
-import { type Receipt, Stopped } from "../store/receipt.ts";
+import type { BaseReceipt, Stopped } from "../store/receipt.ts";
+import { Store } from "../store/store.ts";
+import { reasonToEnd } from "./permission.ts";
 
-export class Access {
-  openSince: ReadonlyMap<string, number> = new Map();
-  #config: AdapterConfig = defaultAdapterConfig;
-  readonly #enabled = Latch.makeUnsafe();
+const make = Effect.gen(function* () {
+  const [adapter, store, clock] = yield* Effect.all([ChatAdapter, Store, Clock.Clock]);
+  const enabled = Latch.makeUnsafe();
+  let config = defaultAdapterConfig;
+  let openSince: ReadonlyMap<string | null | undefined, number> = new Map();
 
-  get config(): AdapterConfig {
-    return this.#config;
-  }
-
-  set config(config: AdapterConfig) {
-    this.#config = config;
-    if (config.enabled) this.#enabled.openUnsafe();
-    else this.#enabled.closeUnsafe();
-  }
-
-  get catchUpHours(): number {
-    return this.#config.catchUpHours ?? DEFAULT_CATCH_UP_HOURS;
-  }
-
-  openedAt(place: Place): number {
-    return openedAt(this.openSince, { ...place, channelId: placeKey(place) });
-  }
-
-  /** The oldest time from which a missed message may be taken up. Infinity for a place that is closed. */
-  earliest(place: Pick<Place, "channelId" | "parentChannelId">, now: number): number {
-    return Math.max(openedAt(this.openSince, place), now - this.catchUpHours * HOUR);
-  }
-
-  /** Why the receipt has to end now, if it has to. */
-  objection(receipt: Receipt, now: number): Stopped | undefined {
-    const refused = whyNotAllowed(this.#config, receipt.ownerId, receipt);
-    if (refused) return new Stopped({ state: "refused", reason: `permission was withdrawn: ${refused}` });
-    if (now < receipt.expiresAt) return undefined;
-    return new Stopped({ state: "failed", reason: "it was not delivered within 24 hours" });
-  }
-
-  /** Comes before every step that acts on a receipt. Waits while the adapter is disabled. */
-  permit(receipt: Receipt): Effect.Effect<void, Stopped> {
-    return Effect.clockWith((clock) => {
-      const objection = this.objection(receipt, clock.currentTimeMillisUnsafe());
-      if (objection) return Effect.fail(objection);
-      return this.#config.enabled ? Effect.void : Effect.andThen(this.#enabled.await, this.permit(receipt));
+  const permit = (receipt: BaseReceipt): Effect.Effect<void, Stopped> =>
+    Effect.suspend(() => {
+      const stopped = reasonToEnd(config, receipt, clock.currentTimeMillisUnsafe());
+      if (stopped) return Effect.fail(stopped);
+      return config.enabled ? Effect.void : Effect.andThen(enabled.await, permit(receipt));
     });
-  }
+
+  return {
+    config: (): AdapterConfig => config,
+
+    /** Comes before every step that acts on a receipt. Waits while the adapter is disabled. */
+    permit,
+
+    /** Since when the owner has been listened to there. Infinity for a chat that is not allowed. */
+    openedAt: (chat: Place | OwnerDm): number =>
+      Math.min(
+        openSince.get(chatKey(chat)) ?? Infinity,
+        (!chat.isDirectMessage && openSince.get(chat.parentChannelId)) || Infinity,
+      ),
+
+    /** How many milliseconds old a missed message may be and still be answered. */
+    catchUpWindow: (): number => (config.catchUpHours ?? DEFAULT_CATCH_UP_HOURS) * HOUR,
+
+    /** If the stored configuration does not decode, this disables the adapter, changes nothing else, and says why. */
+    refresh: Effect.gen(function* () {
+      const stored = (yield* store.configs)[adapter.id];
+      const { unreadable, ...times } = yield* store.openSince(adapter.id);
+      const problem = stored ? undefined : unreadable;
+      config = problem ? { ...config, enabled: false } : (stored ?? defaultAdapterConfig);
+      openSince = new Map(times.openSince);
+      yield* config.enabled ? enabled.open : enabled.close;
+      return problem;
+    }).pipe(Semaphore.makeUnsafe(1).withPermit),
+  };
+});
+
+export class Access extends Context.Service<Access>()("crumble/Access", { make }) {
+  static readonly layer = Layer.effect(this, make);
 }

@@ -1,10 +1,15 @@
-/** Makes a receipt's requests to the platform, within its permission, its backoff and the platform's limits. */
-import { Clock, Effect, Latch, Result } from "effect";
+/** Makes requests to the platform, within a receipt's permission, its backoff and the platform's limits. */
+import { Clock, Context, Effect, Latch, Layer, Result } from "effect";
 import type { Request } from "../abilities.ts";
-import type { Access } from "../connection/access.ts";
-import type { GatewayTransportError } from "../adapter.ts";
-import type { Connection, Session } from "../connection/connection.ts";
-import { type Cooldowns, isCooldown } from "../connection/cooldowns.ts";
+import { ChatAdapter, type GatewayTransportError } from "../adapter.ts";
+import { type Chat, channelKey } from "../chat.ts";
+import { Access } from "../connection/access.ts";
+import { Connection } from "../connection/connection.ts";
+import { Cooldowns, isCooldown } from "../connection/cooldowns.ts";
+import { reasonToEnd } from "../connection/permission.ts";
+import { Recovery } from "../connection/recovery.ts";
+import type { Session } from "../connection/session.ts";
+import { Waits } from "../connection/waits.ts";
 import {
   BLIND_DRAIN_DEADLINE,
   DRAIN_DEADLINE,
@@ -12,151 +17,166 @@ import {
   MAX_LIVE_REQUESTS,
   RECEIPT_LIFETIME,
 } from "../limits.ts";
-import { countFailedAttempt } from "../support/metrics.ts";
-import { type Receipt, Stopped } from "../store/receipt.ts";
-import type { Backoff } from "../connection/recovery.ts";
 import { retryStorage } from "../store-error.ts";
+import { type BaseReceipt, Stopped } from "../store/receipt.ts";
 import { Store } from "../store/store.ts";
+import { countFailedAttempt } from "../support/metrics.ts";
 import { elapsed } from "../support/time.ts";
+import type { Backoff } from "./backoff.ts";
 
-export interface Attempts {
-  /** Repeats a request until it succeeds, or the receipt has to stop. */
-  readonly persevere: <A>(
-    receipt: Receipt,
-    backoff: Backoff,
-    request: (session: Session) => Request<A>,
-  ) => Effect.Effect<A, Stopped>;
-  /** A session for one request that can be done without, if there is room for it beside the answers. */
-  readonly spare: (receipt: Receipt) => Session | undefined;
-  /** Takes note of such a request's error. A limit on a channel may be the request's own, so it holds up no answer. */
-  readonly heed: (error: GatewayTransportError) => Effect.Effect<void>;
-  /** One request that no receipt waits for, made once there is a connection and no cooldown. */
-  readonly once: <A>(channelId: string, request: (session: Session) => Request<A>) => Request<A>;
-  /** Waits until no request is under way. */
-  readonly quiet: Effect.Effect<void>;
-  /** Starts no more requests, and gives those under way a moment to end, so that they are not left in doubt. */
-  readonly drain: Effect.Effect<void>;
-}
+const exhausted = (lastError: string): Stopped =>
+  new Stopped({
+    state: "failed",
+    reason: `${MAX_FAILURES} attempts failed: ${lastError}`,
+    requests: "kept failing",
+  });
 
-export const make = Effect.fnUntraced(function* (
-  access: Access,
-  connection: Connection,
-  cooldowns: Cooldowns,
-): Effect.fn.Return<Attempts, never, Store> {
-  const store = yield* Store;
-  const clock = yield* Clock.Clock;
+const make = Effect.gen(function* () {
+  const [adapter, store, clock] = yield* Effect.all([ChatAdapter, Store, Clock.Clock]);
+  const [access, connection, cooldowns, recovery, waits] = yield* Effect.all([
+    Access,
+    Connection,
+    Cooldowns,
+    Recovery,
+    Waits,
+  ]);
   const quiet = Latch.makeUnsafe(true);
   let underWay = 0;
-  let draining = false;
+  let isDraining = false;
   let drainDeadline = DRAIN_DEADLINE;
   /** How many requests each channel has waiting or under way. */
   const demand = new Map<string, number>();
-  const spent = { second: 0, requests: 0 };
+  const extras = { since: 0, count: 0 };
+
+  const sessionFor = ({ id }: BaseReceipt): Effect.Effect<Session> =>
+    connection.current() ? connection.session : waits.during(id, "connection", connection.session);
 
   /** Any wait can outdate the checks before it, so they are all made again until none has to wait. */
-  const clearance = Effect.fnUntraced(function* (
-    receipt: Receipt,
+  const awaitClearance = Effect.fnUntraced(function* (
+    receipt: BaseReceipt,
     backoff: Backoff,
   ): Effect.fn.Return<Session, Stopped> {
-    if (backoff.failures > 0) yield* backoff.wait(receipt.channelId);
+    const retry = backoff.wait(clock, recovery, receipt.chat);
+    if (retry) yield* waits.during(receipt.id, "retry", retry);
     for (;;) {
-      const session = yield* connection.session;
+      const session = yield* sessionFor(receipt);
       yield* access.permit(receipt);
-      if (draining) return yield* Effect.never;
-      const wait = cooldowns.remaining(receipt.channelId);
-      if (wait > 0) yield* Effect.sleep(Math.min(wait, RECEIPT_LIFETIME));
+      if (isDraining) return yield* Effect.never;
+      const wait = cooldowns.remaining(receipt.chat);
+      if (wait > 0)
+        yield* waits.during(receipt.id, "cooldown", Effect.sleep(Math.min(wait, RECEIPT_LIFETIME)));
       else if (!session.hasEnded()) return session;
     }
   });
 
   const countFailure = Effect.fnUntraced(function* (
-    receipt: Receipt,
+    { id }: BaseReceipt,
     backoff: Backoff,
-    { message, permanent, rateLimit, retryAfterMs = 0 }: GatewayTransportError,
+    error: GatewayTransportError,
   ): Effect.fn.Return<void, Stopped> {
-    yield* countFailedAttempt(receipt.adapterId, rateLimit ? "rate_limit" : "error");
-    if (permanent)
-      return yield* new Stopped({ state: "failed", reason: message, byPlatform: true, isChatDown: true });
-    if (!(yield* backoff.fail())) return;
-    const { failures } = backoff;
-    const delay = Math.max(backoff.remaining, retryAfterMs);
-    const retryAt = clock.currentTimeMillisUnsafe() + delay;
+    const { message, permanent, rateLimit, retryAfterMs = 0 } = error;
+    yield* countFailedAttempt(adapter.id, rateLimit || isCooldown(error) ? "rate_limit" : "error");
+    if (isCooldown(error)) return;
+    if (permanent) return yield* new Stopped({ state: "failed", reason: message, requests: "refused" });
+    if (!(yield* backoff.fail(clock))) return;
+    const delay = Math.max(backoff.remaining(clock), retryAfterMs);
     if (backoff.isStored)
-      yield* retryStorage(store.saveRetry(receipt.id, { failures, retryAt, lastError: message }));
-    if (failures >= MAX_FAILURES) return yield* exhausted(message);
-    yield* Effect.logWarning(
-      `Receipt ${receipt.id} will be tried again in ${Math.round(delay / 1000)} s: ${message}`,
+      yield* retryStorage(
+        store.saveRetry(id, backoff.failures, clock.currentTimeMillisUnsafe() + delay, message),
+      );
+    if (backoff.failures >= MAX_FAILURES) return yield* exhausted(message);
+    yield* Effect.annotateLogs(
+      Effect.logWarning(`Receipt ${id} will be tried again in ${Math.round(delay / 1000)} s: ${message}`),
+      { receipt: id },
     );
   });
 
-  const addDemand = (channelId: string, change: number): Effect.Effect<void> =>
+  const addDemand = (chat: Chat, change: number): Effect.Effect<void> =>
     Effect.sync(() => {
-      const count = (demand.get(channelId) ?? 0) + change;
-      if (count > 0) demand.set(channelId, count);
-      else demand.delete(channelId);
+      const count = (demand.get(channelKey(chat)) ?? 0) + change;
+      if (count > 0) demand.set(channelKey(chat), count);
+      else demand.delete(channelKey(chat));
     });
 
-  const heed: Attempts["heed"] = (error) =>
-    error.rateLimit?.scope === "adapter" ? cooldowns.observe(error, "") : Effect.void;
+  const requestEnded = Effect.suspend(() => (--underWay === 0 ? quiet.open : Effect.void));
 
-  const once: Attempts["once"] = (channelId, request) =>
+  /** For the error of a request that is no answer. A limit on its channel may be for that kind of request alone, so it holds up no answer. */
+  const noteAdapterLimit = (error: GatewayTransportError, chat: Chat): Effect.Effect<void> =>
+    error.rateLimit?.scope === "adapter" ? cooldowns.observe(error, chat) : Effect.void;
+
+  const once = <A>(chat: Chat, request: (session: Session) => Request<A>): Request<A> =>
     Effect.flatMap(connection.session, (session) => {
-      const wait = cooldowns.remaining(channelId);
+      const wait = cooldowns.remaining(chat);
       return wait > 0
-        ? Effect.delay(once(channelId, request), wait)
-        : Effect.tapError(request(session), heed);
+        ? Effect.delay(once(chat, request), wait)
+        : Effect.tapError(request(session), (error) => noteAdapterLimit(error, chat));
     });
-
-  const ended = Effect.suspend(() => (--underWay === 0 ? quiet.open : Effect.void));
 
   return {
-    quiet: quiet.await,
-    spare: (receipt) => {
-      const now = clock.currentTimeMillisUnsafe();
-      const isNeeded =
-        underWay >= MAX_LIVE_REQUESTS ||
-        demand.has(receipt.channelId) ||
-        cooldowns.remaining(receipt.channelId) > 0;
-      if (isNeeded || draining || !access.config.enabled || access.objection(receipt, now)) return undefined;
-      if (elapsed(clock) - spent.second >= 1000)
-        Object.assign(spent, { second: elapsed(clock), requests: 0 });
-      return ++spent.requests <= MAX_LIVE_REQUESTS ? connection.current() : undefined;
-    },
-    heed,
-    once,
-
-    drain: Effect.suspend(() => {
-      draining = true;
-      return Effect.ignore(Effect.timeout(Effect.interruptible(quiet.await), drainDeadline));
-    }),
-    persevere: Effect.fnUntraced(
-      function* (receipt, backoff, request) {
+    /** Repeats a request until it succeeds, or the receipt has to stop. */
+    untilDone: Effect.fnUntraced(
+      function* <A>(
+        receipt: BaseReceipt,
+        backoff: Backoff,
+        request: (session: Session) => Request<A>,
+      ): Effect.fn.Return<A, Stopped> {
         if (backoff.failures >= MAX_FAILURES) return yield* exhausted("the platform kept failing");
         for (;;) {
-          const session = yield* clearance(receipt, backoff);
+          const session = yield* awaitClearance(receipt, backoff);
           underWay++;
-          drainDeadline = session.connection.history ? DRAIN_DEADLINE : BLIND_DRAIN_DEADLINE;
           quiet.closeUnsafe();
-          const result = yield* Effect.ensuring(Effect.result(request(session)), ended);
+          drainDeadline = session.connection.history ? DRAIN_DEADLINE : BLIND_DRAIN_DEADLINE;
+          const result = yield* Effect.ensuring(Effect.result(request(session)), requestEnded);
           if (Result.isSuccess(result)) return result.success;
-          const error = result.failure;
-          yield* cooldowns.observe(error, receipt.channelId);
-          // A dead token or a replaced connection is not this message's fault.
-          if (session.hasEnded() || error.rateLimit?.foreseen) continue;
-          yield* isCooldown(error)
-            ? countFailedAttempt(receipt.adapterId, "rate_limit")
-            : countFailure(receipt, backoff, error);
+          yield* cooldowns.observe(result.failure, receipt.chat);
+          // A dead token or a replaced connection is not this message's fault, and a foreseen limit was no request.
+          if (!session.hasEnded() && !result.failure.rateLimit?.foreseen)
+            yield* countFailure(receipt, backoff, result.failure);
         }
       },
-      (attempting, { channelId }) =>
+      (attempting, { chat }) =>
         Effect.acquireUseRelease(
-          addDemand(channelId, 1),
+          addDemand(chat, 1),
           () => attempting,
-          () => addDemand(channelId, -1),
+          () => addDemand(chat, -1),
         ),
     ),
+
+    /** One request that no receipt waits for, made once there is a connection and no cooldown. */
+    once,
+    /** Waits until the adapter is connected, and shows the receipt as waiting for that. */
+    sessionFor,
+    noteAdapterLimit,
+
+    /** A session for one request that can be done without, such as typing, if answers leave room for it. */
+    sessionForExtra: (receipt: BaseReceipt): Session | undefined => {
+      const isNeeded =
+        underWay >= MAX_LIVE_REQUESTS ||
+        demand.has(channelKey(receipt.chat)) ||
+        cooldowns.remaining(receipt.chat) > 0;
+      const config = access.config();
+      if (
+        isNeeded ||
+        isDraining ||
+        !config.enabled ||
+        reasonToEnd(config, receipt, clock.currentTimeMillisUnsafe())
+      )
+        return undefined;
+      if (elapsed(clock) - extras.since >= 1000) Object.assign(extras, { since: elapsed(clock), count: 0 });
+      return ++extras.count <= MAX_LIVE_REQUESTS ? connection.current() : undefined;
+    },
+
+    /** Waits until no receipt has a request under way. */
+    quiet: quiet.await,
+
+    /** Starts no more requests, and gives those under way a moment to end, so that they are not left in doubt. */
+    drain: Effect.suspend(() => {
+      isDraining = true;
+      return Effect.ignore(Effect.timeout(Effect.interruptible(quiet.await), drainDeadline));
+    }),
   };
 });
 
-const exhausted = (lastError: string): Stopped =>
-  new Stopped({ state: "failed", reason: `${MAX_FAILURES} attempts failed: ${lastError}`, isChatDown: true });
+export class Attempts extends Context.Service<Attempts>()("crumble/Attempts", { make }) {
+  static readonly layer = Layer.effect(this, make);
+}

@@ -1,91 +1,65 @@
 /** The owner's commands. Each acts in the commit that records it, so a replay does nothing. */
-import { Clock, Effect } from "effect";
-import type { Access } from "../connection/access.ts";
-import { ChatAdapter, type ChatCommand, type GatewayMessage } from "../adapter.ts";
+import { Clock, Context, Effect, Layer } from "effect";
+import { ChatAdapter, type GatewayMessage } from "../adapter.ts";
 import { optionsFor } from "../authorization.ts";
 import type { BotInfo } from "../bots.ts";
+import { channelKey } from "../chat.ts";
+import { Access } from "../connection/access.ts";
 import { RECEIPT_LIFETIME } from "../limits.ts";
-import { count, listBots, plain } from "../text/notices.ts";
-import type { Pending } from "../receipts/worker.ts";
+import { Worker } from "../receipts/worker.ts";
+import type { Stored } from "../store-error.ts";
 import { type Receipt, Stopped } from "../store/receipt.ts";
-import { route } from "./routing.ts";
-import type { StoreError } from "../store-error.ts";
 import { Store } from "../store/store.ts";
+import { commands, HELP } from "../text/command-list.ts";
+import { count, listBots, plain } from "../text/notices.ts";
+import { makeApprovalReplies } from "./approval-replies.ts";
 import type { Control, Response } from "./control.ts";
+import { route } from "./routing.ts";
 
-export const commands = [
-  { name: "stop", description: "Stop what the bots are doing here" },
-  { name: "new", description: "Start a fresh conversation here" },
-  { name: "bots", description: "List the bots" },
-  { name: "status", description: "Show what is waiting and what has failed" },
-  { name: "retry", description: "Deliver the rest of answers that failed" },
-  { name: "again", description: "Ask the bot again what it could not answer" },
-  { name: "help", description: "Show how to use this" },
-] as const satisfies ReadonlyArray<ChatCommand>;
-
-type Name = (typeof commands)[number]["name"];
-type Handler = (message: GatewayMessage, bots: ReadonlyArray<BotInfo>) => Effect.Effect<Response, StoreError>;
+type Handler = (message: GatewayMessage, bots: ReadonlyArray<BotInfo>) => Stored<Response>;
 
 export const STOPPED = new Stopped({ state: "refused", reason: "the owner stopped it" });
 const FAILURES_SHOWN = 3;
 
-const HELP = [
-  "Write a message and the default bot answers. Start with `@name` for another, or reply to a bot's answer.",
-  ...commands.map(({ name, description }) => `\`/${name}\` ${description}`),
-].join("\n");
+export const isQuestionIn = (channelId: string, { origin, chat }: Receipt): boolean =>
+  (origin._tag === "Message" || origin._tag === "Repeat") && channelKey(chat) === channelId;
 
-/** Gives the function that recognises a command among the owner's messages. */
-export const make = Effect.fnUntraced(function* (
-  access: Access,
-  pending: Pending,
-): Effect.fn.Return<(message: GatewayMessage) => Control | undefined, never, ChatAdapter | Store> {
-  const adapter = yield* ChatAdapter;
-  const store = yield* Store;
-  const clock = yield* Clock.Clock;
+const make = Effect.gen(function* () {
+  const [{ id: adapterId }, store, clock, access, worker] = yield* Effect.all([
+    ChatAdapter,
+    Store,
+    Clock.Clock,
+    Access,
+    Worker,
+  ]);
+  const asApprovalReply = yield* makeApprovalReplies;
+  const now = (): number => clock.currentTimeMillisUnsafe();
 
-  const turnsIn = (channelId: string): ReadonlyArray<Receipt> =>
-    pending.turns().filter((receipt) => receipt.channelId === channelId);
-
-  /** An agent has to stop even when the disk is full. */
-  const stopUnrecorded = ({ channelId }: GatewayMessage): Effect.Effect<void> =>
-    Effect.suspend(() => {
-      return pending.stop(
-        (receipt) => receipt.channelId === channelId && receipt.kind === "message",
-        STOPPED,
-      );
-    });
-
-  const handlers: Record<Name, Handler> = {
+  const handlers: Record<(typeof commands)[number]["name"], Handler> = {
     stop: Effect.fnUntraced(function* ({ channelId, sentAt }) {
-      const at = clock.currentTimeMillisUnsafe();
-      yield* store.saveStop({ adapterId: adapter.id, channelId }, sentAt ?? at);
+      yield* store.saveStop({ adapterId, channelId }, sentAt ?? now());
       // One that comes late, out of history, is not about what was asked after it.
-      const ids = yield* store.withdraw(
-        { adapterId: adapter.id, channelId, sentBy: sentAt },
-        STOPPED.reason,
-        at,
-      );
+      const ids = yield* store.withdraw({ adapterId, channelId, sentBy: sentAt }, STOPPED.reason, now());
       return {
         text: ids.size === 0 ? "Nothing is running here." : `Stopped ${count(ids.size, "turn")}.`,
-        after: pending.stop((receipt) => ids.has(receipt.id), STOPPED),
+        after: worker.stop(({ id }) => (ids.has(id) ? STOPPED : undefined)),
       };
     }),
 
     new: ({ channelId, id, sentAt }) =>
-      Effect.as(
-        store.startConversation(
-          { adapterId: adapter.id, channelId, messageId: id },
-          sentAt ?? clock.currentTimeMillisUnsafe(),
-        ),
-        {
-          text: "A fresh conversation starts here. The transcript keeps the old one.",
-        },
-      ),
+      Effect.as(store.startConversation({ adapterId, channelId, messageId: id }, sentAt ?? now()), {
+        text: "A fresh conversation starts here. The transcript keeps the old one.",
+      }),
 
     bots: (message, bots) => {
-      const defaultBotId = optionsFor(access.config, message).defaultBotId ?? access.config.defaultBotId;
-      const found = route({ text: "", bots, aliases: {}, defaultBotId });
-      const aliases = Object.entries(access.config.aliases).map(
+      const config = access.config();
+      const found = route({
+        text: "",
+        bots,
+        aliases: {},
+        defaultBotId: optionsFor(config, message).defaultBotId ?? config.defaultBotId,
+      });
+      const aliases = Object.entries(config.aliases).map(
         ([alias, botId]) => `\`@${alias}\` is \`@${botId}\``,
       );
       const lines = [
@@ -98,43 +72,50 @@ export const make = Effect.fnUntraced(function* (
 
     status: Effect.fnUntraced(function* ({ channelId, isDirectMessage }) {
       const { pendingCount, failedCount, failed } = yield* store.report({ limit: FAILURES_SHOWN });
-      const turns = [...Map.groupBy(turnsIn(channelId), (receipt) => receipt.botId)].map(
+      const asked = worker
+        .states()
+        .flatMap((state) =>
+          state._tag === "Asking" && state.chat.channelId === channelId ? [state.botId] : [],
+        );
+      const turns = [...Map.groupBy(asked, (botId) => botId)].map(
         ([botId, { length }]) =>
           `\`@${botId}\` is working here${length > 1 ? `, with ${length - 1} more waiting` : ""}.`,
       );
       // Other people may read a channel, and are not to learn about other places.
-      const shown = failed.filter((report) => isDirectMessage || report.channelId === channelId);
-      const lines = [
-        ...(turns.length > 0 ? turns : ["Nothing is running here."]),
-        `In all: ${pendingCount} pending, ${failedCount} failed.`,
-        ...shown.map(
+      const failures = failed
+        .filter((report) => isDirectMessage || report.channelId === channelId)
+        .map(
           ({ reason, retryable, canAskAgain }) =>
             `- ${plain(reason ?? "")}${retryable ? " (`/retry`)" : canAskAgain ? " (`/again`)" : ""}`,
-        ),
-      ];
-      return { text: lines.join("\n") };
+        );
+      const running = turns.length > 0 ? turns : ["Nothing is running here."];
+      return {
+        text: [...running, `In all: ${pendingCount} pending, ${failedCount} failed.`, ...failures].join("\n"),
+      };
     }),
 
     retry: () =>
-      Effect.map(store.reopen(clock.currentTimeMillisUnsafe(), { adapterId: adapter.id }), ({ length }) => ({
+      Effect.map(store.reopen(now(), { adapterId }), ({ length }) => ({
         text:
           length === 0 ? "There is nothing to retry." : `Delivering the rest of ${count(length, "answer")}.`,
-        after: pending.resume,
+        after: worker.load,
       })),
 
     // Only a reply reaches back further than a day, so that a forgotten task is not run by surprise.
     again: Effect.fnUntraced(function* ({ channelId, replyTo, sentAt, id: commandId }) {
-      const now = clock.currentTimeMillisUnsafe();
-      const channel = { adapterId: adapter.id, channelId };
-      if ((sentAt ?? Infinity) < (yield* store.stoppedAt(channel)))
+      const channel = { adapterId, channelId };
+      if (yield* store.wasStoppedAfter(channel, sentAt))
         return { text: "Not asked again: you wrote `/stop` after that." };
       const id = replyTo
-        ? (yield* store.association({ ...channel, messageId: replyTo }, 0))?.receiptId
-        : yield* store.latestFailedTurn(channel, now - RECEIPT_LIFETIME);
-      const added = id === undefined ? undefined : yield* store.askAgain(id, now, sentAt);
+        ? (yield* store.association({ ...channel, messageId: replyTo }))?.receiptId
+        : yield* store.latestFailedTurn(channel, now() - RECEIPT_LIFETIME);
+      const added = id === undefined ? undefined : yield* store.repeatTurn(id, now(), sentAt);
       // Deleting the command then cancels the turn, as deleting a question does.
-      if (added) yield* store.savePieces(added.id, [commandId]);
-      if (added) return { text: "Asking again.", after: pending.resume };
+      if (added)
+        return yield* Effect.as(store.savePieces(added.id, [commandId]), {
+          text: "Asking again.",
+          after: worker.load,
+        });
       return {
         text: replyTo
           ? "That is no message whose turn has failed."
@@ -145,16 +126,26 @@ export const make = Effect.fnUntraced(function* (
     help: () => Effect.succeed({ text: HELP }),
   };
 
-  return (message) => {
-    const typed = /^\s*\/([a-z]{1,10})\s*$/i.exec(message.routingText ?? message.text)?.[1]?.toLowerCase();
-    const name = commands.find((command) => command.name === typed)?.name;
-    if (!name) return undefined;
-    const unrecorded = name === "stop" ? stopUnrecorded(message) : undefined;
-    return {
-      name: `/${name}`,
-      commit: (bots) => handlers[name](message, bots),
-      unrecorded,
-      isLasting: name === "stop" || name === "new",
-    };
+  return {
+    /** For messages of the owner only. */
+    recognise: (message: GatewayMessage): Control | undefined => {
+      const typed = /^\s*\/([a-z]{1,10})\s*$/i.exec(message.routingText ?? message.text)?.[1]?.toLowerCase();
+      const name = commands.find((command) => command.name === typed)?.name;
+      if (!name) return asApprovalReply(message);
+      return {
+        name: `/${name}`,
+        commit: (bots) => handlers[name](message, bots),
+        // An agent has to stop even when the disk is full.
+        ifNotStored:
+          name === "stop"
+            ? worker.stop((receipt) => (isQuestionIn(message.channelId, receipt) ? STOPPED : undefined))
+            : undefined,
+        isLasting: name === "stop" || name === "new",
+      };
+    },
   };
 });
+
+export class Commands extends Context.Service<Commands>()("crumble/Commands", { make }) {
+  static readonly layer = Layer.effect(this, make);
+}

@@ -1,69 +1,65 @@
 /** Recognises pairing codes among incoming messages. Codes are held in memory, so a guess costs no query. */
-import { Clock, Effect } from "effect";
-import type { Access } from "../connection/access.ts";
+import { Clock, Context, Effect, Layer } from "effect";
 import { ChatAdapter, type GatewayMessage } from "../adapter.ts";
 import { whyNotAllowed } from "../authorization.ts";
+import { Access } from "../connection/access.ts";
 import { MAX_PAIRING_GUESSES } from "../limits.ts";
-import { digestOf } from "./pairing.ts";
-import type { StoreError } from "../store-error.ts";
-import { Store } from "../store/store.ts";
+import { Worker } from "../receipts/worker.ts";
+import { retryStorage } from "../store-error.ts";
 import type { PairingCode } from "../store/pairing.ts";
+import { Store } from "../store/store.ts";
 import type { Control } from "./control.ts";
-
-export interface PairingDesk {
-  readonly reload: Effect.Effect<void, StoreError>;
-  /** Sees the messages of strangers too. */
-  readonly recognise: (message: GatewayMessage) => Control | undefined;
-}
+import { digestOf } from "./pairing.ts";
 
 const PAIRED = "Paired. You are now the owner here, and what you write goes to your bots.";
 const SPENT = "That pairing code is no longer valid. You are the owner already, so you need none.";
 const EXPOSED =
   "A pairing code only works in a direct message. Others could see this one, so it is cancelled.";
 
-/** `reloadGateway` makes a changed owner count. */
-export const make = Effect.fnUntraced(function* (
-  access: Access,
-  reloadGateway: Effect.Effect<void, StoreError>,
-): Effect.fn.Return<PairingDesk, never, ChatAdapter | Store> {
-  const adapter = yield* ChatAdapter;
-  const store = yield* Store;
-  const clock = yield* Clock.Clock;
+const make = Effect.gen(function* () {
+  const [adapter, store, clock, access, worker] = yield* Effect.all([
+    ChatAdapter,
+    Store,
+    Clock.Clock,
+    Access,
+    Worker,
+  ]);
   let codes: ReadonlyArray<PairingCode> = [];
   let guesses = 0;
 
-  const pair = ({ senderId }: GatewayMessage, digest: string): Control => ({
-    name: "pairing",
-    commit: Effect.fnUntraced(function* () {
-      const isGood = yield* store.usePairingCode(adapter.id, digest, clock.currentTimeMillisUnsafe());
-      if (!isGood) return undefined;
-      const config = yield* store.changeConfig(adapter.id, { ownerId: senderId, allowDirectMessages: true });
-      return { text: PAIRED, config, after: reloadGateway };
-    }),
+  const reload = Effect.map(store.pairingCodes(adapter.id), (stored) => {
+    if (stored[0]?.digest !== codes[0]?.digest) guesses = 0;
+    codes = stored;
+  });
+
+  const pair = Effect.fnUntraced(function* (ownerId: string, digest: string) {
+    if (!(yield* store.usePairingCode(adapter.id, digest, clock.currentTimeMillisUnsafe()))) return undefined;
+    yield* store.changeConfig(adapter.id, { ownerId, allowDirectMessages: true });
+    return { text: PAIRED, after: Effect.all([retryStorage(access.refresh), worker.review, reload]) };
   });
 
   const cancel: Control["commit"] = () =>
-    Effect.as(store.expirePairingCodes(adapter.id), {
-      text: EXPOSED,
-      after: reloadGateway,
-    });
+    Effect.as(store.expirePairingCodes(adapter.id), { text: EXPOSED, after: reload });
 
   return {
-    reload: Effect.map(store.pairingCodes(adapter.id), (stored) => {
-      if (stored[0]?.digest !== codes[0]?.digest) guesses = 0;
-      codes = stored;
-    }),
-    recognise: (message) => {
+    reload,
+    /** Sees the messages of strangers too. */
+    recognise: (message: GatewayMessage): Control | undefined => {
       const digest = codes.length > 0 ? digestOf(message.routingText ?? message.text) : undefined;
       if (digest === undefined) return undefined;
       const code = codes.find((known) => known.digest === digest);
       if (!code) return void (message.isDirectMessage && guesses++);
       const isGood = code.expiresAt > clock.currentTimeMillisUnsafe() && guesses < MAX_PAIRING_GUESSES;
-      if (isGood && message.isDirectMessage) return pair(message, digest);
-      const isHeard = !whyNotAllowed(access.config, message.senderId, message);
+      if (isGood && message.isDirectMessage)
+        return { name: "pairing", commit: () => pair(message.senderId, digest) };
+      const isOwner = !whyNotAllowed(access.config(), message.senderId, message);
       // Whoever wrote it there, others may have read it.
-      if (isGood) return { name: "pairing", commit: cancel, isSilent: !isHeard };
-      return isHeard ? { name: "pairing", commit: () => Effect.succeed({ text: SPENT }) } : undefined;
+      if (isGood) return { name: "pairing", commit: cancel, isSilent: !isOwner };
+      return isOwner ? { name: "pairing", commit: () => Effect.succeed({ text: SPENT }) } : undefined;
     },
   };
 });
+
+export class PairingDesk extends Context.Service<PairingDesk>()("crumble/PairingDesk", { make }) {
+  static readonly layer = Layer.effect(this, make);
+}

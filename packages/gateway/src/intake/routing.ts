@@ -1,5 +1,6 @@
 /** Which bot a message is for: a leading handle, then the message it replies to, then the default. */
 import type { BotInfo } from "../bots.ts";
+import type { RoutingProblem } from "../text/notices.ts";
 
 export interface RoutingInput {
   readonly text: string;
@@ -8,8 +9,6 @@ export interface RoutingInput {
   readonly repliedBotId?: string | null | undefined;
   readonly defaultBotId?: string | undefined;
 }
-
-export type RoutingProblem = "unknown" | "ambiguous" | "disabled" | "deleted" | "no default";
 
 export type Route = {
   /** The message opens with a handle that is known here. */

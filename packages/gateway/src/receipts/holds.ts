@@ -1,68 +1,96 @@
-/** Keeps questions back while older ones may still come out of history, then lets them all go in the order written. */
-import { Deferred, Effect, FiberMap, type Scope } from "effect";
+/** Keeps questions back while older ones may still come out of their chat's history, then lets them go in the order written. */
+import { Context, Effect, FiberSet, Latch, Layer } from "effect";
+import { Bots } from "../bots.ts";
+import { CatchUp } from "../catch-up/catch-up.ts";
+import { type Chat, type ChatKey, chatKey } from "../chat.ts";
 import { HOLD_DEADLINE } from "../limits.ts";
-import type { Receipt } from "../store/receipt.ts";
-import { placeKey } from "../store/open-since.ts";
-
-export interface Holds {
-  /** Ends when its place is released or, if it has a deadline, after a few seconds. */
-  readonly hold: (
-    receipt: Receipt,
-    options: { readonly hasDeadline: Effect.Effect<boolean> },
-  ) => Effect.Effect<void>;
-  readonly isEmpty: () => boolean;
-  readonly has: (key: string) => boolean;
-  readonly release: (which: (key: string) => boolean) => Effect.Effect<void>;
-}
+import { retryStorage } from "../store-error.ts";
+import { Store } from "../store/store.ts";
+import { OwnerWill, type Question } from "../turn/owner-will.ts";
 
 interface Held {
-  readonly receipt: Receipt;
-  hasDeadline: boolean;
-  readonly released: Deferred.Deferred<void>;
+  readonly question: Question;
+  readonly release: (question: Question) => void;
 }
 
-const byWriting = ({ receipt: a }: Held, { receipt: b }: Held): number => {
-  if (a.sentAt === null || b.sentAt === null) return a.id - b.id;
+interface Hold {
+  held: Array<Held>;
+  readonly hasNewcomer: Latch.Latch;
+}
+
+/** Messages of one millisecond have IDs that grow like numbers. */
+const byWriting = (
+  { question: { id: idA, origin: a } }: Held,
+  { question: { id: idB, origin: b } }: Held,
+): number => {
+  if (a.sentAt === undefined || b.sentAt === undefined) return idA - idB;
   return (
     a.sentAt - b.sentAt || a.messageId.length - b.messageId.length || (a.messageId < b.messageId ? -1 : 1)
   );
 };
 
-export const make: Effect.Effect<Holds, never, Scope.Scope> = Effect.gen(function* () {
-  const places = new Map<string, Array<Held>>();
-  const deadlines = yield* FiberMap.make<string>();
+const make = Effect.gen(function* () {
+  const [store, bots, catchUp, will] = yield* Effect.all([Store, Bots, CatchUp, OwnerWill]);
+  const fork = yield* FiberSet.makeRuntime<never, void, never>();
+  const holds = new Map<ChatKey, Hold>();
 
-  const letGo = (key: string, which: (held: Held) => boolean): void => {
-    const held = places.get(key) ?? [];
-    const staying = held.filter((one) => !which(one));
-    if (staying.length > 0) places.set(key, staying);
-    else places.delete(key);
-    for (const { released } of held.filter(which).toSorted(byWriting))
-      Deferred.doneUnsafe(released, Effect.void);
-  };
+  const listAgents = Effect.map(
+    Effect.orElseSucceed(bots.list, () => []),
+    (known) => new Set(known.flatMap(({ id, hasSideEffects }) => (hasSideEffects ? [id] : []))),
+  );
+
+  /** Questions that come meanwhile join the hold, so that none overtakes these. */
+  const release = Effect.fnUntraced(function* (
+    hold: Hold,
+    isDue: (question: Question) => boolean,
+  ): Effect.fn.Return<void> {
+    const going = new Set(hold.held.filter(({ question }) => isDue(question)).toSorted(byWriting));
+    const rerouting = Effect.forEach(going, (held) =>
+      Effect.map(
+        store.reroute(held.question.id),
+        (changes) => () => held.release({ ...held.question, ...changes }),
+      ),
+    );
+    const releases = going.size > 0 ? yield* retryStorage(store.atomically(rerouting)) : [];
+    hold.held = hold.held.filter((held) => !going.has(held));
+    for (const letGo of releases) letGo();
+  });
+
+  /** A question for a model waits a few seconds at most. One for an agent waits until the chat has been read. */
+  const keep = Effect.fnUntraced(function* (chat: Chat, hold: Hold): Effect.fn.Return<void> {
+    const isFor = (agents: ReadonlySet<string>) => (question: Question) => agents.has(question.botId);
+    while (hold.held.length > 0) {
+      hold.hasNewcomer.closeUnsafe();
+      const reading = Effect.timeoutOption(catchUp.awaitRead(chat), HOLD_DEADLINE);
+      const isAgents = isFor(yield* Effect.tap(listAgents, reading));
+      yield* release(hold, (question) => catchUp.isRead(chat) || !isAgents(question));
+      const waiting = hold.held.map(({ question }) => question);
+      if (waiting.length > 0)
+        yield* will.whileUnread(waiting, Effect.raceFirst(catchUp.awaitRead(chat), hold.hasNewcomer.await));
+    }
+    holds.delete(chatKey(chat));
+  });
 
   return {
-    isEmpty: () => places.size === 0,
-    has: (key) => places.has(key),
-    hold: Effect.fnUntraced(function* (receipt, { hasDeadline }) {
-      const key = placeKey(receipt);
-      const held = { receipt, hasDeadline: false, released: Deferred.makeUnsafe<void>() };
-      if (places.get(key)?.push(held) === undefined) places.set(key, [held]);
-      held.hasDeadline = yield* hasDeadline;
-      if (held.hasDeadline) {
-        const expire = Effect.sync(() => letGo(key, (one) => one.hasDeadline));
-        yield* FiberMap.run(deadlines, key, Effect.delay(expire, HOLD_DEADLINE), { onlyIfMissing: true });
-      }
-      yield* Effect.onInterrupt(Deferred.await(held.released), () =>
-        Effect.sync(() => letGo(key, (one) => one === held)),
-      );
-    }),
-    release: (which) =>
-      Effect.sync(() => {
-        for (const key of [...places.keys()].filter(which)) {
-          FiberMap.getUnsafe(deadlines, key).valueOrUndefined?.interruptUnsafe();
-          letGo(key, () => true);
-        }
-      }),
-  } satisfies Holds;
+    mustHold: (chat: Chat): boolean => holds.has(chatKey(chat)) || !catchUp.isRead(chat),
+
+    /** `release` gets the question as history has left it, perhaps with another bot or conversation. */
+    add: (question: Question, release: Held["release"]): void => {
+      const existing = holds.get(chatKey(question.chat));
+      const hold = existing ?? { held: [], hasNewcomer: Latch.makeUnsafe() };
+      hold.held.push({ question, release });
+      hold.hasNewcomer.openUnsafe();
+      holds.set(chatKey(question.chat), hold);
+      if (!existing) fork(keep(question.chat, hold));
+    },
+
+    remove: ({ id, chat }: Question): void => {
+      const hold = holds.get(chatKey(chat));
+      if (hold) hold.held = hold.held.filter(({ question }) => question.id !== id);
+    },
+  };
 });
+
+export class Holds extends Context.Service<Holds>()("crumble/Holds", { make }) {
+  static readonly layer = Layer.effect(this, make);
+}

@@ -1,140 +1,204 @@
-/** The unfinished receipts of one adapter: a fiber for each, and the means to end one early. */
-import { Clock, Effect, Fiber, FiberSet, Latch, type Scope } from "effect";
-import type { Access } from "../connection/access.ts";
+/** Runs the steps of one adapter's unfinished receipts. A receipt has a fiber only while it has something to do. */
+import { Clock, Context, Effect, Fiber, FiberSet, Latch, Layer, Queue, Semaphore, type Tracer } from "effect";
 import { ChatAdapter } from "../adapter.ts";
+import { Absence } from "../connection/absence.ts";
+import { Access } from "../connection/access.ts";
+import { reasonToEnd } from "../connection/permission.ts";
+import { Waits } from "../connection/waits.ts";
 import { RECEIPT_LIFETIME } from "../limits.ts";
-import { countReceipt } from "../support/metrics.ts";
-import { excerptOf } from "../text/alert-text.ts";
-import type { Alerts } from "./alerts.ts";
-import type { Pipeline } from "./pipeline.ts";
-import type { Receipt, Stopped } from "../store/receipt.ts";
-import { retryStorage, type StoreError } from "../store-error.ts";
+import { retryStorage } from "../store-error.ts";
+import { type Receipt, type ReceiptId, Stopped } from "../store/receipt.ts";
+import type { EndState } from "../store/receipts.ts";
 import { Store } from "../store/store.ts";
-import type { Turns } from "../turn/turns.ts";
-
-export interface Pending {
-  readonly start: (receipt: Receipt) => void;
-  /** Takes up stored receipts that nothing works on, and ends those that may not go on. */
-  readonly resume: Effect.Effect<void, StoreError>;
-  /** Ends every receipt that has lost its permission or run out of time. */
-  readonly review: Effect.Effect<void>;
-  readonly stop: (which: (receipt: Receipt) => boolean, stopped: Stopped) => Effect.Effect<void>;
-  /** Those whose bot has not answered yet. */
-  readonly turns: () => ReadonlyArray<Receipt>;
-  readonly count: () => number;
-  readonly idle: Effect.Effect<void>;
-}
+import { Lanes, type Ticket } from "../support/lanes.ts";
+import { countReceipt } from "../support/metrics.ts";
+import { makeInSpan } from "../support/spans.ts";
+import { excerptOf } from "../text/alert-text.ts";
+import { OwnerWill } from "../turn/owner-will.ts";
+import { Turns } from "../turn/turns.ts";
+import { Holds } from "./holds.ts";
+import { type State, Steps } from "./steps.ts";
 
 interface Work {
+  /** As it was taken up. */
   readonly receipt: Receipt;
+  state: State;
+  /** It keeps its places until it has ended on disk, since a restart before then would put it first again. */
+  readonly tickets: Array<Ticket>;
+  readonly parentSpan: Tracer.AnySpan | undefined;
   fiber?: Fiber.Fiber<void>;
-  isAnswered: boolean;
-  ending?: boolean;
+  isEnding?: boolean;
 }
 
-export const make = Effect.fnUntraced(function* (
-  access: Access,
-  pipeline: Pipeline,
-  turns: Turns,
-  alerts: Alerts,
-): Effect.fn.Return<Pending, never, ChatAdapter | Store | Scope.Scope> {
-  const adapter = yield* ChatAdapter;
-  const store = yield* Store;
-  const clock = yield* Clock.Clock;
+/** An alert, or a receipt that has failed. `stopped` is undefined for an alert that has arrived. */
+export interface Ending {
+  readonly receipt: Receipt;
+  readonly stopped: Stopped | undefined;
+}
+
+const brokeDown = (defect: unknown): Stopped =>
+  new Stopped({ state: "failed", reason: `the gateway broke down: ${String(defect)}` });
+
+const make = Effect.gen(function* () {
+  const [adapter, store, clock, access, absence, waits] = yield* Effect.all([
+    ChatAdapter,
+    Store,
+    Clock.Clock,
+    Access,
+    Absence,
+    Waits,
+  ]);
+  const [turns, will, holds, steps, inSpan] = yield* Effect.all([Turns, OwnerWill, Holds, Steps, makeInSpan]);
+  const endings = yield* Queue.unbounded<Ending>();
   const fork = yield* FiberSet.makeRuntime<never, void, never>();
-  const active = new Map<number, Work>();
-  const empty = Latch.makeUnsafe(true);
-  const busy = Latch.makeUnsafe();
+  const active = new Map<ReceiptId, Work>();
+  const queues = new Lanes();
+  const [idle, busy] = [Latch.makeUnsafe(true), Latch.makeUnsafe()];
+  let handovers: number | undefined;
+  let recentlyEnded: Set<ReceiptId> | undefined;
 
-  const forget = (work: Work, stopped?: Stopped): Effect.Effect<void> =>
-    Effect.suspend(() => {
-      active.delete(work.receipt.id);
-      alerts.onEnded(work.receipt, stopped);
-      if (active.size === 0) {
-        busy.closeUnsafe();
-        empty.openUnsafe();
-      }
-      // The hourly cleanup does it too, should this fail.
-      return work.receipt.files ? Effect.ignore(store.emptyLog) : Effect.void;
-    });
-
-  const conclude = Effect.fnUntraced(function* (work: Work, stopped: Stopped): Effect.fn.Return<void> {
+  const forget = Effect.fnUntraced(function* (
+    work: Work,
+    state: EndState,
+    stopped?: Stopped,
+  ): Effect.fn.Return<void> {
     const { receipt } = work;
-    const { reason } = stopped;
-    work.ending = true;
+    work.isEnding = true;
+    yield* countReceipt(adapter.id, state);
+    active.delete(receipt.id);
+    recentlyEnded?.add(receipt.id);
+    waits.clear(receipt.id);
+    for (const ticket of work.tickets) ticket.leave();
+    if (receipt.origin._tag === "Alert" || stopped?.state === "failed")
+      Queue.offerUnsafe(endings, { receipt, stopped });
+    if (active.size === 0) yield* Effect.andThen(busy.close, idle.open);
+    // The hourly cleanup does it too, should this fail.
+    if (receipt._tag === "Asking" && receipt.files.length > 0) yield* Effect.ignore(store.emptyLog);
+  });
+
+  const endEarly = Effect.fnUntraced(function* (work: Work, stopped: Stopped): Effect.fn.Return<void> {
+    const { receipt } = work;
+    work.isEnding = true;
     // In this order, a crash in between cannot leave a turn running for a receipt that is gone.
-    if (!work.isAnswered) yield* turns.cancel(receipt);
+    if (work.state._tag === "Asking") yield* turns.cancel(receipt);
     // The failure that an alert is about is on record already, and should not be buried under its alerts.
-    const state = receipt.kind === "alert" ? "refused" : stopped.state;
+    const state = receipt.origin._tag === "Alert" ? "refused" : stopped.state;
     const text = state === "failed" ? yield* turns.textOf(receipt) : undefined;
     const finish = Effect.tap(
-      store.finish(receipt.id, { state, reason, at: clock.currentTimeMillisUnsafe() }),
+      store.finish(receipt.id, state, clock.currentTimeMillisUnsafe(), stopped.reason),
       (ended) => (ended === "failed" ? store.saveLoss(receipt.id, text && excerptOf(text)) : Effect.void),
     );
     yield* retryStorage(store.atomically(finish));
-    yield* countReceipt(adapter.id, state);
-    yield* Effect.logWarning(`Receipt ${receipt.id} ${state}: ${reason}`);
-    yield* forget(work, stopped);
+    yield* Effect.annotateLogs(Effect.logWarning(`Receipt ${receipt.id} ${state}: ${stopped.reason}`), {
+      receipt: receipt.id,
+    });
+    yield* forget(work, state, stopped);
   });
 
-  const start = (receipt: Receipt): void => {
-    if (active.has(receipt.id)) return;
-    const work: Work = { receipt, isAnswered: receipt.input === null };
-    active.set(receipt.id, work);
-    alerts.onStarted(receipt);
-    empty.closeUnsafe();
-    busy.openUnsafe();
-    work.fiber = fork(
-      pipeline.run(receipt, {
-        onAnswered: () => (work.isAnswered = true),
-        onDelivered: (state) => Effect.andThen(countReceipt(adapter.id, state), forget(work)),
-        onStopped: (stopped) => conclude(work, stopped),
+  const start = (work: Work, running: Effect.Effect<void, Stopped>): void => {
+    if (work.isEnding) return;
+    const guarded = Effect.catchDefect(running, (defect) => Effect.fail(brokeDown(defect)));
+    fork(
+      Effect.withFiber((fiber) => {
+        work.fiber = fiber as Fiber.Fiber<void>;
+        return Effect.catch(guarded, (stopped) => endEarly(work, stopped));
       }),
     );
   };
 
-  const stop = (work: Work, stopped: Stopped): void => {
-    if (work.ending || !work.fiber) return;
-    work.ending = true;
-    fork(Effect.andThen(Fiber.interrupt(work.fiber), conclude(work, stopped)));
+  /** Takes step after step, and returns when the receipt has ended or has to queue. Its ticket then starts a new fiber. */
+  const advance = Effect.fnUntraced(function* (work: Work, state: State): Effect.fn.Return<void, Stopped> {
+    work.state = state;
+    const { stage, queue, prepare } = steps.next(state);
+    const previous = work.tickets.at(-1);
+    const ticket = queue === undefined ? undefined : queues.join(queue);
+    if (ticket) work.tickets.push(ticket);
+    const run = yield* prepare;
+    previous?.leave();
+    const attributes = { "adapter.id": adapter.id, "receipt.id": state.id };
+    const proceed = Effect.flatMap(inSpan(stage, attributes, run, work.parentSpan), (next) =>
+      next._tag === "Ended" ? forget(work, next.state) : advance(work, next),
+    );
+    if (!ticket || ticket.isFirst()) return yield* proceed;
+    const stopWaiting = waits.begin(state.id, "turn");
+    ticket.whenFirst(() => {
+      stopWaiting();
+      start(work, proceed);
+    });
+  });
+
+  const add = (receipt: Receipt, parentSpan?: Tracer.AnySpan): void => {
+    if (active.has(receipt.id)) return;
+    const state = receipt._tag === "Asking" ? will.toQuestion(receipt) : receipt;
+    const work: Work = { receipt, state, tickets: [], parentSpan };
+    active.set(receipt.id, work);
+    idle.closeUnsafe();
+    busy.openUnsafe();
+    if (state._tag !== "Asking" || !holds.mustHold(state.chat)) return start(work, advance(work, state));
+    const stopWaiting = waits.begin(receipt.id, "history");
+    holds.add(state, (question) => {
+      stopWaiting();
+      start(work, advance(work, question));
+    });
   };
 
-  const review = Effect.sync(() => {
-    const now = clock.currentTimeMillisUnsafe();
-    for (const work of active.values()) {
-      const objection = access.objection(work.receipt, now);
-      if (objection) stop(work, objection);
-    }
-  });
+  const stop = (reasonFor: (receipt: Receipt) => Stopped | undefined): Effect.Effect<void> =>
+    Effect.sync(() => {
+      // All are marked first, so that ending one does not start the next in its queue.
+      const stopping = [...active.values()].flatMap((work) => {
+        const stopped = work.isEnding ? undefined : reasonFor(work.receipt);
+        work.isEnding ||= stopped !== undefined;
+        return stopped ? [{ work, stopped }] : [];
+      });
+      for (const { work, stopped } of stopping) {
+        if (work.state._tag === "Asking") holds.remove(work.state);
+        fork(Effect.andThen(work.fiber ? Fiber.interrupt(work.fiber) : Effect.void, endEarly(work, stopped)));
+      }
+    });
+
+  const review = stop((receipt) => reasonToEnd(access.config(), receipt, clock.currentTimeMillisUnsafe()));
 
   // One timer serves all receipts, since a new one never expires before an older one.
   const expireOldest = Effect.suspend(() => {
     const now = clock.currentTimeMillisUnsafe();
     let first = now + RECEIPT_LIFETIME;
-    for (const { receipt, ending } of active.values())
-      if (!ending) first = Math.min(first, receipt.expiresAt);
+    for (const { receipt, isEnding } of active.values())
+      if (!isEnding) first = Math.min(first, receipt.expiresAt);
     return Effect.delay(review, first - now);
   });
-  yield* busy.whenOpen(expireOldest).pipe(Effect.forever, Effect.forkScoped);
+  for (const duty of [expireOldest, absence.watch])
+    yield* busy.whenOpen(duty).pipe(Effect.forever, Effect.forkScoped);
 
   return {
-    start,
+    /** Takes the receipt's place in its queue at once, so add receipts in order. */
+    add: (receipt: Receipt): Effect.Effect<void> =>
+      Effect.withFiber((fiber) => Effect.succeed(add(receipt, fiber.cache.span))),
+    /** Ends each receipt for which the function gives a reason. */
+    stop,
+    /** Ends every receipt that has lost its permission or run out of time. */
     review,
-    stop: (which, stopped) =>
-      Effect.sync(() => {
-        for (const work of active.values()) if (which(work.receipt)) stop(work, stopped);
-      }),
-    turns: () =>
-      [...active.values()].flatMap(({ receipt, isAnswered, ending }) =>
-        isAnswered || ending ? [] : [receipt],
-      ),
-    count: () => active.size,
-    idle: empty.await,
-    resume: Effect.gen(function* () {
-      // One that finishes during the read must not be taken for abandoned.
-      const known = new Set(active.keys());
-      for (const receipt of yield* store.pending(adapter.id)) if (!known.has(receipt.id)) start(receipt);
-      yield* review;
-    }),
+    /** Takes up the stored receipts: all of them the first time, and later those that were handed over since. */
+    load: Effect.gen(function* () {
+      // One that ends during the read must not be taken up again.
+      const endedMeanwhile = (recentlyEnded = new Set<ReceiptId>());
+      const stored = yield* Effect.ensuring(
+        store.pending(adapter.id, handovers),
+        Effect.sync(() => (recentlyEnded = undefined)),
+      );
+      const isFirst = handovers === undefined;
+      handovers = stored.handovers;
+      for (const receipt of stored.receipts) if (!endedMeanwhile.has(receipt.id)) add(receipt);
+      if (isFirst) yield* review;
+    }).pipe(Semaphore.makeUnsafe(1).withPermit),
+    /** The states of those that are not ending. */
+    states: (): ReadonlyArray<State> =>
+      [...active.values()].flatMap(({ state, isEnding }) => (isEnding ? [] : [state])),
+    count: (): number => active.size,
+    idle: idle.await,
+    nextEndings: Queue.takeAll(endings),
   };
 });
+
+export class Worker extends Context.Service<Worker>()("crumble/Worker", { make }) {
+  static readonly layer = Layer.effect(this, make);
+}

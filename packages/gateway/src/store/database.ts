@@ -11,7 +11,7 @@ export const AccountId: Context.Reference<string> = Context.Reference("crumble/A
   defaultValue: () => "default",
 });
 
-/** Tells one database from another whose gateway shares its `Bots`. */
+/** Keeps request IDs apart when the gateways of two databases share one `Bots`. */
 export const RequestScope: Context.Reference<string | undefined> = Context.Reference("crumble/RequestScope", {
   defaultValue: (): string | undefined => undefined,
 });
@@ -35,7 +35,7 @@ export class Database extends Context.Service<
       kind: RowKind<A>,
       query: Query<Rows>,
     ) => Effect.Effect<ReadonlyArray<A>, StoreError>;
-    /** Those that this process has met. */
+    /** The rows that this process has failed to decode. */
     readonly unreadable: Effect.Effect<ReadonlyArray<UnreadableRow>>;
     /**
      * Runs `query` atomically, in call order, and ends once it is on disk. It may be rolled back and run again,
@@ -43,7 +43,7 @@ export class Database extends Context.Service<
      */
     readonly write: <A>(query: Query<A>) => Effect.Effect<A, StoreError>;
     /**
-     * Has `query` ride at the front of the next commit, which saves it a sync of its own. It does not wait, but no
+     * Puts `query` at the front of the next commit, which saves it a sync of its own. It does not wait, but no
      * later write succeeds without it. If no commit comes, it gets one after a moment. It must be a
      * statement that only a storage fault can fail.
      */
@@ -106,14 +106,14 @@ const make = Effect.gen(function* () {
 
   const commit = Effect.fnUntraced(function* (group: ReadonlyArray<Write>): Effect.fn.Return<void> {
     const before = fault?.reason === "full" && (yield* rowsChanged);
-    const riders = carried.length;
+    const carriedCount = carried.length;
     const exit = yield* Effect.exit(transact([...carried, ...group.map((write) => write.query)]));
     if (Exit.isSuccess(exit)) {
-      carried.splice(0, riders);
+      carried.splice(0, carriedCount);
       // A commit that changes nothing also succeeds on a full disk.
       if (fault && (before === false || before !== (yield* rowsChanged))) yield* noteFault(undefined);
       group.forEach((write, index) =>
-        Deferred.doneUnsafe(write.done, Effect.succeed(exit.value[riders + index])),
+        Deferred.doneUnsafe(write.done, Effect.succeed(exit.value[carriedCount + index])),
       );
       return;
     }

@@ -1,4 +1,4 @@
-/** Effect builds a layer once, whatever it is given. Two accounts in one process would then share the first one's. */
+/** Effect builds each layer only once, whatever its inputs. Without this, two accounts in a process would share a store. */
 import { Effect, Function, Layer } from "effect";
 import { AccountId } from "./database.ts";
 

@@ -1,79 +1,63 @@
 /** Receipts that ended without their answer, from then until an alert about them has arrived. */
 import { Effect } from "effect";
-import { SqlClient } from "effect/sql/SqlClient";
-import { AccountId, Database } from "./database.ts";
+import { type Chat, chatFromKey } from "../chat.ts";
 import { MAX_ALERTS_PER_LOSS } from "../limits.ts";
-import type { Receipt } from "./receipt.ts";
-import type { StoreError } from "../store-error.ts";
-import type { MessageKey } from "./receipts.ts";
+import type { Stored } from "../store-error.ts";
+import type { MessageKey, Queries } from "./queries.ts";
+import type { ReceiptId } from "./receipt.ts";
 
-export interface Loss extends Pick<
-  Receipt,
-  "id" | "kind" | "channelId" | "parentChannelId" | "isDirectMessage" | "ownerId"
-> {
+interface Facts {
+  readonly id: ReceiptId;
+  readonly kind: string;
+  readonly ownerId: string;
   readonly reason: string;
   readonly writtenAt: number;
   /** Its first words, by which the owner can tell which message it was. */
   readonly excerpt: string | null;
-  readonly retryable: boolean;
+  readonly retryable: 0 | 1;
 }
 
-export interface LossRows {
-  readonly saveLoss: (id: number, excerpt: string | undefined) => Effect.Effect<void, StoreError>;
-  /** Those that no alert is on its way for, oldest first. Forgets those that need no alert any more. */
-  readonly untoldLosses: (adapterId: string) => Effect.Effect<ReadonlyArray<Loss>, StoreError>;
-  /** An alert must not bring back the words of a message that was deleted. */
-  readonly forgetLoss: (message: MessageKey) => Effect.Effect<void, StoreError>;
-  readonly assignAlert: (ids: ReadonlyArray<number>, alertId: number) => Effect.Effect<void, StoreError>;
+export interface Loss extends Facts {
+  readonly chat: Chat;
 }
 
-type Row = Omit<Loss, "isDirectMessage" | "retryable"> & { isDirectMessage: number; retryable: number };
+type Row = Facts & { channelId: string; parentChannelId: string | null; isDirect: 0 | 1 };
 
-export const lossRows: Effect.Effect<LossRows, never, Database | SqlClient> = Effect.gen(function* () {
-  const sql = yield* SqlClient;
-  const { write } = yield* Database;
-  const account = yield* AccountId;
+export const lossRows = ({ sql, write, account, inChannel }: Queries) => {
   const alertState = sql`(SELECT state FROM receipts WHERE id = alert_id)`;
+  const forgetTold = sql`DELETE FROM losses WHERE account_id = ${account} AND (
+    ${alertState} = 'delivered' OR ${alertState} = 'refused' AND alerts >= ${MAX_ALERTS_PER_LOSS}
+    OR (SELECT state FROM receipts WHERE id = receipt_id) NOT IN ('failed', 'refused'))`;
 
   return {
-    saveLoss: (id, excerpt) =>
-      write(sql`INSERT INTO losses (receipt_id, account_id, excerpt) VALUES (${id}, ${account}, ${excerpt ?? null})
-        ON CONFLICT DO UPDATE SET excerpt = excluded.excerpt, alert_id = NULL, alerts = 0`),
-
-    untoldLosses: (adapterId) =>
+    saveLoss: (id: ReceiptId, excerpt: string | undefined): Stored<void> =>
       write(
-        Effect.gen(function* () {
-          yield* sql`DELETE FROM losses WHERE account_id = ${account} AND (
-            ${alertState} = 'delivered' OR ${alertState} = 'refused' AND alerts >= ${MAX_ALERTS_PER_LOSS}
-            OR (SELECT state FROM receipts WHERE id = receipt_id) NOT IN ('failed', 'refused'))`;
-          const rows =
-            yield* sql<Row>`SELECT id, kind, channel_id AS channelId, parent_channel_id AS parentChannelId,
-              is_direct AS isDirectMessage, owner_id AS ownerId, COALESCE(reason, '') AS reason, excerpt, retryable,
-              COALESCE(sent_at, created_at) AS writtenAt
-            FROM losses l CROSS JOIN receipts r ON r.id = l.receipt_id
-            WHERE l.account_id = ${account} AND adapter_id = ${adapterId} AND ${alertState} IS NOT 'delivering'
-            ORDER BY writtenAt, id`;
-          return rows.map((row) => ({
+        sql`INSERT OR REPLACE INTO losses (receipt_id, account_id, excerpt) VALUES (${id}, ${account}, ${excerpt ?? null})`,
+      ),
+
+    /** Those that no alert is on its way for, oldest first. */
+    untoldLosses: (adapterId: string): Stored<ReadonlyArray<Loss>> =>
+      sql<Row>`SELECT id, kind, channel_id AS channelId, parent_channel_id AS parentChannelId, is_direct AS isDirect,
+          owner_id AS ownerId, COALESCE(reason, '') AS reason, excerpt, retryable, COALESCE(sent_at, created_at) AS writtenAt
+        FROM losses l CROSS JOIN receipts r ON r.id = l.receipt_id
+        WHERE l.account_id = ${account} AND adapter_id = ${adapterId} AND ${alertState} IS NOT 'delivering'
+        ORDER BY writtenAt, id`.pipe(
+        Effect.map((rows) =>
+          rows.map((row) => ({
             ...row,
-            isDirectMessage: row.isDirectMessage === 1,
-            retryable: row.retryable === 1,
-          }));
-        }),
-      ),
-
-    forgetLoss: ({ adapterId, channelId, messageId }) =>
-      write(sql`DELETE FROM losses WHERE receipt_id = (SELECT id FROM receipts WHERE account_id = ${account}
-        AND adapter_id = ${adapterId} AND channel_id = ${channelId} AND message_id = ${messageId})`),
-
-    assignAlert: (ids, alertId) =>
-      write(
-        Effect.forEach(
-          ids,
-          (id) => sql`UPDATE losses SET alert_id = ${alertId}, alerts = alerts + 1 WHERE receipt_id = ${id}`,
-          {
-            discard: true,
-          },
+            chat: chatFromKey(row.channelId, row.parentChannelId, row.isDirect === 1),
+          })),
         ),
+        (untold) => write(Effect.andThen(forgetTold, untold)),
       ),
-  } satisfies LossRows;
-});
+
+    assignAlert: (losses: ReadonlyArray<Loss>, alertId: ReceiptId): Stored<void> =>
+      write(sql`UPDATE losses SET alert_id = ${alertId}, alerts = alerts + 1
+        WHERE receipt_id IN (SELECT value FROM json_each(${JSON.stringify(losses.map(({ id }) => id))}))`),
+
+    /** An alert must not bring back the words of a message that was deleted. */
+    forgetLoss: (message: MessageKey): Stored<void> =>
+      write(sql`DELETE FROM losses
+        WHERE receipt_id = (SELECT id FROM receipts WHERE ${inChannel(message)} AND message_id = ${message.messageId})`),
+  };
+};

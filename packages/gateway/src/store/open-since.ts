@@ -1,10 +1,9 @@
-/** Since when the owner has been heard in each place. What was written before that is never taken up. */
+/** Since when the owner has been listened to in each chat. What was written before that is never taken up. */
 import { Schema } from "effect";
-import type { Place } from "../abilities.ts";
 import type { AdapterConfig } from "../adapter-config.ts";
-import { OWNER_DM } from "./receipt.ts";
+import { chatKey, ownerDm } from "../chat.ts";
 
-/** Pairs of an allowed channel, or the owner's DM, and a time. */
+/** Pairs of a chat's key and a time. */
 export const OpenSince = Schema.Array(Schema.Tuple([Schema.String, Schema.Finite]));
 export type OpenSince = typeof OpenSince.Type;
 
@@ -15,23 +14,10 @@ export const openSinceAfter = (
 ): OpenSince => {
   if (!config.enabled || config.ownerId === "") return [];
   const kept = new Map(earlier?.config.ownerId === config.ownerId ? earlier.openSince : []);
-  const places = [...config.allowedChannelIds, ...(config.allowDirectMessages ? [OWNER_DM] : [])];
-  return places.map((id) => {
+  const keys = [...config.allowedChannelIds, ...(config.allowDirectMessages ? [chatKey(ownerDm)] : [])];
+  return keys.map((key) => {
     // What was chatter while the channel needed a mention must not become input afterwards.
-    const widened = earlier?.config.channels[id]?.requireMention && !config.channels[id]?.requireMention;
-    return [id, (widened ? undefined : kept.get(id)) ?? now];
+    const widened = earlier?.config.channels[key]?.requireMention && !config.channels[key]?.requireMention;
+    return [key, (widened ? undefined : kept.get(key)) ?? now];
   });
 };
-
-/** Names a place without needing the ID of the owner's DM. */
-export const placeKey = (place: Place): string => (place.isDirectMessage ? OWNER_DM : place.channelId);
-
-/** Infinity for a place that is closed. */
-export const openedAt = (
-  openSince: ReadonlyMap<string, number>,
-  { channelId, parentChannelId }: Pick<Place, "channelId" | "parentChannelId">,
-): number =>
-  Math.min(
-    openSince.get(channelId) ?? Infinity,
-    (parentChannelId ? openSince.get(parentChannelId) : undefined) ?? Infinity,
-  );

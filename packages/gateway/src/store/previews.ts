@@ -1,14 +1,12 @@
 /** Previews that are or may be in a chat. Each is recorded before it is sent, so that a crash leaves none behind. */
-import { Effect, Schema } from "effect";
-import { SqlClient } from "effect/sql/SqlClient";
-import { AccountId, Database } from "./database.ts";
-import type { StoreError } from "../store-error.ts";
+import { Schema } from "effect";
+import type { Stored } from "../store-error.ts";
+import type { Queries } from "./queries.ts";
 
-export const Preview = Schema.Struct({
+const Preview = Schema.Struct({
   nonce: Schema.String,
-  adapterId: Schema.String,
   channelId: Schema.String,
-  parentChannelId: Schema.NullOr(Schema.String),
+  parentChannelId: Schema.optional(Schema.NullOr(Schema.String)),
   isDirectMessage: Schema.BooleanFromBit,
   /** Of its first text, by which it can be found in history while its ID is unknown. */
   digest: Schema.String,
@@ -17,12 +15,6 @@ export const Preview = Schema.Struct({
 });
 export type Preview = typeof Preview.Type;
 
-export interface PreviewRows {
-  readonly previews: (adapterId: string) => Effect.Effect<ReadonlyArray<Preview>, StoreError>;
-  readonly savePreview: (preview: Preview) => Effect.Effect<void, StoreError>;
-  readonly forgetPreview: (nonce: string) => Effect.Effect<void, StoreError>;
-}
-
 const PREVIEWS = {
   table: "previews",
   schema: Preview,
@@ -30,29 +22,23 @@ const PREVIEWS = {
   cure: "If a preview was left in a chat, delete it there.",
 };
 
-export const previewRows: Effect.Effect<PreviewRows, never, Database | SqlClient> = Effect.gen(function* () {
-  const sql = yield* SqlClient;
-  const { readRows, write } = yield* Database;
-  const account = yield* AccountId;
+export const previewRows = ({ sql, readRows, write, account, ofAdapter }: Queries) => ({
+  previews: (adapterId: string): Stored<ReadonlyArray<Preview>> =>
+    readRows(
+      PREVIEWS,
+      sql`SELECT nonce, channel_id AS channelId, parent_channel_id AS parentChannelId,
+        is_direct AS isDirectMessage, digest, message_id AS messageId, created_at AS createdAt
+      FROM previews WHERE ${ofAdapter(adapterId)}`,
+    ),
 
-  return {
-    previews: (adapterId) =>
-      readRows(
-        PREVIEWS,
-        sql`SELECT nonce, adapter_id AS adapterId, channel_id AS channelId, parent_channel_id AS parentChannelId,
-              is_direct AS isDirectMessage, digest, message_id AS messageId, created_at AS createdAt
-            FROM previews WHERE account_id = ${account} AND adapter_id = ${adapterId}`,
-      ),
+  savePreview: (adapterId: string, preview: Preview): Stored<void> =>
+    write(sql`INSERT INTO previews (
+        account_id, nonce, adapter_id, channel_id, parent_channel_id, is_direct, digest, message_id, created_at
+      ) VALUES (
+        ${account}, ${preview.nonce}, ${adapterId}, ${preview.channelId}, ${preview.parentChannelId ?? null},
+        ${Number(preview.isDirectMessage)}, ${preview.digest}, ${preview.messageId}, ${preview.createdAt}
+      ) ON CONFLICT DO UPDATE SET message_id = excluded.message_id`),
 
-    savePreview: (preview) =>
-      write(sql`INSERT INTO previews (
-          account_id, nonce, adapter_id, channel_id, parent_channel_id, is_direct, digest, message_id, created_at
-        ) VALUES (
-          ${account}, ${preview.nonce}, ${preview.adapterId}, ${preview.channelId}, ${preview.parentChannelId},
-          ${Number(preview.isDirectMessage)}, ${preview.digest}, ${preview.messageId}, ${preview.createdAt}
-        ) ON CONFLICT DO UPDATE SET message_id = excluded.message_id`),
-
-    forgetPreview: (nonce) =>
-      write(sql`DELETE FROM previews WHERE account_id = ${account} AND nonce = ${nonce}`),
-  } satisfies PreviewRows;
+  forgetPreview: (nonce: string): Stored<void> =>
+    write(sql`DELETE FROM previews WHERE account_id = ${account} AND nonce = ${nonce}`),
 });

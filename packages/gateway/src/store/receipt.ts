@@ -1,61 +1,100 @@
-/** A receipt is the durable promise to deal with one message. */
+/** A receipt is the stored promise to deal with one message. These are the states of one that has not ended. */
 import { hash } from "node:crypto";
-import { Data, Schema } from "effect";
-import { InboundFile } from "../abilities.ts";
-import { ReceiptKind } from "../reports.ts";
+import { type Brand, Data } from "effect";
+import type { InboundFile } from "../abilities.ts";
+import type { Channel, Chat } from "../chat.ts";
 
-/** Stands for the owner's DM until its ID is known. */
-export const OWNER_DM = "";
+export type ReceiptId = number & Brand.Brand<"ReceiptId">;
 
-/**
- * A receipt that is not finished. It has `input` until its bot has answered, and `parts` from then on. One that is
- * being retried has neither, and gets its answer back by `submissionId`.
- */
-export const Receipt = Schema.Struct({
-  id: Schema.Int,
-  requestPrefix: Schema.String,
-  adapterId: Schema.String,
-  channelId: Schema.String,
-  messageId: Schema.String,
-  kind: ReceiptKind,
-  sentAt: Schema.NullOr(Schema.Finite),
-  parentChannelId: Schema.NullOr(Schema.String),
-  isDirectMessage: Schema.BooleanFromBit,
-  ownerId: Schema.String,
-  botId: Schema.NullOr(Schema.String),
-  input: Schema.NullOr(Schema.String),
-  parts: Schema.NullOr(Schema.fromJsonString(Schema.Array(Schema.String))),
-  files: Schema.NullOr(Schema.fromJsonString(Schema.Array(InboundFile))),
-  /** The whole answer, while it is to go out as a file. */
-  file: Schema.NullOr(Schema.String),
-  conversation: Schema.NullOr(Schema.String),
-  /** A bot with side effects has been given it. */
-  submitted: Schema.BooleanFromBit,
-  /** Its parts are no Markdown. */
-  isLiteral: Schema.BooleanFromBit,
-  /** For a failed turn that is asked again: the ID of the message that first asked it. The transcript has its text. */
-  repeats: Schema.NullOr(Schema.String),
-  /** Why a notice goes out in place of an answer. */
-  reason: Schema.NullOr(Schema.String),
-  /** Its place in its destination's queue of answers, once it has taken one. */
-  queuePosition: Schema.NullOr(Schema.Int),
-  submissionId: Schema.NullOr(Schema.String),
-  /** What stands before the answer. Kept so that a retry splits it the same way. */
-  heading: Schema.String,
-  sentParts: Schema.Int,
-  lastSentId: Schema.NullOr(Schema.String),
-  /** How often its turn has been taken up after a stop. */
-  restarts: Schema.Int,
-  /** It was read from the store, so it may have got further than the store knows. */
-  resumed: Schema.BooleanFromBit,
-  /** It was pending in a backup, so the original may have finished it. */
-  restored: Schema.BooleanFromBit,
-  failures: Schema.Int,
-  retryAt: Schema.Finite,
-  createdAt: Schema.Finite,
-  expiresAt: Schema.Finite,
-});
-export type Receipt = typeof Receipt.Type;
+interface Written {
+  /** The platform's ID of the owner's message, which the first part replies to. */
+  readonly messageId: string;
+  /** On the platform's clock. */
+  readonly sentAt: number | undefined;
+}
+
+/** What started it. A `Repeat` asks a failed turn again, and a `Control` is a command or a reply to the gateway itself. */
+export type Origin =
+  | (Written & { readonly _tag: "Message" | "Repeat" })
+  | (Written & { readonly _tag: "Control"; readonly command: string })
+  | { readonly _tag: "Send" | "Alert"; readonly messageId?: undefined; readonly sentAt?: undefined };
+
+export interface BaseReceipt {
+  readonly id: ReceiptId;
+  /** Made from the message and not from the row, so it is the same in a restored copy of the data. */
+  readonly requestId: string;
+  readonly ownerId: string;
+  readonly origin: Origin;
+  readonly chat: Chat;
+  /** Unless it is `new`, it may have got further than the store knows. The original of a `backup` may have finished it. */
+  readonly source: "new" | "handed over" | "earlier run" | "backup";
+  readonly failures: number;
+  readonly retryAt: number;
+  readonly createdAt: number;
+  readonly expiresAt: number;
+}
+
+/** Its bot has not answered yet. */
+export interface Asking extends BaseReceipt {
+  readonly _tag: "Asking";
+  readonly origin: Origin & Written;
+  readonly chat: Channel;
+  readonly botId: string;
+  /** A `Repeat` gets it from the transcript when its turn comes. */
+  readonly text: string;
+  readonly files: ReadonlyArray<InboundFile>;
+  readonly conversation: string | undefined;
+  /** A bot with side effects has been given it, and may have begun. */
+  readonly wasSubmitted: boolean;
+  /** How often the process has died during its turn. */
+  readonly crashes: number;
+}
+
+/** Text that has been split for one platform. */
+export interface Content {
+  readonly parts: ReadonlyArray<string>;
+  /** The whole text, when it is to follow the first part as a file. The other parts are then the fallback. */
+  readonly file: string | null;
+  /** The parts are no Markdown. */
+  readonly isLiteral?: boolean;
+}
+
+export interface Progress {
+  /** Its place among the answers of its chat, once it has one. A restart keeps that order. */
+  readonly position: number | undefined;
+  readonly sentParts: number;
+  readonly lastSentId: string | undefined;
+}
+
+export const NOTHING_SENT: Progress = { position: undefined, sentParts: 0, lastSentId: undefined };
+
+/** Its parts are going out. */
+export interface Sending extends BaseReceipt, Progress {
+  readonly _tag: "Sending";
+  readonly content: Content;
+}
+
+/** Its delivery failed and is being retried, so the answer has to be read back from the transcript. */
+export interface Resending extends BaseReceipt, Progress {
+  readonly _tag: "Resending";
+  readonly botId: string;
+  readonly submissionId: string;
+  /** What stood before the answer. With it, the answer splits as it did before. */
+  readonly heading: string;
+}
+
+export type Receipt = Asking | Sending | Resending;
+
+/** What came of a turn: an answer, or a notice in its place. */
+export interface Outcome {
+  readonly content: Content;
+  /** Present when the text can be read back from the transcript. */
+  readonly transcript?: Pick<Resending, "submissionId" | "heading">;
+  /** Why there is a notice. */
+  readonly reason?: string;
+  /** The bot could not answer, so the receipt counts as failed even once the notice has arrived. */
+  readonly turnFailed?: boolean;
+}
 
 export const TOO_OLD = "it was too old to catch up on";
 
@@ -63,27 +102,13 @@ export const TOO_OLD = "it was too old to catch up on";
 export class Stopped extends Data.TaggedError("Stopped")<{
   readonly state: "refused" | "failed";
   readonly reason: string;
-  /** The platform refused the last request for good. */
-  readonly byPlatform?: boolean;
-  /** Requests to its chat have failed, so an alert would probably fail there too. */
-  readonly isChatDown?: boolean;
+  /** How its requests to the platform ended, when they are the cause. */
+  readonly requests?: "refused" | "kept failing";
 }> {}
 
-/** Whether it began with a message in the chat. */
-export const isPrompted = ({ kind }: Pick<Receipt, "kind">): boolean =>
-  kind === "message" || kind === "control";
+/** A receipt that asks a failed turn again is stored under that turn's message ID, followed by this. */
+export const REPEAT_SUFFIX = "/again";
 
-/** The platform's ID of the message that it answers. */
-export const questionIdOf = ({ repeats, messageId }: Receipt): string => repeats ?? messageId;
-
-/** The `messageId` of the receipt that asks a message's failed turn again. */
-export const repeatOf = (messageId: string): string => `${messageId}/again`;
-
-type Identity = Pick<Receipt, "requestPrefix" | "adapterId" | "channelId" | "messageId">;
-
-/** Made from the message and not from the row, so it is the same in a restored copy of the data. */
-export const requestIdOf = ({ requestPrefix, adapterId, channelId, messageId }: Identity): string =>
-  [requestPrefix, ...[adapterId, channelId, messageId].map(encodeURIComponent)].join("/");
-
-export const nonceOf = (receipt: Identity, part: number | string): string =>
-  hash("sha256", `${requestIdOf(receipt)}#${part}`, "base64url").slice(0, 24);
+/** `part` is the number of a part, or a name for any other message about the receipt. */
+export const nonceOf = ({ requestId }: Pick<BaseReceipt, "requestId">, part: number | string): string =>
+  hash("sha256", `${requestId}#${part}`, "base64url").slice(0, 24);

@@ -1,296 +1,191 @@
-/** The steps of a receipt, one commit each. */
-import { Clock, Effect } from "effect";
-import { SqlClient } from "effect/sql/SqlClient";
-import type { Composed } from "../text/compose.ts";
-import { AccountId, Database, requestPrefix } from "./database.ts";
+/** How a receipt begins and ends, and how it is found again by the IDs of its messages. */
+import { Effect } from "effect";
+import { type Chat, channelKey } from "../chat.ts";
 import { RECEIPT_LIFETIME, REORDERING } from "../limits.ts";
-import { prepared } from "./prepared.ts";
-import { OWNER_DM, Receipt, TOO_OLD } from "./receipt.ts";
-import type { ReceiptState, UnreadableRow } from "../reports.ts";
-import type { StoreError } from "../store-error.ts";
+import type { Stored } from "../store-error.ts";
+import {
+  type ChannelKey,
+  firstRow,
+  firstValue,
+  type MessageKey,
+  type Queries,
+  type Value,
+} from "./queries.ts";
+import {
+  type Asking,
+  type BaseReceipt,
+  type Content,
+  NOTHING_SENT,
+  type Receipt,
+  type ReceiptId,
+  type Sending,
+  TOO_OLD,
+} from "./receipt.ts";
 
-const untouched = {
-  submissionId: null,
-  heading: "",
-  queuePosition: null,
-  sentParts: 0,
-  lastSentId: null,
-  restarts: 0,
-  submitted: false,
-  resumed: false,
-  restored: false,
-  failures: 0,
-  retryAt: 0,
-};
-
-export type NewReceipt = Omit<
-  Receipt,
-  "id" | "requestPrefix" | "expiresAt" | "conversation" | "isLiteral" | "repeats" | keyof typeof untouched
-> &
-  Partial<Pick<Receipt, "isLiteral" | "repeats">> & {
-    /** The message that it replies to, when that would decide the recipient but is not on record. */
-    readonly unknownReplyTo?: string | undefined;
-  };
-
-export interface MessageKey {
+interface NewBase extends Pick<BaseReceipt, "ownerId" | "createdAt"> {
   readonly adapterId: string;
-  readonly channelId: string;
-  readonly messageId: string;
+  /** Unique in its channel. For a message of the owner, that message's ID. */
+  readonly key: string;
 }
 
+export type NewReceipt =
+  | (NewBase &
+      Pick<Asking, "_tag" | "origin" | "chat" | "botId" | "text" | "files"> & {
+        /** The message that it replies to, when that would decide the bot but is not on record. */
+        readonly unknownReplyTo: string | undefined;
+      })
+  | (NewBase &
+      Pick<Sending, "_tag" | "origin" | "chat" | "content"> & {
+        readonly botId?: string | undefined;
+        /** Why a notice goes out in place of an answer. */
+        readonly reason?: string;
+      });
+
+/** What is known of a message by its ID. */
 export interface Association {
-  readonly receiptId: number;
+  readonly receiptId: ReceiptId;
   readonly botId: string | null;
-  readonly isOurs: boolean;
+  /** The owner wrote a `question`. We sent a `part` of its answer, or an `aside` such as a preview. */
+  readonly role: "question" | "part" | "aside";
+  /** The ID of the owner's message. */
+  readonly questionId: string;
 }
 
-export interface StoredAnswer extends Composed {
-  readonly queuePosition: number;
-  readonly submissionId: string | null;
-  readonly heading: string;
-  readonly reason: string | null;
-  /** The bot could not answer, so the receipt counts as failed even once its parts are delivered. */
-  readonly turnFailed: boolean;
+export type EndState = "delivered" | "refused" | "failed";
+
+/** The messages of a channel: one, or those written by a time, or all. */
+export interface Withdrawal extends ChannelKey {
+  readonly messageId?: string | undefined;
+  readonly sentBy?: number | undefined;
 }
 
-export type Reopened = Pick<Receipt, "id" | "adapterId">;
+const KINDS = { Message: "message", Repeat: "message", Control: "control", Send: "send", Alert: "alert" };
+/** A `send` has only our own time, which may be a little ahead of the platform's. */
+const CLOCK_SLACK = 5000;
 
-export interface Ending {
-  readonly state: Exclude<ReceiptState, "received" | "delivering">;
-  readonly reason: string | null;
-  readonly at: number;
-}
+export const partCount = ({ parts, file }: Content): number => (file === null ? parts.length : 2);
 
-export interface ReceiptRows {
-  readonly requestPrefix: string;
-  /** Makes several calls of this Store one commit. */
-  readonly atomically: <A>(calls: Effect.Effect<A, StoreError>) => Effect.Effect<A, StoreError>;
-  /** Gives undefined for a message that already has a receipt. */
-  readonly insert: (receipt: NewReceipt) => Effect.Effect<Receipt | undefined, StoreError>;
-  readonly savePieces: (id: number, messageIds: ReadonlyArray<string>) => Effect.Effect<void, StoreError>;
-  /** The receipt that a question or a sent part belongs to, unless it ended at or before `expiry`. */
-  readonly association: (
-    message: MessageKey,
-    expiry: number,
-  ) => Effect.Effect<Association | undefined, StoreError>;
-  /** In the order in which they have to be taken up again: those that are queued, then the rest as stored. */
-  readonly pending: (adapterId: string) => Effect.Effect<ReadonlyArray<Receipt>, StoreError>;
-  /** The DM in which the owner wrote last. */
-  readonly lastDirectChannel: (
-    adapterId: string,
-    ownerId: string,
-  ) => Effect.Effect<string | undefined, StoreError>;
-  readonly saveQueued: (id: number, channelId: string, position: number) => Effect.Effect<void, StoreError>;
-  /** Makes failed receipts pending again if the text can still be had, and gives them. */
-  readonly reopen: (
-    now: number,
-    which: { readonly id?: number | undefined; readonly adapterId?: string },
-  ) => Effect.Effect<ReadonlyArray<Reopened>, StoreError>;
-  readonly saveAnswer: (id: number, answer: StoredAnswer) => Effect.Effect<void, StoreError>;
-  /** The answer goes out in parts after all. */
-  readonly dropFile: (id: number, parts: ReadonlyArray<string>) => Effect.Effect<void, StoreError>;
-  readonly saveSent: (id: number, part: number, messageId: string) => Effect.Effect<void, StoreError>;
-  readonly saveRetry: (
-    id: number,
-    retry: Pick<Receipt, "failures" | "retryAt"> & { readonly lastError: string },
-  ) => Effect.Effect<void, StoreError>;
-  /** Clears the text, except that of a failed `send`, which is in no transcript. Gives the state in which it ended, unless it had ended already. */
-  readonly finish: (id: number, ending: Ending) => Effect.Effect<Ending["state"] | undefined, StoreError>;
-  /** Takes what has been cleared or deleted out of the database's log too. */
-  readonly emptyLog: Effect.Effect<void, StoreError>;
-  /** Deletes up to `limit` receipts that ended at or before `expiry`, and gives their number. */
-  readonly prune: (expiry: number, limit: number) => Effect.Effect<number, StoreError>;
-}
+const parentOf = (chat: Chat): string | null => (chat._tag === "Channel" && chat.parentChannelId) || null;
 
-const partCount = ({ parts, file }: Pick<Receipt, "parts" | "file">): number =>
-  file === null ? (parts?.length ?? 0) : 2;
-
-const RECEIPTS = {
-  table: "receipts",
-  schema: Receipt,
-  key: "id",
-  cure: "That message counts as failed. Send it again if you still need it.",
-};
-
-export const receiptRows: Effect.Effect<ReceiptRows, never, Database | SqlClient> = Effect.gen(function* () {
-  const sql = yield* SqlClient;
-  const hot = prepared(sql);
-  const { read, decode, write, emptyLog } = yield* Database;
-  const account = yield* AccountId;
-  const prefix = yield* requestPrefix;
-
-  /** Its text stays in the row, since it may be the only copy. */
-  const failUnreadable = ({ key }: UnreadableRow): Effect.Effect<void> =>
-    Effect.flatMap(Clock.currentTimeMillis, (now) =>
-      Effect.ignore(
-        write(
-          Effect.andThen(
-            sql`UPDATE receipts SET state = 'failed', finished_at = ${now},
-          reason = 'its stored row holds a value that cannot be read' WHERE id = ${Number(key)}`,
-            sql`INSERT INTO losses (receipt_id, account_id) VALUES (${Number(key)}, ${account}) ON CONFLICT DO NOTHING`,
-          ),
-        ),
-      ),
-    );
-
-  return {
-    requestPrefix: prefix,
-    atomically: write,
-    emptyLog,
-
-    insert: (receipt) =>
-      write(
-        Effect.map(
-          hot<{ id: number; conversation: string | null }>`INSERT INTO receipts (
-            account_id, adapter_id, channel_id, message_id, parent_channel_id, is_direct, owner_id, bot_id,
-            kind, sent_at, expires_at, state, reason, part_count, created_at, input, parts, files, file,
-            unknown_reply_to, is_literal, repeats, conversation
-          ) VALUES (
-            ${account}, ${receipt.adapterId}, ${receipt.channelId}, ${receipt.messageId},
-            ${receipt.parentChannelId}, ${Number(receipt.isDirectMessage)}, ${receipt.ownerId}, ${receipt.botId},
-            ${receipt.kind}, ${receipt.sentAt}, ${receipt.createdAt + RECEIPT_LIFETIME},
-            ${receipt.parts ? "delivering" : "received"}, ${receipt.reason}, ${partCount(receipt)},
-            ${receipt.createdAt}, ${receipt.input},
-            ${receipt.parts && JSON.stringify(receipt.parts)},
-            ${receipt.files && JSON.stringify(receipt.files)}, ${receipt.file}, ${receipt.unknownReplyTo ?? null},
-            ${Number(receipt.isLiteral ?? false)}, ${receipt.repeats ?? null},
-            (SELECT conversation FROM conversations WHERE account_id = ${account}
-              AND adapter_id = ${receipt.adapterId} AND channel_id = ${receipt.channelId})
-          ) ON CONFLICT DO NOTHING RETURNING id, conversation`,
-          ([row]) =>
-            row && {
-              isLiteral: false,
-              repeats: null,
+export const receiptRows = ({ sql, hot, read, write, account, inChannel, requestIdOf }: Queries) => ({
+  /** Gives undefined for a message that has a receipt already. */
+  insert: (receipt: NewReceipt): Stored<Receipt | undefined> => {
+    const { adapterId, key, origin, chat, ownerId, createdAt } = receipt;
+    const [asking, sending] = receipt._tag === "Asking" ? [receipt, undefined] : [undefined, receipt];
+    const content = sending?.content;
+    const channelId = channelKey(chat);
+    const expiresAt = createdAt + RECEIPT_LIFETIME;
+    const inserting = hot<{ id: ReceiptId; conversation: string | null }>`INSERT INTO receipts (
+        account_id, adapter_id, channel_id, message_id, parent_channel_id, is_direct, owner_id, bot_id, kind, sent_at,
+        created_at, expires_at, state, reason, input, files, unknown_reply_to, part_count, parts, file, is_literal,
+        conversation
+      ) VALUES (
+        ${account}, ${adapterId}, ${channelId}, ${key}, ${parentOf(chat)}, ${Number(chat.isDirectMessage)}, ${ownerId},
+        ${receipt.botId ?? null}, ${KINDS[origin._tag]}, ${origin.sentAt ?? null}, ${createdAt}, ${expiresAt},
+        ${asking ? "received" : "delivering"}, ${origin._tag === "Control" ? origin.command : (sending?.reason ?? null)},
+        ${asking?.text ?? null}, ${asking?.files.length ? JSON.stringify(asking.files) : null},
+        ${asking?.unknownReplyTo ?? null}, ${content ? partCount(content) : 0},
+        ${content ? JSON.stringify(content.parts) : null}, ${content?.file ?? null}, ${Number(content?.isLiteral ?? 0)},
+        (SELECT conversation FROM conversations
+          WHERE account_id = ${account} AND adapter_id = ${adapterId} AND channel_id = ${channelId})
+      ) ON CONFLICT DO NOTHING RETURNING id, conversation`;
+    return write(
+      Effect.map(inserting, ([row]): Receipt | undefined => {
+        if (!row) return undefined;
+        const requestId = requestIdOf({ adapterId, channelId, messageId: key });
+        const base = { id: row.id, requestId, source: "new", failures: 0, retryAt: 0, expiresAt } as const;
+        return receipt._tag === "Asking"
+          ? {
               ...receipt,
-              ...untouched,
-              ...row,
-              requestPrefix: prefix,
-              expiresAt: receipt.createdAt + RECEIPT_LIFETIME,
-            },
-        ),
+              ...base,
+              conversation: row.conversation ?? undefined,
+              wasSubmitted: false,
+              crashes: 0,
+            }
+          : { ...receipt, ...base, ...NOTHING_SENT };
+      }),
+    );
+  },
+
+  /** Further messages of the owner that the receipt stands for. */
+  savePieces: (id: ReceiptId, messageIds: ReadonlyArray<string>): Stored<void> =>
+    write(
+      sql`INSERT OR IGNORE INTO pieces SELECT ${id}, value FROM json_each(${JSON.stringify(messageIds)})`,
+    ),
+
+  /** Leaves out receipts that ended at or before `expiry`. */
+  association: (message: MessageKey, expiry: number = 0): Stored<Association | undefined> => {
+    const { adapterId, channelId, messageId } = message;
+    const columns = sql`r.id AS receiptId, r.bot_id AS botId, COALESCE(r.repeats, r.message_id) AS questionId`;
+    const isCurrent = sql`r.account_id = ${account} AND r.adapter_id = ${adapterId}
+      AND r.channel_id = ${channelId} AND (r.finished_at IS NULL OR r.finished_at > ${expiry})`;
+    return read(
+      firstRow(sql<Association>`SELECT ${columns}, CASE WHEN p.part < 0 THEN 'aside' ELSE 'part' END AS role
+      FROM sent_parts p CROSS JOIN receipts r ON r.id = p.receipt_id WHERE p.message_id = ${messageId} AND ${isCurrent}
+      UNION ALL SELECT ${columns}, 'question' FROM receipts r WHERE r.message_id = ${messageId} AND ${isCurrent}
+      UNION ALL SELECT ${columns}, 'question'
+      FROM pieces p CROSS JOIN receipts r ON r.id = p.receipt_id WHERE p.message_id = ${messageId} AND ${isCurrent}
+      LIMIT 1`),
+    );
+  },
+
+  /**
+   * Ends a receipt, and gives the state in which it ended, unless it had ended already. Its text is cleared, except
+   * that of a failed `send`, which is in no transcript. A failed turn whose notice has arrived has nothing to retry.
+   */
+  finish: (
+    id: ReceiptId,
+    state: EndState,
+    at: number,
+    reason: string | null = null,
+  ): Stored<EndState | undefined> =>
+    write(
+      firstValue(hot<
+        Value<EndState>
+      >`UPDATE receipts SET finished_at = ${at}, retry_at = 0, input = NULL, files = NULL,
+        state = CASE WHEN turn_failed AND ${state} = 'delivered' THEN 'failed' ELSE ${state} END,
+        submission_id = CASE WHEN turn_failed AND ${state} = 'delivered' THEN NULL ELSE submission_id END,
+        reason = COALESCE(${reason}, reason, CASE WHEN turn_failed THEN 'the bot could not answer' END),
+        file = CASE WHEN kind = 'send' AND ${state} = 'failed' THEN file END,
+        parts = CASE WHEN kind = 'send' AND ${state} = 'failed' THEN parts END
+      WHERE id = ${id} AND finished_at IS NULL RETURNING state AS value`),
+    ),
+
+  /** Ends questions, with what is left of their answers and of any `send` that has begun. Gives the receipts' IDs. */
+  withdraw: (
+    { messageId, sentBy, ...channel }: Withdrawal,
+    reason: string,
+    at: number,
+  ): Stored<ReadonlySet<ReceiptId>> =>
+    write(
+      Effect.map(
+        sql<{ id: ReceiptId }>`UPDATE receipts INDEXED BY receipts_by_end
+          SET state = 'refused', reason = ${reason}, finished_at = ${at}, retry_at = 0,
+            input = NULL, files = NULL, parts = NULL, file = NULL
+          WHERE ${inChannel(channel)} AND finished_at IS NULL
+            AND (kind = 'message' OR kind = 'send' AND EXISTS (SELECT 1 FROM sent_parts WHERE receipt_id = receipts.id))
+            AND (COALESCE(COALESCE(repeats, message_id) = ${messageId ?? null}, TRUE)
+              OR id IN (SELECT receipt_id FROM pieces WHERE message_id = ${messageId ?? null}))
+            AND COALESCE(COALESCE(sent_at, created_at - ${CLOCK_SLACK}) <= ${sentBy ?? null}, TRUE)
+          RETURNING id`,
+        (rows) => new Set(rows.map((row) => row.id)),
       ),
+    ),
 
-    savePieces: (id, messageIds) =>
-      write(
-        Effect.forEach(
-          messageIds,
-          (messageId) => sql`INSERT INTO pieces VALUES (${id}, ${messageId}) ON CONFLICT DO NOTHING`,
-          { discard: true },
-        ),
+  /**
+   * Deletes up to `limit` receipts that ended at or before `expiry`, and gives their number. A message that was too
+   * old has no reply, so its receipt stays for as long as catching up would read it again.
+   */
+  prune: (expiry: number, limit: number): Stored<number> =>
+    write(
+      Effect.map(
+        sql`DELETE FROM receipts WHERE id IN (
+          SELECT id FROM receipts WHERE account_id = ${account} AND finished_at <= ${expiry}
+            AND NOT (reason IS ${TOO_OLD} AND sent_at + ${REORDERING} >= COALESCE((SELECT read_through FROM adapters a
+              WHERE a.account_id = receipts.account_id AND a.adapter_id = receipts.adapter_id), 0))
+          LIMIT ${limit}
+        ) RETURNING id`,
+        (rows) => rows.length,
       ),
-
-    association: ({ adapterId, channelId, messageId }, expiry) => {
-      const isCurrent = sql`r.account_id = ${account} AND r.adapter_id = ${adapterId}
-        AND r.channel_id = ${channelId} AND (r.finished_at IS NULL OR r.finished_at > ${expiry})`;
-      return read(
-        sql<{
-          receiptId: number;
-          botId: string | null;
-          isOurs: number;
-        }>`SELECT r.id AS receiptId, r.bot_id AS botId, 1 AS isOurs
-          FROM sent_parts p CROSS JOIN receipts r ON r.id = p.receipt_id
-          WHERE p.message_id = ${messageId} AND ${isCurrent}
-          UNION ALL
-          SELECT r.id, r.bot_id, 0 FROM receipts r WHERE r.message_id = ${messageId} AND ${isCurrent}
-          UNION ALL
-          SELECT r.id, r.bot_id, 0 FROM pieces p CROSS JOIN receipts r ON r.id = p.receipt_id
-          WHERE p.message_id = ${messageId} AND ${isCurrent}
-          LIMIT 1`.pipe(Effect.map(([row]) => row && { ...row, isOurs: row.isOurs === 1 })),
-      );
-    },
-
-    pending: (adapterId) =>
-      decode(
-        RECEIPTS,
-        sql`SELECT id, ${prefix} AS requestPrefix, adapter_id AS adapterId, channel_id AS channelId,
-              message_id AS messageId, parent_channel_id AS parentChannelId, is_direct AS isDirectMessage,
-              owner_id AS ownerId, bot_id AS botId, input, parts, reason, queue_position AS queuePosition,
-              (SELECT COUNT(*) FROM sent_parts WHERE receipt_id = receipts.id AND part >= 0) AS sentParts,
-              (SELECT message_id FROM sent_parts WHERE receipt_id = receipts.id AND part >= 0 ORDER BY part DESC) AS lastSentId,
-              files, file, conversation, submitted, is_literal AS isLiteral, repeats,
-              kind, sent_at AS sentAt, submission_id AS submissionId, heading, restarts, 1 AS resumed, restored,
-              failures, retry_at AS retryAt, created_at AS createdAt, expires_at AS expiresAt
-            FROM receipts INDEXED BY receipts_by_end
-            WHERE account_id = ${account} AND finished_at IS NULL AND adapter_id = ${adapterId}
-            ORDER BY queue_position NULLS LAST, id`,
-      ).pipe(
-        Effect.tap(({ unreadable }) => Effect.forEach(unreadable, failUnreadable)),
-        Effect.map(({ rows }) => rows),
-      ),
-
-    lastDirectChannel: (adapterId, ownerId) =>
-      read(
-        Effect.map(
-          sql<{ channelId: string }>`SELECT channel_id AS channelId FROM receipts INDEXED BY receipts_by_end
-            WHERE account_id = ${account} AND adapter_id = ${adapterId} AND owner_id = ${ownerId}
-              AND is_direct AND channel_id <> ${OWNER_DM} ORDER BY finished_at DESC LIMIT 1`,
-          ([row]) => row?.channelId,
-        ),
-      ),
-
-    saveQueued: (id, channelId, position) =>
-      write(
-        sql`UPDATE receipts SET channel_id = ${channelId}, queue_position = ${position} WHERE id = ${id}`,
-      ),
-
-    reopen: (now, { id = null, adapterId = null }) =>
-      write(
-        sql<Reopened>`UPDATE receipts INDEXED BY failed_receipts
-            SET state = 'delivering', reason = NULL, last_error = NULL, failures = 0, restored = 0,
-              finished_at = NULL, expires_at = ${now + RECEIPT_LIFETIME}, queue_position = NULL
-            WHERE account_id = ${account} AND state = 'failed' AND retryable 
-              AND COALESCE(id = ${id}, TRUE) AND COALESCE(adapter_id = ${adapterId}, TRUE)
-            RETURNING id, adapter_id AS adapterId`,
-      ),
-
-    saveAnswer: (id, answer) =>
-      write(hot`UPDATE receipts SET state = 'delivering', input = NULL, files = NULL,
-          turn_failed = ${Number(answer.turnFailed)}, failed_files = CASE WHEN ${Number(answer.turnFailed)} THEN files END,
-          parts = ${JSON.stringify(answer.parts)}, file = ${answer.file},
-          part_count = ${partCount(answer)}, queue_position = ${answer.queuePosition},
-          submission_id = ${answer.submissionId}, heading = ${answer.heading}, reason = ${answer.reason}
-        WHERE id = ${id} AND finished_at IS NULL`),
-
-    dropFile: (id, parts) =>
-      write(sql`UPDATE receipts SET file = NULL, parts = ${JSON.stringify(parts)}, part_count = ${parts.length}
-        WHERE id = ${id} AND finished_at IS NULL`),
-
-    saveSent: (id, part, messageId) =>
-      write(hot`INSERT INTO sent_parts (account_id, receipt_id, part, message_id)
-        VALUES (${account}, ${id}, ${part}, ${messageId}) ON CONFLICT DO NOTHING`),
-
-    saveRetry: (id, { failures, retryAt, lastError }) =>
-      write(sql`UPDATE receipts SET failures = ${failures}, retry_at = ${retryAt}, last_error = ${lastError}
-        WHERE id = ${id} AND finished_at IS NULL`),
-
-    // A failed turn whose notice has arrived has nothing left to retry, so it loses its submission.
-    finish: (id, { state, reason, at }) =>
-      write(
-        Effect.map(
-          hot<
-            Pick<Ending, "state">
-          >`UPDATE receipts SET finished_at = ${at}, retry_at = 0, input = NULL, files = NULL,
-              state = CASE WHEN turn_failed AND ${state} = 'delivered' THEN 'failed' ELSE ${state} END,
-              submission_id = CASE WHEN turn_failed AND ${state} = 'delivered' THEN NULL ELSE submission_id END,
-              reason = COALESCE(${reason}, reason, CASE WHEN turn_failed THEN 'the bot could not answer' END),
-              file = CASE WHEN kind = 'send' AND ${state} = 'failed' THEN file END,
-              parts = CASE WHEN kind = 'send' AND ${state} = 'failed' THEN parts END
-            WHERE id = ${id} AND finished_at IS NULL RETURNING state`,
-          ([row]) => row?.state,
-        ),
-      ),
-
-    // A message that was too old has no reply, so only its receipt keeps the next read from reporting it again.
-    prune: (expiry, limit) =>
-      write(
-        Effect.map(
-          sql`DELETE FROM receipts WHERE id IN (
-            SELECT id FROM receipts WHERE account_id = ${account} AND finished_at <= ${expiry}
-              AND NOT (reason IS ${TOO_OLD} AND sent_at + ${REORDERING} >= COALESCE((SELECT read_through FROM adapters a
-                WHERE a.account_id = receipts.account_id AND a.adapter_id = receipts.adapter_id), 0)) LIMIT ${limit}
-          ) RETURNING id`,
-          (rows) => rows.length,
-        ),
-      ),
-  } satisfies ReceiptRows;
+    ),
 });

@@ -1,10 +1,10 @@
 /** Receipts as the owner sees them. */
 import { Effect, Schema } from "effect";
-import { SqlClient } from "effect/sql/SqlClient";
 import type { Fragment } from "effect/sql/Statement";
-import { AccountId, Database, type Query } from "./database.ts";
+import type { Query } from "./database.ts";
+import type { Queries } from "./queries.ts";
 import { ReceiptReport } from "../reports.ts";
-import type { StoreError } from "../store-error.ts";
+import type { Stored } from "../store-error.ts";
 import type { RowKind } from "./unreadable-rows.ts";
 
 export interface ReceiptSummary {
@@ -12,14 +12,6 @@ export interface ReceiptSummary {
   readonly failedCount: number;
   readonly pending: ReadonlyArray<ReceiptReport>;
   readonly failed: ReadonlyArray<ReceiptReport>;
-}
-
-/** Lists are newest first, and hold `limit` receipts at most. */
-export interface ReportRows {
-  readonly report: (options: { readonly limit: number }) => Effect.Effect<ReceiptSummary, StoreError>;
-  readonly recent: (options: {
-    readonly limit: number;
-  }) => Effect.Effect<ReadonlyArray<ReceiptReport>, StoreError>;
 }
 
 const reportsOf = (): RowKind<ReceiptReport> => ({
@@ -35,11 +27,7 @@ const reportsOf = (): RowKind<ReceiptReport> => ({
 });
 const [PENDING, FAILED, LATEST] = [reportsOf(), reportsOf(), reportsOf()];
 
-export const reportRows: Effect.Effect<ReportRows, never, Database | SqlClient> = Effect.gen(function* () {
-  const sql = yield* SqlClient;
-  const { read, readRows } = yield* Database;
-  const account = yield* AccountId;
-
+export const reportRows = ({ sql, read, readRows, account }: Queries) => {
   // Named indexes keep these as quick with a million finished receipts as with none.
   const pending = sql`receipts INDEXED BY receipts_by_end WHERE account_id = ${account} AND finished_at IS NULL`;
   const failed = sql`receipts INDEXED BY failed_receipts WHERE account_id = ${account} AND state = 'failed'`;
@@ -47,6 +35,9 @@ export const reportRows: Effect.Effect<ReportRows, never, Database | SqlClient> 
     SELECT id FROM ${pending}
     UNION ALL SELECT * FROM (SELECT id FROM receipts INDEXED BY receipts_by_end
       WHERE account_id = ${account} AND finished_at IS NOT NULL ORDER BY finished_at DESC, id DESC LIMIT ${limit}))`;
+
+  // The column `reason` of a control holds its command, until a failure needs the column.
+  const holdsCommand = sql`(kind = 'control' AND state IN ('delivering', 'delivered'))`;
 
   const count = (rows: Fragment): Query<number> =>
     Effect.map(sql<{ count: number }>`SELECT COUNT(*) AS count FROM ${rows}`, ([row]) => row?.count ?? 0);
@@ -60,14 +51,16 @@ export const reportRows: Effect.Effect<ReportRows, never, Database | SqlClient> 
       kind,
       sql`SELECT id, adapter_id AS adapterId, channel_id AS channelId, message_id AS messageId, bot_id AS botId,
           is_direct AS isDirectMessage, kind, state, retryable, state = 'failed' AND turn_failed AS canAskAgain,
-          CASE WHEN state = 'delivering' THEN COALESCE(last_error, reason) ELSE reason END AS reason,
+          CASE WHEN ${holdsCommand} THEN reason END AS command, NULL AS waitingFor,
+          COALESCE(CASE WHEN state = 'delivering' THEN last_error END, CASE WHEN NOT ${holdsCommand} THEN reason END) AS reason,
           (SELECT COUNT(*) FROM sent_parts WHERE receipt_id = receipts.id AND part >= 0) AS sentParts, part_count AS partCount,
           failures, retry_at AS retryAt, created_at AS createdAt, finished_at AS finishedAt
         FROM ${rows} ORDER BY id DESC LIMIT ${limit}`,
     );
 
   return {
-    report: ({ limit }) =>
+    /** Lists are newest first, and hold `limit` receipts at most. */
+    report: ({ limit }: { readonly limit: number }): Stored<ReceiptSummary> =>
       read(
         Effect.all({
           pendingCount: count(pending),
@@ -76,6 +69,7 @@ export const reportRows: Effect.Effect<ReportRows, never, Database | SqlClient> 
           failed: list(FAILED, failed, limit),
         }),
       ),
-    recent: ({ limit }) => read(list(LATEST, latest(limit), limit)),
-  } satisfies ReportRows;
-});
+    recent: ({ limit }: { readonly limit: number }): Stored<ReadonlyArray<ReceiptReport>> =>
+      read(list(LATEST, latest(limit), limit)),
+  };
+};

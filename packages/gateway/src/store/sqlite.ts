@@ -79,7 +79,7 @@ export const layer = (
     const outdated = all.filter(({ migrations }, index) => versions[index] !== migrations.length);
     if (outdated.length > 0 && versions.some((version) => version > 0)) {
       yield* whileUpgrading;
-      // Format 1 left deleted messages in the file's free pages. An upgrade does not depend on room for this.
+      // Format 1 left deleted messages in the file's free pages. If there is no room to vacuum, the upgrade goes on.
       if (versions[0] === 1) yield* Effect.ignore(sql`VACUUM`);
     }
     // One transaction for all packages: after a kill or a full disk, the older release can still open the file.

@@ -1,44 +1,42 @@
 /** Everything that the gateway keeps. It needs no running gateway, so commands use it too. */
 import { Context, Effect, Layer } from "effect";
 import type { SqlClient } from "effect/sql/SqlClient";
+import { adapterRows } from "./adapters.ts";
+import { conversationRows } from "./conversations.ts";
 import { Database } from "./database.ts";
+import { deliveryRows } from "./deliveries.ts";
+import { gapRows } from "./gaps.ts";
 import { layerPer } from "./layer-per.ts";
-import { type AdapterRows, adapterRows } from "./adapters.ts";
-import { type FailedTurnRows, failedTurnRows } from "./failed-turns.ts";
-import { type LossRows, lossRows } from "./losses.ts";
-import { type GapRows, gapRows } from "./gaps.ts";
-import { type PairingRows, pairingRows } from "./pairing.ts";
-import { type PreviewRows, previewRows } from "./previews.ts";
-import { type TurnRows, turnRows } from "./turns.ts";
-import { type ReceiptRows, receiptRows } from "./receipts.ts";
-import { type ReportRows, reportRows } from "./reports.ts";
+import { lossRows } from "./losses.ts";
+import { pairingRows } from "./pairing.ts";
+import { pendingRows } from "./pending.ts";
+import { previewRows } from "./previews.ts";
+import { makeQueries } from "./queries.ts";
+import { receiptRows } from "./receipts.ts";
+import { reportRows } from "./reports.ts";
+import { turnRows } from "./turns.ts";
 
-export class Store extends Context.Service<
-  Store,
-  AdapterRows &
-    FailedTurnRows &
-    LossRows &
-    GapRows &
-    PairingRows &
-    ReceiptRows &
-    ReportRows &
-    PreviewRows &
-    TurnRows
->()("crumble/Store") {
-  static readonly layer: Layer.Layer<Store, never, Database | SqlClient> = Layer.effect(
-    Store,
-    Effect.gen(function* () {
-      return {
-        ...(yield* adapterRows),
-        ...(yield* failedTurnRows),
-        ...(yield* lossRows),
-        ...(yield* gapRows),
-        ...(yield* pairingRows),
-        ...(yield* previewRows),
-        ...(yield* turnRows),
-        ...(yield* receiptRows),
-        ...(yield* reportRows),
-      };
-    }),
-  ).pipe((layer) => layerPer(Database, layer));
+const make = Effect.map(makeQueries, (queries) => ({
+  /** Makes several calls of this Store one commit. */
+  atomically: queries.write,
+  emptyLog: queries.emptyLog,
+  requestIdOf: queries.requestIdOf,
+  ...adapterRows(queries),
+  ...conversationRows(queries),
+  ...deliveryRows(queries),
+  ...gapRows(queries),
+  ...lossRows(queries),
+  ...pairingRows(queries),
+  ...pendingRows(queries),
+  ...previewRows(queries),
+  ...receiptRows(queries),
+  ...reportRows(queries),
+  ...turnRows(queries),
+}));
+
+export class Store extends Context.Service<Store>()("crumble/Store", { make }) {
+  static readonly layer: Layer.Layer<Store, never, Database | SqlClient> = layerPer(
+    Database,
+    Layer.effect(this, make),
+  );
 }

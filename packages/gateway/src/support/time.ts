@@ -5,6 +5,12 @@ import { type Clock, Effect } from "effect";
 export const elapsed = (clock: Clock.Clock): number =>
   Number(clock.monotonicTimeNanosUnsafe() / 1000n) / 1000;
 
+/** Gives the milliseconds since it was started. They include a machine's sleep, and setting the clock back takes none away. */
+export const stopwatch = (clock: Clock.Clock): (() => number) => {
+  const [timeOfDay, ticks] = [clock.currentTimeMillisUnsafe(), elapsed(clock)];
+  return () => Math.max(clock.currentTimeMillisUnsafe() - timeOfDay, elapsed(clock) - ticks);
+};
+
 const SLICES = 10;
 
 /**

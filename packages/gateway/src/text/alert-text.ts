@@ -1,4 +1,5 @@
 /** How the owner is told of messages that got no answer, so that they can tell which ones they were. */
+import { channelKey } from "../chat.ts";
 import { MAX_LOSSES_NAMED } from "../limits.ts";
 import { ago, count, plain } from "./notices.ts";
 import { TOO_OLD } from "../store/receipt.ts";
@@ -36,15 +37,15 @@ export const alertText = (
   isHere: (loss: Loss) => boolean,
   now: number,
 ): string => {
-  const groups = Map.groupBy(losses.slice(0, MAX_LOSSES_NAMED), ({ kind, reason, channelId }) =>
-    JSON.stringify([kind, reason, channelId]),
+  const groups = Map.groupBy(losses.slice(0, MAX_LOSSES_NAMED), ({ kind, reason, chat }) =>
+    JSON.stringify([kind, reason, channelKey(chat)]),
   );
   const paragraphs = [...groups.values()].flatMap((group) =>
     group
       .slice(0, 1)
       .map((first) =>
         [
-          headingOf(first, group.length, isHere(first) ? "this chat" : `channel ${first.channelId}`),
+          headingOf(first, group.length, isHere(first) ? "this chat" : `channel ${channelKey(first.chat)}`),
           ...group.map((loss) => lineOf(loss, now)),
         ].join("\n"),
       ),

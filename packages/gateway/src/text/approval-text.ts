@@ -3,7 +3,6 @@ import type { ChatAdapter } from "../adapter.ts";
 import type { ApprovalRequest } from "../bots.ts";
 import { APPROVAL_LIFETIME } from "../limits.ts";
 import { plain } from "./notices.ts";
-import type { Receipt } from "../store/receipt.ts";
 
 export type Verdict = "allowed" | "rejected" | "expired" | "withdrawn";
 
@@ -26,17 +25,17 @@ const exposed = (text: string): string =>
 const replyLine = (code: string): string =>
   `Reply \`allow ${code}\` or \`reject ${code}\` within ${APPROVAL_LIFETIME / 60_000} minutes.`;
 
-const titleLine = (receipt: Receipt, title: string): string =>
-  `**${plain(receipt.botId ?? "")}** asks: ${plain(exposed(title.replace(/\s+/g, " ").slice(0, MAX_TITLE_LENGTH)))}`;
+const titleLine = (botId: string, title: string): string =>
+  `**${plain(botId)}** asks: ${plain(exposed(title.replace(/\s+/g, " ").slice(0, MAX_TITLE_LENGTH)))}`;
 
 export const approvalText = (
-  receipt: Receipt,
+  botId: string,
   { title, detail = "" }: ApprovalRequest,
   code: string,
 ): string => {
   const omitted = detail.length - MAX_DETAIL_LENGTH;
   return [
-    titleLine(receipt, title),
+    titleLine(botId, title),
     ...(detail.trim() === "" ? [] : ["```", exposed(detail.slice(0, MAX_DETAIL_LENGTH)), "```"]),
     ...(omitted > 0 ? [`**${omitted} more characters are not shown.**`] : []),
     replyLine(code),
@@ -45,13 +44,13 @@ export const approvalText = (
 
 /** For a room, where other people can read it. */
 export const withheldText = (
-  receipt: Receipt,
+  botId: string,
   { summary = "Use a tool" }: ApprovalRequest,
   code: string,
   canShow: boolean,
 ): string =>
   [
-    titleLine(receipt, summary),
+    titleLine(botId, summary),
     `Others can read this chat, so it does not say what would run. ${canShow ? "**Show** tells you alone. " : ""}With direct messages allowed, you get the whole request there.`,
     replyLine(code),
   ].join("\n");

@@ -8,7 +8,8 @@ import {
   MAX_TEXT_FILE_BYTES,
   MEBIBYTE,
 } from "../limits.ts";
-import type { RoutingProblem } from "../intake/routing.ts";
+
+export type RoutingProblem = "unknown" | "ambiguous" | "disabled" | "deleted" | "no default";
 
 export interface Notice {
   /** For the chat. */
@@ -112,7 +113,7 @@ export const questionGone: Notice = {
   reason: "the question is no longer in the transcript",
 };
 
-export const turnFailed = (error: BotsError, botId: string | null): Notice =>
+export const turnFailed = (error: BotsError, botId: string): Notice =>
   error.reason === "cancelled"
     ? { text: "Stopped.", reason: "the turn was cancelled" }
     : {

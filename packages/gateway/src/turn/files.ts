@@ -1,22 +1,17 @@
 /** Fetches a message's files as soon as it is stored, before their addresses can expire, and reads them for the bot. */
 import { isUtf8 } from "node:buffer";
-import { Effect, Schedule, Semaphore } from "effect";
+import { Context, Effect, Layer, Schedule, Semaphore } from "effect";
 import type { InboundFile } from "../abilities.ts";
-import type { Access } from "../connection/access.ts";
 import type { GatewayTransportError } from "../adapter.ts";
 import type { BotFile, BotInfo } from "../bots.ts";
-import type { Connection } from "../connection/connection.ts";
+import { Access } from "../connection/access.ts";
+import { Waits } from "../connection/waits.ts";
+import { Attempts } from "../delivery/attempts.ts";
 import { MAX_FILES, MAX_IMAGE_BYTES, MAX_MESSAGE_FILE_BYTES, MAX_TEXT_FILE_BYTES } from "../limits.ts";
-import * as Notices from "../text/notices.ts";
-import { questionIdOf, type Receipt, type Stopped } from "../store/receipt.ts";
 import { retryStorage } from "../store-error.ts";
+import type { Asking, Stopped } from "../store/receipt.ts";
 import { Store } from "../store/store.ts";
-
-export interface Files {
-  /** Stores those that are not stored yet. Gives a notice if one cannot be used. */
-  readonly fetch: (receipt: Receipt) => Effect.Effect<Notices.Notice | undefined, Stopped>;
-  readonly load: (receipt: Receipt) => Effect.Effect<ReadonlyArray<BotFile>>;
-}
+import * as Notices from "../text/notices.ts";
 
 /** Each download is held in memory until it is stored. */
 const DOWNLOADS_AT_ONCE = 4;
@@ -39,7 +34,10 @@ const imageType = ({ name, mediaType }: InboundFile): string | undefined => {
 const maxBytes = (file: InboundFile): number => (imageType(file) ? MAX_IMAGE_BYTES : MAX_TEXT_FILE_BYTES);
 
 /** What can be told before anything is downloaded. */
-export const objectionTo = (files: ReadonlyArray<InboundFile>, bot: BotInfo): Notices.Notice | undefined => {
+export const noticeForFiles = (
+  files: ReadonlyArray<InboundFile>,
+  bot: BotInfo,
+): Notices.Notice | undefined => {
   const total = files.reduce((sum, file) => sum + (file.size ?? 0), 0);
   const unusable = files.find((file) => (file.size ?? 0) > maxBytes(file));
   if (unusable) return Notices.unusableFile(unusable.name);
@@ -48,37 +46,48 @@ export const objectionTo = (files: ReadonlyArray<InboundFile>, bot: BotInfo): No
   return refused && Notices.fileNotAccepted(refused.name);
 };
 
-export const make = Effect.fnUntraced(function* (
-  access: Access,
-  connection: Connection,
-): Effect.fn.Return<Files, never, Store> {
-  const store = yield* Store;
+const toBotFile = (file: InboundFile, bytes: Uint8Array = new Uint8Array()): BotFile => {
+  const mediaType = imageType(file);
+  return mediaType
+    ? { kind: "image", name: file.name, mediaType, bytes }
+    : { kind: "text", name: file.name, text: new TextDecoder().decode(bytes) };
+};
+
+const make = Effect.gen(function* () {
+  const [store, access, attempts, waits] = yield* Effect.all([Store, Access, Attempts, Waits]);
   const downloads = Semaphore.makeUnsafe(DOWNLOADS_AT_ONCE);
 
   const download = Effect.fnUntraced(function* (
-    receipt: Receipt,
+    receipt: Asking,
     file: InboundFile,
   ): Effect.fn.Return<Uint8Array | undefined, GatewayTransportError | Stopped> {
-    const session = yield* connection.session;
+    const { connection, transfer } = yield* attempts.sessionFor(receipt);
     yield* access.permit(receipt);
-    const { download: request } = session.connection;
+    const { download: request } = connection;
     const wanted = {
-      channelId: receipt.channelId,
-      messageId: questionIdOf(receipt),
+      channelId: receipt.chat.channelId,
+      messageId: receipt.origin.messageId,
       file,
       maxBytes: maxBytes(file),
     };
-    return request && (yield* session.transfer((onProgress) => request({ ...wanted, onProgress })));
+    return request && (yield* transfer((onProgress) => request({ ...wanted, onProgress })));
   }, downloads.withPermit);
 
   return {
+    /** Stores those that are not stored yet. Gives a notice if one cannot be used. */
     fetch: Effect.fnUntraced(
-      function* (receipt) {
-        const sizes = yield* retryStorage(store.fileSizes(receipt.id));
-        let total = sizes.reduce((sum, size) => sum + size, 0);
-        for (const [position, file] of (receipt.files ?? []).entries()) {
-          if (position < sizes.length) continue;
-          const bytes = yield* Effect.retry(download(receipt, file), downloadRetry);
+      function* (
+        receipt: Asking,
+      ): Effect.fn.Return<Notices.Notice | undefined, GatewayTransportError | Stopped> {
+        const stored = yield* retryStorage(store.fileSizes(receipt.id));
+        let total = stored.reduce((sum, { size }) => sum + size, 0);
+        for (const [position, file] of receipt.files.entries()) {
+          if (position < stored.length) continue;
+          const bytes = yield* waits.during(
+            receipt.id,
+            "download",
+            Effect.retry(download(receipt, file), downloadRetry),
+          );
           if (!bytes) return Notices.unsupportedAttachment;
           const isUsable =
             bytes.length <= maxBytes(file) && (imageType(file) || (isUtf8(bytes) && !bytes.includes(0)));
@@ -93,16 +102,13 @@ export const make = Effect.fnUntraced(function* (
       ),
     ),
 
-    load: ({ id, files }) =>
-      Effect.map(files ? retryStorage(store.files(id)) : Effect.succeed([]), (contents) =>
-        (files ?? []).map((file, position): BotFile => {
-          const { name } = file;
-          const bytes = contents[position] ?? new Uint8Array();
-          const mediaType = imageType(file);
-          return mediaType
-            ? { kind: "image", name, mediaType, bytes }
-            : { kind: "text", name, text: new TextDecoder().decode(bytes) };
-        }),
+    load: ({ id, files }: Asking): Effect.Effect<ReadonlyArray<BotFile>> =>
+      Effect.map(retryStorage(store.files(id)), (stored) =>
+        files.map((file, position) => toBotFile(file, stored[position]?.bytes)),
       ),
   };
 });
+
+export class Files extends Context.Service<Files>()("crumble/Files", { make }) {
+  static readonly layer = Layer.effect(this, make);
+}

@@ -2,160 +2,171 @@
  * Whether the owner still wants a message to be run by an agent. A `/stop` may be waiting in a gap, so the chat is
  * read up to the present first. Where that leaves a doubt, or the message is late, the owner is asked.
  */
-import { Clock, Effect, Latch, type Scope } from "effect";
-import type { Access } from "../connection/access.ts";
-import type { CatchUp } from "../catch-up/catch-up.ts";
-import { placeKey } from "../store/open-since.ts";
-import type { Reading } from "../catch-up/reader.ts";
-import type { Connection } from "../connection/connection.ts";
-import type { Approvals } from "./approvals.ts";
-import type { Delivery } from "../delivery/delivery.ts";
+import { Clock, Context, Effect, Layer } from "effect";
+import { type Finding, Recheck } from "../catch-up/recheck.ts";
+import { Absence } from "../connection/absence.ts";
+import { Access } from "../connection/access.ts";
+import { Connection } from "../connection/connection.ts";
+import { Inbox } from "../connection/inbox.ts";
+import { Waits } from "../connection/waits.ts";
+import { Attempts } from "../delivery/attempts.ts";
+import { Delivery } from "../delivery/delivery.ts";
 import { LATE_INPUT } from "../limits.ts";
+import { retryStorage } from "../store-error.ts";
+import type { Asking } from "../store/receipt.ts";
+import { Store } from "../store/store.ts";
+import { stopwatch } from "../support/time.ts";
 import { ago } from "../text/notices.ts";
-import type { Receipt } from "../store/receipt.ts";
-import { elapsed } from "../support/time.ts";
+import { Approvals } from "./approvals.ts";
 
-/** What was known when the gateway last had the owner's word on a message: on its arrival, or on its confirmation. */
-export interface Arrival {
-  /** How many gaps there had been. Undefined if it was before this process started. */
-  gaps: number | undefined;
-  at: number;
-  /** How late the message is, less the total time for which the gateway has been away. */
-  lateness: number;
-  /** When its chat was last known to hold nothing unseen, by the time of day and by elapsed time. */
-  checkedAt: readonly [number, number];
-  isFromBackup: boolean;
-  isConfirmed: boolean;
+/** The owner's latest word on a message, and what has been learnt since. It changes while the message waits. */
+export interface LastWord {
+  kind: "written" | "written before this run" | "confirmed";
+  heardAt: number;
+  /** The gaps up to this one have been read, or came before the word. */
+  gapCount: number;
+  /** Milliseconds by which the message is late, apart from the gateway's absence since. */
+  lateBy: number;
+  absenceThen: number;
+  /** Milliseconds since its chat was last known to hold nothing unseen. */
+  sinceChecked: () => number;
 }
 
-export interface OwnerWill {
-  readonly arrivalOf: (receipt: Receipt) => Effect.Effect<Arrival>;
-  /** Waits until the chat is caught up. A receipt that turns out to be stopped is interrupted, here or later. */
-  readonly catchUp: (receipt: Receipt, arrival: Arrival) => Effect.Effect<Reading>;
-  /** Waits until what has arrived so far has taken effect, and for ever if that has ended the receipt. */
-  readonly afterIntake: (receipt: Receipt) => Effect.Effect<void>;
-  /** Waits for a chat to be read. That makes the message later, and the owner is told if it takes long. */
-  readonly whileUnread: <A>(
-    receipt: Receipt,
-    arrival: Arrival,
-    reading: Effect.Effect<A>,
-  ) => Effect.Effect<A>;
-  readonly isWanted: (receipt: Receipt, arrival: Arrival) => Effect.Effect<boolean>;
+export interface Question extends Asking {
+  readonly lastWord: LastWord;
 }
 
 /** A message that has only just come cannot have been stopped yet, so the usual turn costs no request. */
 const FRESH_FOR = 2000;
 const EXPLAIN_AFTER = "10 seconds";
 const UNREAD = "The agent waits: I cannot yet read what else you wrote here.";
-const SLEEP_CHECK = 30_000;
 
-export const make = Effect.fnUntraced(function* (
-  access: Access,
-  connection: Connection,
-  approvals: Approvals,
-  delivery: Delivery,
-  history: () => CatchUp,
-  isBusy: () => boolean,
-): Effect.fn.Return<OwnerWill, never, Scope.Scope> {
-  const clock = yield* Clock.Clock;
+const make = Effect.gen(function* () {
+  const [store, clock, access, connection, absence] = yield* Effect.all([
+    Store,
+    Clock.Clock,
+    Access,
+    Connection,
+    Absence,
+  ]);
+  const [inbox, waits, attempts, delivery, recheck, approvals] = yield* Effect.all([
+    Inbox,
+    Waits,
+    Attempts,
+    Delivery,
+    Recheck,
+    Approvals,
+  ]);
   const now = (): number => clock.currentTimeMillisUnsafe();
-  let slept = 0;
-  let awakeAt = 0;
-  const watching = Latch.makeUnsafe();
-  const timeAway = (): number => connection.downtime() + slept;
 
-  const checkForSleep = Effect.suspend(() => {
-    const overdue = watching.isOpen() ? now() - awakeAt - SLEEP_CHECK : 0;
-    awakeAt = now();
-    if (overdue < SLEEP_CHECK) return Effect.void;
-    slept += overdue;
-    return history().onGap;
-  });
-  // Nothing announces that the machine has slept, so a timer looks for it, but only while there is work.
-  const tick = Effect.map(checkForSleep, () => isBusy() || watching.closeUnsafe());
-  yield* watching.whenOpen(Effect.delay(tick, SLEEP_CHECK)).pipe(Effect.forever, Effect.forkScoped);
-
-  const heardNow = (lateBy: number): Arrival => ({
-    gaps: history().gapCount(),
-    at: now(),
-    lateness: lateBy - timeAway(),
-    checkedAt: [now(), elapsed(clock)],
-    isFromBackup: false,
-    isConfirmed: false,
+  const heardNow = (kind: LastWord["kind"], lateBy: number): LastWord => ({
+    kind,
+    heardAt: now(),
+    gapCount: inbox.gapCount(),
+    lateBy,
+    absenceThen: absence.total(),
+    sinceChecked: stopwatch(clock),
   });
 
-  const whileUnread: OwnerWill["whileUnread"] = Effect.fnUntraced(function* (receipt, arrival, reading) {
-    const [startedAt, awayBefore] = [elapsed(clock), timeAway()];
-    const explain = Effect.delay(delivery.explainDelay(receipt, UNREAD), EXPLAIN_AFTER);
+  const spansGap = ({ kind, gapCount }: LastWord): boolean =>
+    kind === "written before this run" || gapCount !== inbox.gapCount();
+
+  /** Waits for a chat to be read. That makes its questions later, and the owner is told if it takes long. */
+  const whileUnread = Effect.fnUntraced(function* <A>(
+    questions: ReadonlyArray<Question>,
+    reading: Effect.Effect<A>,
+  ): Effect.fn.Return<A> {
+    const [waited, absenceBefore] = [stopwatch(clock), absence.total()];
+    const explain = Effect.suspend(() =>
+      questions[0] ? delivery.explainDelay(questions[0], UNREAD) : Effect.void,
+    );
     const result = yield* Effect.raceFirst(
       reading,
-      connection.session.pipe(Effect.andThen(explain), Effect.andThen(Effect.never)),
+      Effect.andThen(Effect.all([connection.session, Effect.delay(explain, EXPLAIN_AFTER)]), Effect.never),
     );
-    arrival.lateness += Math.max(0, elapsed(clock) - startedAt - (timeAway() - awayBefore));
+    const delay = Math.max(0, waited() - (absence.total() - absenceBefore));
+    // A question that joined the wait later has waited less.
+    for (const { lastWord } of questions) lastWord.lateBy += Math.min(delay, lastWord.sinceChecked());
     return result;
   });
 
-  const catchUp: OwnerWill["catchUp"] = Effect.fnUntraced(function* (receipt, arrival) {
+  /** Waits until all that has arrived is committed. If that has ended the receipt, it waits to be interrupted. */
+  const awaitIntake = ({ id }: Asking): Effect.Effect<void> =>
+    Effect.flatMap(
+      retryStorage(Effect.andThen(inbox.put({ _tag: "Checkpoint" }), store.isPending(id))),
+      (isPending) => (isPending ? Effect.void : Effect.never),
+    );
+
+  const readToPresent = Effect.fnUntraced(function* (question: Question): Effect.fn.Return<Finding> {
+    const { lastWord } = question;
     for (;;) {
-      yield* connection.session;
-      yield* checkForSleep;
-      const gaps = history().gapCount();
-      const [time, ticks] = arrival.checkedAt;
-      const isFresh = arrival.gaps === gaps && Math.max(now() - time, elapsed(clock) - ticks) < FRESH_FOR;
-      const reading = yield* whileUnread(receipt, arrival, history().readSince(receipt, { isFresh }));
-      yield* history().afterIntake(receipt);
-      yield* checkForSleep;
-      if (gaps !== history().gapCount() || !connection.current()) continue;
-      if (!isFresh) arrival.checkedAt = [now(), elapsed(clock)];
-      return reading;
+      yield* Effect.andThen(attempts.sessionFor(question), absence.checkForSleep);
+      const gapCount = inbox.gapCount();
+      const isFresh = !spansGap(lastWord) && lastWord.sinceChecked() < FRESH_FOR;
+      const finding = yield* waits.during(
+        question.id,
+        "history",
+        whileUnread([question], recheck.readSince(question, { isFresh })),
+      );
+      yield* Effect.andThen(awaitIntake(question), absence.checkForSleep);
+      if (gapCount !== inbox.gapCount() || !connection.current()) continue;
+      if (!isFresh) lastWord.sinceChecked = stopwatch(clock);
+      return finding;
     }
   });
 
-  const doubtOf = (receipt: Receipt, arrival: Arrival, reading: Reading): string | undefined => {
-    const question = `Run this message, which you wrote ${ago(now() - (receipt.sentAt ?? receipt.createdAt))}?`;
-    // The original of a backup may have run or stopped it without leaving a reply.
-    if (arrival.isFromBackup || arrival.lateness + timeAway() > LATE_INPUT) return question;
-    if (reading === "message missing" && !arrival.isConfirmed)
-      return `${question} It seems to have been deleted.`;
-    if (arrival.gaps === history().gapCount()) return undefined;
-    const isReadWhole =
-      reading !== "unreadable" &&
-      arrival.at >= access.earliest({ ...receipt, channelId: placeKey(receipt) }, now());
-    return isReadWhole ? undefined : `${question} I was away, and cannot see whether you stopped it.`;
+  /** What to ask the owner, if there is a doubt. */
+  const doubtAbout = (
+    { lastWord, origin, chat, createdAt, source }: Question,
+    finding: Finding,
+  ): string | undefined => {
+    const run = `Run this message, which you wrote ${ago(now() - (origin.sentAt ?? createdAt))}?`;
+    if (lastWord.lateBy + absence.total() - lastWord.absenceThen > LATE_INPUT) return run;
+    if (lastWord.kind !== "confirmed") {
+      // The original of a backup may have run or stopped it without leaving a reply.
+      if (source === "backup") return run;
+      if (finding === "message missing") return `${run} It seems to have been deleted.`;
+    }
+    const readFrom = Math.max(access.openedAt(chat), now() - access.catchUpWindow());
+    const isInDoubt = spansGap(lastWord) && (finding === "unreadable" || lastWord.heardAt < readFrom);
+    return isInDoubt ? `${run} I was away, and cannot see whether you stopped it.` : undefined;
   };
 
   return {
-    catchUp,
+    /** To be called as soon as the receipt is taken up, before it waits for anything. */
+    toQuestion: (receipt: Asking): Question => {
+      const { origin, createdAt, source } = receipt;
+      const writtenAt = origin.sentAt ?? createdAt;
+      const lastWord =
+        source === "new" || source === "handed over"
+          ? heardNow("written", createdAt - writtenAt)
+          : {
+              ...heardNow("written before this run", Math.max(now(), createdAt) - writtenAt),
+              heardAt: createdAt,
+            };
+      return { ...receipt, lastWord };
+    },
     whileUnread,
-    afterIntake: (receipt) => history().afterIntake(receipt),
+    awaitIntake,
+    /** Waits until the platform is connected and the chat is read. */
+    readToPresent,
 
-    arrivalOf: (receipt) =>
-      Effect.map(checkForSleep, () => {
-        watching.openUnsafe();
-        const writtenAt = receipt.sentAt ?? receipt.createdAt;
-        // A question that is asked again is read from the store too, but while the gateway runs.
-        const isFromEarlierRun = receipt.resumed && (receipt.repeats === null || history().gapCount() === 0);
-        if (!isFromEarlierRun) return heardNow(receipt.createdAt - writtenAt);
-        const lateBy = Math.max(now(), receipt.createdAt) - writtenAt;
-        return {
-          ...heardNow(lateBy),
-          gaps: undefined,
-          at: receipt.createdAt,
-          isFromBackup: receipt.restored,
-        };
-      }),
-
-    isWanted: Effect.fnUntraced(function* (receipt, arrival) {
+    isWanted: Effect.fnUntraced(function* (question: Question): Effect.fn.Return<boolean> {
+      const { lastWord } = question;
       for (;;) {
-        const title = doubtOf(receipt, arrival, yield* catchUp(receipt, arrival));
-        if (title === undefined) {
-          // The gaps so far have been read, so they are no reason to look again.
-          arrival.gaps = history().gapCount();
-          return true;
-        }
-        if (!(yield* approvals.confirm(receipt, { title, detail: receipt.input ?? "" }))) return false;
-        Object.assign(arrival, heardNow(0), { isConfirmed: true });
+        const title = doubtAbout(question, yield* readToPresent(question));
+        if (title === undefined) break;
+        if (!(yield* approvals.ask(question, "message", { title, detail: question.text }))) return false;
+        Object.assign(lastWord, heardNow("confirmed", 0));
       }
+      // The gaps so far have been read, so they are no reason to look again.
+      lastWord.gapCount = inbox.gapCount();
+      if (lastWord.kind === "written before this run") lastWord.kind = "written";
+      return true;
     }),
   };
 });
+
+export class OwnerWill extends Context.Service<OwnerWill>()("crumble/OwnerWill", { make }) {
+  static readonly layer = Layer.effect(this, make);
+}

@@ -1,243 +1,223 @@
-/** Puts a receipt's input to its bot, and gives the parts for the chat: those of the answer, or of a notice. */
-import { Effect, type Fiber, FiberSet, Result, type Scope } from "effect";
-import type { Access } from "../connection/access.ts";
+/** Puts a question to its bot, and gives what is to be sent: the answer, or a notice in its place. */
+import { Context, Effect, Fiber, FiberSet, Layer, Result } from "effect";
 import { ChatAdapter } from "../adapter.ts";
 import { type BotInfo, Bots, BotsError, type Owner } from "../bots.ts";
-import { type Composed, compose } from "../text/compose.ts";
-import type { Approvals } from "./approvals.ts";
-import type { Delivery } from "../delivery/delivery.ts";
-import type { Arrival, OwnerWill } from "./owner-will.ts";
-import type { Files } from "./files.ts";
-import type { Lanes } from "../support/lanes.ts";
-import { MAX_ANSWER_LENGTH, MAX_RESTARTS } from "../limits.ts";
-import type { During } from "./live.ts";
-import * as Notices from "../text/notices.ts";
-import { questionIdOf, type Receipt, requestIdOf, Stopped } from "../store/receipt.ts";
-import { botsRetry } from "../support/schedules.ts";
+import { Access } from "../connection/access.ts";
+import { Delivery } from "../delivery/delivery.ts";
+import { MAX_ANSWER_LENGTH } from "../limits.ts";
 import { retryStorage } from "../store-error.ts";
+import {
+  type Content,
+  type Outcome,
+  type Receipt,
+  REPEAT_SUFFIX,
+  type Resending,
+  Stopped,
+} from "../store/receipt.ts";
 import { Store } from "../store/store.ts";
-import type { StoredAnswer } from "../store/receipts.ts";
+import { botsRetry } from "../support/schedules.ts";
+import { compose } from "../text/compose.ts";
+import * as Notices from "../text/notices.ts";
+import { Approvals } from "./approvals.ts";
+import { makeCrashGuard } from "./crash-guard.ts";
+import { Files } from "./files.ts";
+import { LiveView } from "./live-view.ts";
+import { OwnerWill, type Question } from "./owner-will.ts";
 
-export type Outcome = Omit<StoredAnswer, "queuePosition">;
-
-export interface Turns {
-  /** To be called as soon as the receipt is taken up, before it waits for anything. */
-  readonly arrivalOf: OwnerWill["arrivalOf"];
-  readonly whileUnread: OwnerWill["whileUnread"];
-  /** The words by which the owner would know it. */
-  readonly textOf: (receipt: Receipt) => Effect.Effect<string | undefined>;
-  readonly run: (receipt: Receipt, arrival: Arrival) => Effect.Effect<Outcome, Stopped>;
-  /** A notice in place of a turn. */
-  readonly refuse: (notice: Notices.Notice) => Outcome;
-  /** The parts of an answer that was given earlier, read back from the transcript. */
-  readonly recall: (receipt: Receipt, submissionId: string) => Effect.Effect<Composed, Stopped>;
-  readonly cancel: (receipt: Receipt) => Effect.Effect<void>;
-}
-
-export interface Parts {
-  readonly access: Access;
-  readonly approvals: Approvals;
-  readonly files: Files;
-  readonly delivery: Delivery;
-  readonly will: OwnerWill;
-  readonly during: During;
-  /** Shared by all adapters, as the process is. */
-  readonly suspects: Lanes;
-}
-
-/** A turn that has been taken up this often may be what ends the process. */
-const SUSPECT_AFTER = 2;
-
-const AGAIN_HINT = " `/again` asks it again.";
+const NOT_IN_TRANSCRIPT = new Stopped({
+  state: "failed",
+  reason: "the answer is no longer in the transcript",
+});
 
 const headingOf = (bot: BotInfo, bots: ReadonlyArray<BotInfo>): string =>
   bots.some((other) => other.enabled && other !== bot) ? `**${Notices.plain(bot.name)}**\n` : "";
 
-const isPassing = (error: BotsError | Stopped): boolean =>
+const isUnavailable = (error: BotsError | Stopped): boolean =>
   error._tag === "BotsError" && error.reason === "unavailable";
 
-/** Waits out bots that are unavailable, and takes their defects for failures. */
-const patiently = <A, E extends Stopped = never>(
+/** Repeats a call while the bots are unavailable. A defect in them counts as a failure. */
+const callBots = <A, E extends Stopped = never>(
   call: Effect.Effect<A, BotsError | E>,
 ): Effect.Effect<A, BotsError | E> =>
   call.pipe(
-    Effect.catchIf(isPassing, () => Effect.retry(call, { while: isPassing, schedule: botsRetry })),
+    Effect.catchIf(isUnavailable, () => Effect.retry(call, { while: isUnavailable, schedule: botsRetry })),
     Effect.catchDefect((defect) => Effect.fail(new BotsError({ reason: "failed", message: String(defect) }))),
   );
 
-export const make = Effect.fnUntraced(function* ({
-  access,
-  approvals,
-  files,
-  delivery,
-  will,
-  during,
-  suspects,
-}: Parts): Effect.fn.Return<Turns, never, Bots | ChatAdapter | Store | Scope.Scope> {
-  const adapter = yield* ChatAdapter;
-  const bots = yield* Bots;
-  const store = yield* Store;
+const make = Effect.gen(function* () {
+  const [adapter, bots, store, access, delivery] = yield* Effect.all([
+    ChatAdapter,
+    Bots,
+    Store,
+    Access,
+    Delivery,
+  ]);
+  const [approvals, files, liveView, will, guardCrashes] = yield* Effect.all([
+    Approvals,
+    Files,
+    LiveView,
+    OwnerWill,
+    makeCrashGuard,
+  ]);
   const fork = yield* FiberSet.makeRuntime<never, void, never>();
+  const retractions = new Set<Fiber.Fiber<void>>();
 
-  const refuse: Turns["refuse"] = ({ text, reason }) => ({
-    ...compose(adapter, text),
-    submissionId: null,
-    heading: "",
-    reason,
-    turnFailed: false,
-  });
+  /** A question that was asked again has a turn for each time. */
+  const retract = (channelId: string, messageId: string): Effect.Effect<void> => {
+    const requestId = store.requestIdOf({ adapterId: adapter.id, channelId, messageId });
+    return Effect.matchEffect(
+      callBots<boolean>(Effect.suspend(() => bots.retract?.(requestId) ?? Effect.succeed(false))),
+      {
+        onSuccess: (wasKnown) => (wasKnown ? retract(channelId, messageId + REPEAT_SUFFIX) : Effect.void),
+        onFailure: ({ message }) =>
+          Effect.logWarning(`A deleted message may still be in a bot's context: ${message}`),
+      },
+    );
+  };
+
+  const notice = ({ text, reason }: Notices.Notice): Outcome => ({ content: compose(adapter, text), reason });
 
   /** What the bot had said, if anything, and then the notice. */
-  const failureText = (notice: Notices.Notice, partial = ""): string =>
-    [partial.slice(0, MAX_ANSWER_LENGTH).trimEnd(), notice.text + (bots.question ? AGAIN_HINT : "")]
-      .filter(Boolean)
-      .join("\n\n");
-
-  const failed = (notice: Notices.Notice): Outcome => ({
-    ...refuse({ ...notice, text: failureText(notice) }),
-    turnFailed: true,
-  });
+  const failure = (
+    { text, reason }: Notices.Notice,
+    said = "",
+    transcript?: Outcome["transcript"],
+  ): Outcome => {
+    const partial = said.slice(0, MAX_ANSWER_LENGTH).trimEnd();
+    const ending = bots.question ? `${text} \`/again\` asks it again.` : text;
+    if (partial === "") return { ...notice({ text: ending, reason }), turnFailed: true };
+    return {
+      content: compose(adapter, `${partial}\n\n${ending}`, transcript?.heading),
+      transcript,
+      reason,
+      turnFailed: true,
+    };
+  };
 
   const outcomeOfError = (
-    receipt: Receipt,
+    { id, botId }: Question,
     error: BotsError,
-    submissionId: string | null = null,
-    heading = "",
+    transcript?: Outcome["transcript"],
   ): Effect.Effect<Outcome> => {
-    const notice = Notices.turnFailed(error, receipt.botId);
-    const outcome =
-      error.reason === "cancelled"
-        ? refuse(notice)
-        : error.partial?.trim()
-          ? {
-              ...failed(notice),
-              ...compose(adapter, failureText(notice, error.partial), heading),
-              submissionId,
-              heading,
-            }
-          : failed(notice);
-    return Effect.as(
-      Effect.logWarning(`Bot ${receipt.botId} did not answer receipt ${receipt.id}: ${error.message}`),
-      outcome,
+    const told = Notices.turnFailed(error, botId);
+    return Effect.logWarning(`Bot ${botId} did not answer receipt ${id}: ${error.message}`).pipe(
+      Effect.annotateLogs({ receipt: id, bot: botId }),
+      Effect.as(error.reason === "cancelled" ? notice(told) : failure(told, error.partial, transcript)),
     );
   };
 
   const ask = Effect.fnUntraced(function* (
-    receipt: Receipt,
-    arrival: Arrival,
+    question: Question,
     bot: BotInfo,
     heading: string,
   ): Effect.fn.Return<Outcome, BotsError | Stopped> {
     const input = {
-      requestId: requestIdOf(receipt),
+      requestId: question.requestId,
       botId: bot.id,
-      text: receipt.input ?? "",
-      author: receipt.ownerId,
-      destination: { adapterId: receipt.adapterId, channelId: receipt.channelId },
-      conversation: receipt.conversation ?? undefined,
-      files: receipt.files ? yield* files.load(receipt) : undefined,
+      text: question.text,
+      author: question.ownerId,
+      destination: { adapterId: adapter.id, channelId: question.chat.channelId },
+      conversation: question.conversation,
+      files: question.files.length > 0 ? yield* files.load(question) : undefined,
     };
-    let isDeclined = false;
+    let isWanted = true;
     let explaining: Fiber.Fiber<void> | undefined;
     const owner: Owner = {
       // A `/stop` that came right behind the owner's Allow has to be seen before the tool runs.
       approve: (request) =>
-        Effect.tap(approvals.ask(receipt, request), (isAllowed) =>
-          isAllowed ? will.afterIntake(receipt) : Effect.void,
+        Effect.tap(approvals.ask(question, "tool", request), (isAllowed) =>
+          isAllowed ? will.awaitIntake(question) : Effect.void,
         ),
-      stillWanted: Effect.map(will.isWanted(receipt, arrival), (isWanted) => !(isDeclined = !isWanted)),
+      stillWanted: Effect.map(will.isWanted(question), (verdict) => (isWanted = verdict)),
       explainDelay: (text) =>
-        Effect.sync(() => void (explaining ??= fork(delivery.explainDelay(receipt, text)))),
+        Effect.sync(() => void (explaining ??= fork(delivery.explainDelay(question, text)))),
     };
-    yield* access.permit(receipt);
-    const submissionId = yield* bots.submit(input, owner);
-    if (bot.hasSideEffects) yield* retryStorage(store.markSubmitted(receipt.id));
-    const answered = yield* Effect.ensuring(
-      Effect.result(during({ receipt, submissionId, heading }, bots.answer(submissionId))),
+    // A message that was deleted just before this one must be gone from the context.
+    if (retractions.size > 0) yield* Fiber.awaitAll([...retractions]);
+    yield* access.permit(question);
+    const transcript = { submissionId: yield* bots.submit(input, owner), heading };
+    if (bot.hasSideEffects) yield* retryStorage(store.markSubmitted(question.id));
+    const result = yield* Effect.ensuring(
+      Effect.result(liveView.showUntil(question, transcript, bots.answer(transcript.submissionId))),
       Effect.sync(() => explaining?.interruptUnsafe()),
     );
-    if (isDeclined) return refuse(Notices.notConfirmed);
-    if (Result.isFailure(answered)) {
-      const error = answered.failure;
-      return yield* isPassing(error) ? error : outcomeOfError(receipt, error, submissionId, heading);
-    }
-    const answer = answered.success;
-    if (answer.length > MAX_ANSWER_LENGTH) return refuse(Notices.answerTooLong);
-    const composed = compose(adapter, answer, heading);
-    if (answer.trim() === "" || composed.parts.length === 0) return failed(Notices.emptyAnswer);
-    return { ...composed, submissionId, heading, reason: null, turnFailed: false };
+    if (!isWanted) return notice(Notices.notConfirmed);
+    if (Result.isFailure(result))
+      return yield* isUnavailable(result.failure)
+        ? result.failure
+        : outcomeOfError(question, result.failure, transcript);
+    if (result.success.length > MAX_ANSWER_LENGTH) return notice(Notices.answerTooLong);
+    const content = compose(adapter, result.success, heading);
+    return result.success.trim() === "" || content.parts.length === 0
+      ? failure(Notices.emptyAnswer)
+      : { content, transcript };
   });
 
-  /** Suspects run one at a time, and count a restart only when they run, so one cannot use up another's. */
-  const afterRestart = <A, E>(receipt: Receipt, turn: Effect.Effect<A, E>): Effect.Effect<A, E | Stopped> => {
-    if (receipt.restarts >= MAX_RESTARTS) {
-      const reason = `the server stopped during its turn, and during each of ${MAX_RESTARTS} further tries`;
-      return Effect.fail(new Stopped({ state: "failed", reason }));
-    }
-    // Only a death leaves the count standing. Stopping does not wait for the write.
-    const takenBack = Effect.onInterrupt(turn, () =>
-      Effect.forkDetach(Effect.ignore(store.countRestart(receipt.id, -1)), { startImmediately: true }),
-    );
-    const counted = Effect.andThen(retryStorage(store.countRestart(receipt.id, 1)), takenBack);
-    return receipt.restarts < SUSPECT_AFTER ? counted : suspects.run("", counted);
-  };
+  const textInTranscript = ({
+    chat,
+    origin: { messageId },
+  }: Receipt): Effect.Effect<string | undefined, BotsError> =>
+    chat._tag === "Channel" && messageId !== undefined && bots.question
+      ? bots.question(store.requestIdOf({ adapterId: adapter.id, channelId: chat.channelId, messageId }))
+      : Effect.undefined;
 
-  const questionOf = (receipt: Receipt): Effect.Effect<string | undefined, BotsError> =>
-    bots.question?.(requestIdOf({ ...receipt, messageId: questionIdOf(receipt) })) ?? Effect.undefined;
-
-  /** One that was submitted before may have begun, and then there is nothing to confirm. Its bot asks if need be. */
-  const ifWanted = Effect.fnUntraced(function* (
-    receipt: Receipt,
-    arrival: Arrival,
-    turn: Effect.Effect<Outcome, BotsError | Stopped>,
-  ): Effect.fn.Return<Outcome, BotsError | Stopped> {
-    if (receipt.submitted) yield* will.catchUp(receipt, arrival);
-    else if (!(yield* will.isWanted(receipt, arrival))) return refuse(Notices.notConfirmed);
-    return yield* turn;
-  });
-
-  const run = Effect.fnUntraced(function* (
-    stored: Receipt,
-    arrival: Arrival,
-  ): Effect.fn.Return<Outcome, BotsError | Stopped> {
+  const run = Effect.fnUntraced(function* (stored: Question): Effect.fn.Return<Outcome, BotsError | Stopped> {
     yield* access.permit(stored);
-    const known = yield* patiently(bots.list);
-    const bot = known.find((candidate) => candidate.id === stored.botId);
-    if (!bot?.enabled) return refuse(Notices.noRecipient(bot ? "disabled" : "deleted", known));
-    const input = stored.repeats === null ? stored.input : yield* patiently(questionOf(stored));
-    if (input === undefined) return refuse(Notices.questionGone);
-    const receipt = input === stored.input ? stored : { ...stored, input };
-    const asking = patiently(ask(receipt, arrival, bot, headingOf(bot, known)));
-    const turn = receipt.resumed ? afterRestart(receipt, asking) : asking;
-    return yield* bot.hasSideEffects ? ifWanted(receipt, arrival, turn) : turn;
+    const known = yield* callBots(bots.list);
+    const bot = known.find(({ id }) => id === stored.botId);
+    if (!bot?.enabled) return notice(Notices.noRecipient(bot ? "disabled" : "deleted", known));
+    const text = stored.origin._tag === "Repeat" ? yield* callBots(textInTranscript(stored)) : stored.text;
+    if (text === undefined) return notice(Notices.questionGone);
+    const question = text === stored.text ? stored : { ...stored, text };
+    if (bot.hasSideEffects) {
+      // One that was submitted before may have begun, and then there is nothing to confirm. Its bot asks if need be.
+      if (question.wasSubmitted) yield* will.readToPresent(question);
+      else if (!(yield* will.isWanted(question))) return notice(Notices.notConfirmed);
+    }
+    return yield* guardCrashes(question, callBots(ask(question, bot, headingOf(bot, known))));
   });
 
   return {
-    refuse,
-    arrivalOf: will.arrivalOf,
-    whileUnread: will.whileUnread,
-    run: (receipt, arrival) =>
-      Effect.catchTag(run(receipt, arrival), "BotsError", (error) => outcomeOfError(receipt, error)),
-    recall: (receipt, submissionId) =>
-      patiently<string>(bots.answer(submissionId)).pipe(
-        Effect.catch((error) =>
+    notice,
+    run: (question: Question): Effect.Effect<Outcome, Stopped> =>
+      Effect.catchTag(run(question), "BotsError", (error) => outcomeOfError(question, error)),
+
+    /** An answer that was given earlier, read back from the transcript and split as it was then. */
+    recall: (receipt: Resending): Effect.Effect<Content, Stopped> =>
+      Effect.matchEffect(callBots<string>(bots.answer(receipt.submissionId)), {
+        onSuccess: (answer) => Effect.succeed(compose(adapter, answer, receipt.heading)),
+        onFailure: (error) =>
           error.partial
-            ? Effect.succeed(failureText(Notices.turnFailed(error, receipt.botId), error.partial))
-            : new Stopped({ state: "failed", reason: "the answer is no longer in the transcript" }),
-        ),
-        Effect.map((answer) => compose(adapter, answer, receipt.heading)),
-      ),
-    textOf: (receipt) =>
-      receipt.kind === "message" && !receipt.input
-        ? Effect.orElseSucceed(questionOf(receipt), () => undefined)
-        : Effect.succeed(
-            receipt.kind === "control"
-              ? (receipt.reason ?? undefined)
-              : (receipt.input ?? receipt.parts?.[0]),
-          ),
-    cancel: (receipt) =>
-      Effect.catch(patiently(bots.cancel(requestIdOf(receipt))), (error) =>
-        Effect.logWarning(`The turn of receipt ${receipt.id} could not be cancelled: ${error.message}`),
+            ? Effect.succeed(
+                failure(Notices.turnFailed(error, receipt.botId), error.partial, receipt).content,
+              )
+            : NOT_IN_TRANSCRIPT,
+      }),
+
+    /** The words by which the owner would know the receipt. */
+    textOf: (receipt: Receipt): Effect.Effect<string | undefined> => {
+      const { origin } = receipt;
+      if (origin._tag === "Control") return Effect.succeed(origin.command);
+      if (receipt._tag === "Sending" && origin._tag === "Send")
+        return Effect.succeed(receipt.content.parts[0]);
+      if (receipt._tag === "Asking" && origin._tag === "Message") return Effect.succeed(receipt.text);
+      return Effect.orElseSucceed(textInTranscript(receipt), () => undefined);
+    },
+
+    /** Starts to take a message's turn out of its bot's context. */
+    retract: (channelId: string, messageId: string): void => {
+      const fiber = fork(retract(channelId, messageId));
+      retractions.add(fiber);
+      fiber.addObserver(() => retractions.delete(fiber));
+    },
+
+    cancel: ({ id, requestId }: Receipt): Effect.Effect<void> =>
+      Effect.catch(callBots(bots.cancel(requestId)), (error) =>
+        Effect.logWarning(`The turn of receipt ${id} could not be cancelled: ${error.message}`),
       ),
   };
 });
+
+export class Turns extends Context.Service<Turns>()("crumble/Turns", { make }) {
+  static readonly layer = Layer.effect(this, make);
+}

@@ -6,7 +6,7 @@ import { nonceOf } from "../../src/store/receipt.ts";
 /** The nonces tell whose part a message is. Previews, notes and requests for approval are nobody's. */
 const partNonces = (world, receipt) =>
   Array.from({ length: receipt.partCount }, (_, part) =>
-    nonceOf({ ...receipt, requestPrefix: world.store.requestPrefix }, part),
+    nonceOf({ requestId: world.store.requestIdOf(receipt) }, part),
   );
 
 export function* audit({ world, questions, receipts, retried, isCalm }) {

@@ -1,7 +1,6 @@
 /** Reports, for people. */
 import type { Turn } from "@crumble/bots/turn";
 import type { Destination } from "@crumble/gateway/bots";
-import { OWNER_DM } from "@crumble/gateway/store/receipt";
 import type { ConnectionReport, IgnoredMessage, ReceiptReport } from "@crumble/gateway/reports";
 import { DateTime } from "effect";
 import type { DoctorReport, DoctorSection, Status } from "../api/schemas.ts";
@@ -21,7 +20,7 @@ const place = ({
   channelId,
   isDirectMessage,
 }: Destination & { readonly isDirectMessage?: boolean }): string =>
-  `${adapterId} ${isDirectMessage || channelId === OWNER_DM ? "DM" : `channel ${channelId}`}`;
+  `${adapterId} ${isDirectMessage || channelId === "" ? "DM" : `channel ${channelId}`}`;
 
 const connectionRow = ({ label, status, error, retryAt }: ConnectionReport): string =>
   row(`${label}: ${status}`, error, nextTry(retryAt));

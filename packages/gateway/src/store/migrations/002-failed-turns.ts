@@ -12,6 +12,16 @@ export const failedTurns: ReadonlyArray<string> = [
   `CREATE TABLE request_scope (scope TEXT NOT NULL) STRICT`,
   `INSERT INTO request_scope SELECT LOWER(HEX(RANDOMBLOB(8)))
     WHERE NOT EXISTS (SELECT 1 FROM adapters) AND NOT EXISTS (SELECT 1 FROM receipts)`,
+  // Receipts that were added or reopened by command, so that a running gateway need not reread the others to find them.
+  `CREATE TABLE handovers (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    receipt_id INTEGER NOT NULL REFERENCES receipts (id) ON DELETE CASCADE
+  ) STRICT`,
+  `CREATE INDEX handovers_by_receipt ON handovers (receipt_id)`,
+  `CREATE TRIGGER hand_over_added AFTER INSERT ON receipts WHEN new.kind = 'send' OR new.repeats IS NOT NULL
+    BEGIN INSERT INTO handovers (receipt_id) VALUES (new.id); END`,
+  `CREATE TRIGGER hand_over_reopened AFTER UPDATE OF expires_at ON receipts
+    BEGIN INSERT INTO handovers (receipt_id) VALUES (new.id); END`,
   // The further messages of the platform that one receipt stands for, such as the pictures of an album.
   `CREATE TABLE pieces (
     receipt_id INTEGER NOT NULL REFERENCES receipts (id) ON DELETE CASCADE,

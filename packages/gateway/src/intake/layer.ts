@@ -1,0 +1,10 @@
+/** Decides what each arrival becomes, and commits it. */
+import { Layer } from "effect";
+import { Commands } from "./commands.ts";
+import { Intake } from "./intake.ts";
+import { PairingDesk } from "./pairing-desk.ts";
+import { Recorder } from "./recorder.ts";
+
+export const intakeStage = Intake.layer.pipe(
+  Layer.provideMerge(Layer.mergeAll(Commands.layer, PairingDesk.layer, Recorder.layer)),
+);

@@ -1,0 +1,117 @@
+/** The receipt's state machine: for each state, the queue that it waits in and the step that leads to the next. */
+import { Context, Effect, Layer, Match } from "effect";
+import { channelKey } from "../chat.ts";
+import { Backoff } from "../delivery/backoff.ts";
+import { Delivery } from "../delivery/delivery.ts";
+import { retryStorage } from "../store-error.ts";
+import { NOTHING_SENT, type Outcome, type Resending, type Sending, type Stopped } from "../store/receipt.ts";
+import type { EndState } from "../store/receipts.ts";
+import { Store } from "../store/store.ts";
+import { Files } from "../turn/files.ts";
+import type { Question } from "../turn/owner-will.ts";
+import { Turns } from "../turn/turns.ts";
+
+/** The bot has answered, and that is not stored yet. */
+interface Answered extends Omit<Sending, "_tag"> {
+  readonly _tag: "Answered";
+  readonly outcome: Outcome;
+}
+
+export type State = Question | Answered | Sending | Resending;
+export type Run = Effect.Effect<State | { readonly _tag: "Ended"; readonly state: EndState }, Stopped>;
+
+export interface Step {
+  readonly stage: "turn" | "deliver";
+  /** Only the first receipt in a queue runs. The response to a command waits in none. */
+  readonly queue: string | undefined;
+  /**
+   * Runs as soon as the receipt has joined the queue, and before it leaves its last one. It gives what to run once
+   * the receipt is first.
+   */
+  readonly prepare: Effect.Effect<Run, Stopped>;
+}
+
+const make = Effect.gen(function* () {
+  const [store, delivery, files, turns] = yield* Effect.all([Store, Delivery, Files, Turns]);
+  /** Stored before any send, so that a restart puts the same answer first. It only ever grows. */
+  let lastPosition = 0;
+
+  /** A bot answers each chat in the order asked. Files are fetched at once, before their addresses can expire. */
+  const ask = (question: Question): Step => {
+    const answered = (outcome: Outcome): Answered => ({
+      ...question,
+      ...NOTHING_SENT,
+      _tag: "Answered",
+      source: "new",
+      content: outcome.content,
+      outcome,
+    });
+    const checkBackup =
+      question.source === "backup"
+        ? Effect.flatMap(Backoff.of(question), (backoff) =>
+            delivery.checkBackup(question, backoff, { isQuestion: true }),
+          )
+        : Effect.void;
+    return {
+      stage: "turn",
+      queue: `turns ${question.chat.channelId} ${question.botId}`,
+      prepare: Effect.map(question.files.length > 0 ? files.fetch(question) : Effect.undefined, (notice) =>
+        Effect.map(
+          Effect.andThen(checkBackup, notice ? Effect.succeed(turns.notice(notice)) : turns.run(question)),
+          answered,
+        ),
+      ),
+    };
+  };
+
+  const send = Effect.fnUntraced(function* (
+    receipt: Answered | Sending | Resending,
+  ): Effect.fn.Return<Effect.Success<Run>, Stopped> {
+    const { chat } = receipt;
+    const backoff = yield* Backoff.of(receipt);
+    if (chat._tag === "OwnerDm")
+      return { ...receipt, chat: yield* delivery.findDm(receipt, backoff), failures: backoff.failures };
+    const content = receipt._tag === "Resending" ? yield* turns.recall(receipt) : receipt.content;
+    return { _tag: "Ended", state: yield* delivery.deliver({ ...receipt, chat }, backoff, content) };
+  });
+
+  /** Each chat has one queue for sends, so that the parts of two answers never mix. */
+  const sendInTurn = ({ chat }: State, prepare: Step["prepare"]): Step => ({
+    stage: "deliver",
+    queue: `sends ${channelKey(chat)}`,
+    prepare,
+  });
+
+  const saveAndSend = (receipt: Answered): Step =>
+    sendInTurn(
+      receipt,
+      Effect.as(retryStorage(store.saveAnswer(receipt.id, receipt.outcome, ++lastPosition)), send(receipt)),
+    );
+
+  const sendStored = (receipt: Sending | Resending): Step => {
+    const { id, chat, origin, position } = receipt;
+    if (origin._tag === "Control")
+      return { stage: "deliver", queue: undefined, prepare: Effect.succeed(send(receipt)) };
+    lastPosition = Math.max(lastPosition, position ?? 0);
+    if (position !== undefined || chat._tag === "OwnerDm")
+      return sendInTurn(receipt, Effect.succeed(send(receipt)));
+    const saving = retryStorage(store.savePosition(id, chat.channelId, ++lastPosition));
+    return sendInTurn(
+      receipt,
+      Effect.map(saving, (requestId = receipt.requestId) => send({ ...receipt, requestId })),
+    );
+  };
+
+  return {
+    next: Match.typeTags<State, Step>()({
+      Asking: ask,
+      Answered: saveAndSend,
+      Sending: sendStored,
+      Resending: sendStored,
+    }),
+  };
+});
+
+export class Steps extends Context.Service<Steps>()("crumble/Steps", { make }) {
+  static readonly layer = Layer.effect(this, make);
+}

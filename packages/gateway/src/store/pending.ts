@@ -1,0 +1,203 @@
+/** Reads the receipts that have not ended, and decodes each row into its state. */
+import { Clock, Effect, Schema } from "effect";
+import { InboundFile } from "../abilities.ts";
+import { channelOf, chatFromKey } from "../chat.ts";
+import { ReceiptKind, type UnreadableRow } from "../reports.ts";
+import type { Stored, StoreError } from "../store-error.ts";
+import { anyRow, firstValue, type MessageKey, type Queries, type Value } from "./queries.ts";
+import type { BaseReceipt, Origin, Receipt, ReceiptId } from "./receipt.ts";
+
+const { Finite, Int, String: Text, BooleanFromBit: Bit, NullOr, Literal, Struct, fromJsonString } = Schema;
+
+const common = {
+  id: Int,
+  kind: ReceiptKind,
+  channelId: Text,
+  parentChannelId: NullOr(Text),
+  isDirectMessage: Bit,
+  messageId: Text,
+  repeats: NullOr(Text),
+  sentAt: NullOr(Finite),
+  reason: NullOr(Text),
+  ownerId: Text,
+  restored: Bit,
+  failures: Int,
+  retryAt: Finite,
+  createdAt: Finite,
+  expiresAt: Finite,
+};
+const progress = { position: NullOr(Int), sentParts: Int, lastSentId: NullOr(Text) };
+
+const Row = Schema.Union([
+  Struct({
+    state: Literal("Asking"),
+    ...common,
+    botId: Text,
+    input: Text,
+    files: NullOr(fromJsonString(Schema.Array(InboundFile))),
+    conversation: NullOr(Text),
+    submitted: Bit,
+    restarts: Int,
+  }),
+  Struct({
+    state: Literal("Sending"),
+    ...common,
+    ...progress,
+    parts: fromJsonString(Schema.Array(Text)),
+    file: NullOr(Text),
+    isLiteral: Bit,
+  }),
+  Struct({
+    state: Literal("Resending"),
+    ...common,
+    ...progress,
+    botId: Text,
+    submissionId: Text,
+    heading: Text,
+  }),
+]);
+type Row = typeof Row.Type;
+
+const RECEIPTS = {
+  table: "receipts",
+  schema: Row,
+  key: "id",
+  cure: "That message counts as failed. Send it again if you still need it.",
+};
+
+const questionOf = ({
+  repeats,
+  messageId,
+  sentAt,
+}: Row): Extract<Origin, { _tag: "Message" | "Repeat" }> => ({
+  _tag: repeats === null ? "Message" : "Repeat",
+  messageId: repeats ?? messageId,
+  sentAt: sentAt ?? undefined,
+});
+
+const originOf = (row: Row): Origin => {
+  if (row.kind === "message") return questionOf(row);
+  if (row.kind === "control")
+    return { ...questionOf(row), _tag: "Control", command: row.reason ?? "a command" };
+  return { _tag: row.kind === "send" ? "Send" : "Alert" };
+};
+
+const toReceipt = (row: Row, requestId: string, source: BaseReceipt["source"]): Receipt => {
+  const { ownerId, failures, retryAt, createdAt, expiresAt } = row;
+  const base = {
+    id: row.id as ReceiptId,
+    requestId,
+    ownerId,
+    source,
+    failures,
+    retryAt,
+    createdAt,
+    expiresAt,
+  };
+  if (row.state === "Asking") {
+    const { botId, input: text, submitted: wasSubmitted, restarts: crashes } = row;
+    const question = { botId, text, files: row.files ?? [], conversation: row.conversation ?? undefined };
+    return {
+      _tag: row.state,
+      ...base,
+      origin: questionOf(row),
+      chat: channelOf(row),
+      ...question,
+      wasSubmitted,
+      crashes,
+    };
+  }
+  const outgoing = {
+    ...base,
+    origin: originOf(row),
+    chat: chatFromKey(row.channelId, row.parentChannelId, row.isDirectMessage),
+    position: row.position ?? undefined,
+    sentParts: row.sentParts,
+    lastSentId: row.lastSentId ?? undefined,
+  };
+  return row.state === "Sending"
+    ? {
+        _tag: row.state,
+        ...outgoing,
+        content: { parts: row.parts, file: row.file, isLiteral: row.isLiteral },
+      }
+    : {
+        _tag: row.state,
+        ...outgoing,
+        botId: row.botId,
+        submissionId: row.submissionId,
+        heading: row.heading,
+      };
+};
+
+export interface PendingReceipts {
+  /** In the order in which they have to be taken up: those that have a position, then the rest as stored. */
+  readonly receipts: ReadonlyArray<Receipt>;
+  /** Pass it to the next call, which then gives only those that a command has added or reopened since. */
+  readonly handovers: number;
+}
+
+export const pendingRows = ({ sql, read, decode, write, account, requestIdOf }: Queries) => {
+  const unfinished = sql`receipts INDEXED BY receipts_by_end WHERE account_id = ${account} AND finished_at IS NULL`;
+  const parts = sql`sent_parts WHERE receipt_id = receipts.id AND part >= 0`;
+
+  /** Its text stays in the row, since it may be the only copy. */
+  const failUnreadable = Effect.fnUntraced(
+    function* ({ key }: UnreadableRow) {
+      yield* sql`UPDATE receipts SET state = 'failed', finished_at = ${yield* Clock.currentTimeMillis},
+      reason = 'its stored row holds a value that cannot be read' WHERE id = ${Number(key)}`;
+      yield* sql`INSERT INTO losses (receipt_id, account_id) VALUES (${Number(key)}, ${account}) ON CONFLICT DO NOTHING`;
+    },
+    (failing) => Effect.ignore(write(failing)),
+  );
+
+  return {
+    pending: Effect.fnUntraced(function* (
+      adapterId: string,
+      since?: number,
+    ): Effect.fn.Return<PendingReceipts, StoreError> {
+      const handovers = yield* read(
+        firstValue(sql<Value<number | null>>`SELECT MAX(id) AS value FROM handovers`),
+      );
+      const chosen =
+        since === undefined
+          ? unfinished
+          : sql`receipts NOT INDEXED WHERE account_id = ${account} AND finished_at IS NULL
+        AND id IN (SELECT receipt_id FROM handovers WHERE id > ${since})`;
+      const { rows, unreadable } = yield* decode(
+        RECEIPTS,
+        sql`SELECT
+          CASE WHEN input NOTNULL THEN 'Asking' WHEN parts NOTNULL THEN 'Sending' ELSE 'Resending' END AS state,
+          id, kind, channel_id AS channelId, parent_channel_id AS parentChannelId, is_direct AS isDirectMessage,
+          message_id AS messageId, repeats, sent_at AS sentAt, reason, owner_id AS ownerId, restored, failures,
+          retry_at AS retryAt, created_at AS createdAt, expires_at AS expiresAt, bot_id AS botId, input, files,
+          conversation, submitted, restarts, parts, file, is_literal AS isLiteral, submission_id AS submissionId,
+          heading, queue_position AS position, (SELECT COUNT(*) FROM ${parts}) AS sentParts,
+          (SELECT message_id FROM ${parts} ORDER BY part DESC) AS lastSentId
+        FROM ${chosen} AND adapter_id = ${adapterId} ORDER BY queue_position NULLS LAST, id`,
+      );
+      yield* Effect.forEach(unreadable, failUnreadable);
+      const source = since === undefined ? "earlier run" : "handed over";
+      return {
+        receipts: rows.map((row) =>
+          toReceipt(row, requestIdOf({ adapterId, ...row }), row.restored ? "backup" : source),
+        ),
+        handovers: handovers ?? since ?? 0,
+      };
+    }),
+
+    countPending: Effect.map(
+      read(firstValue(sql<Value<number>>`SELECT COUNT(*) AS value FROM ${unfinished}`)),
+      (count) => count ?? 0,
+    ),
+
+    /** The requests that the gateway may yet submit again, or read the answers of. A query, for use inside a write. */
+    pendingRequestIds: Effect.map(
+      sql<MessageKey>`SELECT adapter_id AS adapterId, channel_id AS channelId, message_id AS messageId FROM ${unfinished}`,
+      (messages) => messages.map(requestIdOf),
+    ),
+
+    isPending: (id: ReceiptId): Stored<boolean> =>
+      read(anyRow(sql`SELECT 1 FROM receipts WHERE id = ${id} AND finished_at IS NULL`)),
+  };
+};
