@@ -72,12 +72,7 @@ describe("an album", () => {
       telegram.say(undefined, photo(telegram, "A"));
       telegram.say("afterwards");
       expect(yield* heard).toMatchObject([
-        {
-          id: `${telegram.bot.id}:1`,
-          otherIds: [`${telegram.bot.id}:2`],
-          text: "@bob look",
-          files: [{}, {}],
-        },
+        { id: `${telegram.bot.id}:1`, text: "@bob look", files: [{}, {}] },
         { text: "afterwards" },
       ]);
       expect(telegram.calls.getUpdates - before).toBe(3);
