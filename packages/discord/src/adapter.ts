@@ -30,13 +30,13 @@ const listen = Effect.fnUntraced(function* (
   const { onMessage, onDeletion, handedOver } = yield* makeInbound(host, directory);
   const onInteraction = yield* makeInteractions(host, directory);
   const opened = yield* Deferred.make<void, GatewayTransportError>();
-  let link: "connecting" | "connected" | "disconnected" | "ended" = "connecting";
+  let status: "connecting" | "connected" | "disconnected" | "ended" = "connecting";
 
   const announcement = yield* FiberHandle.make<unknown, never>();
 
-  /** A replay may hold a `/stop`, so the gateway is given all of it before it hears that it is connected. */
+  /** What a resume replays may hold a `/stop`, so the gateway gets all of it before the status `connected`. */
   const announce = handedOver.pipe(
-    Effect.andThen(() => host.onStatus((link = "connected"))),
+    Effect.andThen(() => host.onStatus((status = "connected"))),
     Effect.andThen(Deferred.succeed(opened, undefined)),
   );
 
@@ -58,7 +58,7 @@ const listen = Effect.fnUntraced(function* (
   };
 
   const handle = Effect.fnUntraced(function* (event: ClientEvent): Effect.fn.Return<void> {
-    if (link === "ended") return;
+    if (status === "ended") return;
     switch (event._tag) {
       case "Dispatch":
         yield* Effect.catch(dispatch(event.type, event.data), report);
@@ -66,13 +66,13 @@ const listen = Effect.fnUntraced(function* (
         return void (yield* FiberHandle.run(announcement, announce));
       case "Dropped":
         yield* FiberHandle.clear(announcement);
-        if (link === "connected") yield* host.onStatus((link = "disconnected"));
+        if (status === "connected") yield* host.onStatus((status = "disconnected"));
         return;
       case "Trouble":
         return yield* report(event.failure);
       case "Ended": {
         yield* FiberHandle.clear(announcement);
-        link = "ended";
+        status = "ended";
         const error = explain(event.failure, host.token);
         const failedToOpen = yield* Deferred.fail(opened, error);
         if (!failedToOpen) yield* host.onInvalidated(error);

@@ -1,4 +1,4 @@
-/** Finds the threads that were archived during a gap. The socket tells only of active ones. */
+/** Finds the threads that were archived during a gap. The socket lists only active ones. */
 import { Clock, Effect } from "effect";
 import type { DiscordClient, Failure } from "./client.ts";
 import { type Directory, type Entry, entryOf } from "./directory.ts";
@@ -10,7 +10,7 @@ const PAGE_SIZE = 100;
 /** Discord archives a thread after an hour of silence at the earliest. The rest allows for a clock that is off. */
 const LONG_GAP_MS = 55 * 60_000;
 const CHANNELS_AT_ONCE = 8;
-const PARTIAL_RESULT_LIFE_MS = 5 * 60_000;
+const SEARCH_RESULT_LIFE_MS = 5 * 60_000;
 
 const decodePage = decoder(ArchivePage, "list of threads");
 
@@ -26,8 +26,8 @@ export const makeArchive = (
   directory: Directory,
   isPermanent: (failure: Failure) => boolean,
 ): Archive => {
-  /** What a search that failed or ran out of time had found. The next goes on from there, so it gets further. */
-  const partial = new Map<string, { readonly at: number; readonly threads: Array<Entry> }>();
+  /** The channels that an unfinished search had covered. The next search skips them, and so gets further. */
+  const searched = new Map<string, { readonly at: number; readonly threads: Array<Entry> }>();
 
   /** `nextBefore` gives the cursor of the next page, if that can hold anything of interest. */
   const list = Effect.fnUntraced(
@@ -56,8 +56,8 @@ export const makeArchive = (
     since: number,
     now: number,
   ): Effect.fn.Return<Array<Entry>, Failure> {
-    const known = partial.get(id);
-    if (known && Math.abs(now - known.at) < PARTIAL_RESULT_LIFE_MS) return known.threads;
+    const known = searched.get(id);
+    if (known && Math.abs(now - known.at) < SEARCH_RESULT_LIFE_MS) return known.threads;
     // Public threads come in the order of their archiving, and private ones in that of their IDs.
     const open = yield* list(`/channels/${id}/threads/archived/public`, (last) =>
       archivedAt(last) >= since ? last.thread_metadata.archive_timestamp : undefined,
@@ -69,23 +69,23 @@ export const makeArchive = (
     const threads = [...open, ...joined]
       .filter((thread) => archivedAt(thread) >= since)
       .map((thread) => entryOf(thread, guildId));
-    partial.set(id, { at: now, threads });
+    searched.set(id, { at: now, threads });
     return threads;
   });
 
   return Effect.fnUntraced(function* (channels, since) {
     const now = yield* Clock.currentTimeMillis;
     // In a short gap only a person archives a thread, so a channel is asked only if something hints at that.
-    const isSuspect = (channel: Entry): boolean =>
+    const isWorthSearching = (channel: Entry): boolean =>
       now - since >= LONG_GAP_MS ||
       directory.hasLostThread(channel.id) ||
       (isForum(channel) && channel.latest !== undefined && timeOf(channel.latest) >= since);
     const found = yield* Effect.forEach(
-      channels.filter((channel) => hasThreads(channel) && isSuspect(channel)),
+      channels.filter((channel) => hasThreads(channel) && isWorthSearching(channel)),
       (channel) => search(channel, since, now),
       { concurrency: CHANNELS_AT_ONCE },
     );
-    partial.clear();
+    searched.clear();
     return found.flat();
   });
 };

@@ -11,7 +11,7 @@ export type Failure = Data.TaggedEnum<{
     readonly code?: number | undefined;
     readonly fields?: ReadonlyArray<string> | undefined;
   };
-  /** `foreseen` means that no request was made. */
+  /** `foreseen` means that the limit was known beforehand, so no request was made. */
   Limited: { readonly waitMs: number; readonly global: boolean; readonly foreseen: boolean };
   /** The socket was closed with a code that forbids reconnecting. */
   Closed: { readonly code: number };
@@ -29,11 +29,11 @@ export const Failure: Data.TaggedEnum.Constructor<Failure> = Data.taggedEnum<Fai
 
 export type ClientEvent = Data.TaggedEnum<{
   Dispatch: { readonly type: string; readonly data: unknown };
-  /** The socket is gone, and the SDK is getting another. */
+  /** The socket is gone, and the client is opening another. */
   Dropped: {};
-  /** A fault that the SDK will get over. */
+  /** A fault that the client will recover from. */
   Trouble: { readonly failure: Failure };
-  /** The SDK has given up. */
+  /** The client has given up. */
   Ended: { readonly failure: Failure };
 }>;
 export const ClientEvent: Data.TaggedEnum.Constructor<ClientEvent> = Data.taggedEnum<ClientEvent>();
@@ -45,7 +45,7 @@ export interface Request {
   readonly body?: unknown;
   readonly file?: { readonly name: string; readonly text: string } | undefined;
   /**
-   * A `background` request lets all others go first. That of an `interaction` is exempt from Discord's global
+   * A `background` request lets all others go first. An `interaction` request is exempt from Discord's global
    * limit, and has its own token in the path.
    */
   readonly lane?: "background" | "interaction" | undefined;

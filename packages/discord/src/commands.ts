@@ -3,6 +3,7 @@ import type { ChatCommand } from "@crumble/gateway/adapter";
 import { Effect, Schema } from "effect";
 import type { DiscordClient, Failure, Request } from "./client.ts";
 import { summarize } from "./errors.ts";
+import { retryWhenLimited } from "./pacer.ts";
 import { decoder } from "./payloads.ts";
 
 export const SLASH_COMMAND = 1;
@@ -11,7 +12,7 @@ const CONTEXTS = [CONTEXT.server, CONTEXT.botDm];
 
 /** Lets the messages that were waiting for the connection go first. */
 const HEAD_START = "1 second";
-const MAX_WAITS = 3;
+const MAX_RETRIES = 3;
 
 const Registered = Schema.Struct({
   type: Schema.Int,
@@ -35,10 +36,8 @@ export const registerCommands = Effect.fnUntraced(
   ): Effect.fn.Return<void, Failure> {
     if (commands.length === 0) return;
     const path = `/applications/${applicationId}/commands` as const;
-    const request = (made: Omit<Request, "path">, waits = 0): Effect.Effect<unknown, Failure> =>
-      Effect.catchTag(client.request({ ...made, path, lane: "background" }), "Limited", (limit) =>
-        waits < MAX_WAITS ? Effect.delay(request(made, waits + 1), limit.waitMs) : Effect.fail(limit),
-      );
+    const request = (made: Omit<Request, "path">): Effect.Effect<unknown, Failure> =>
+      retryWhenLimited(client.request({ ...made, path, lane: "background" }), MAX_RETRIES);
 
     yield* Effect.sleep(HEAD_START);
     const registered = yield* decodeRegistered(yield* request({ method: "GET" }));

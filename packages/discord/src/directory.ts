@@ -1,14 +1,14 @@
 /**
- * What the socket has told of the bot's servers: its roles, their channels and active threads, and the newest
+ * What the socket has said about the bot's servers: its roles, their channels and active threads, and the newest
  * message of each. It holds one small entry a channel, and nothing for a message, a user or a DM.
  */
 import { Effect, Latch } from "effect";
 import type { Failure } from "./client.ts";
 import type { Self } from "./normalize.ts";
-import { Channel, decoder, GuildNews, isThread, type Message, Ready } from "./payloads.ts";
+import { Channel, decoder, GuildEvent, isThread, type Message, Ready } from "./payloads.ts";
 
 const decodeReady = decoder(Ready, "greeting");
-const decodeNews = decoder(GuildNews, "server");
+const decodeGuildEvent = decoder(GuildEvent, "server");
 const decodeChannel = decoder(Channel, "channel");
 
 const GUILDS_DEADLINE = "5 seconds";
@@ -26,19 +26,19 @@ export interface Entry {
 export interface Directory {
   readonly self: Self & { readonly applicationId: string };
   readonly entries: ReadonlyMap<string, Entry>;
-  /** Threads that hold a message of which the parent is not known yet. */
-  readonly unplaced: Set<string>;
+  /** Threads that have had a message, and whose parent channel is not known yet. */
+  readonly orphanThreads: Set<string>;
   /** Waits, but not for long, until the servers of this session have arrived. */
-  readonly settled: Effect.Effect<void>;
-  /** Whether the socket is silent about a server that the bot is in. */
+  readonly serversArrived: Effect.Effect<void>;
+  /** Whether the bot is in that server, but the socket has not described it: it is late or unavailable. */
   readonly isAbsent: (guildId: string) => boolean;
   /** Whether a thread of that channel was active in the session before this one, and is not now. */
   readonly hasLostThread: (channelId: string) => boolean;
   readonly onDispatch: (type: string, data: unknown) => Effect.Effect<void, Failure>;
   readonly noteMessage: (message: Message) => void;
-  readonly noteRoles: (roles: NonNullable<GuildNews["roles"]>) => void;
-  /** Takes a thread from a look-up. Messages may have overtaken that, so its newest one stays unknown. */
-  readonly place: (thread: Channel) => void;
+  readonly noteRoles: (roles: NonNullable<GuildEvent["roles"]>) => void;
+  /** Adds a thread that was looked up. Messages may have come since, so its newest one stays unknown. */
+  readonly addThread: (thread: Channel) => void;
 }
 
 export const entryOf = (channel: Channel, guildId: string | undefined = channel.guild_id): Entry => ({
@@ -55,8 +55,9 @@ const later = (a: bigint | undefined, b: bigint | undefined): bigint | undefined
 export const makeDirectory = (onGap: Effect.Effect<void>): Directory => {
   const self = { userId: "", applicationId: "", roleIds: new Set<string>() };
   const entries = new Map<string, Entry>();
-  /** Servers that READY named and that are still to come; then those that came too late, or went away. */
+  /** Servers that READY named, and whose description is still to come. */
   const awaited = new Set<string>();
+  /** Servers whose description missed the deadline, or that became unavailable. */
   const absent = new Set<string>();
   const arrived = Latch.makeUnsafe();
   let formerThreads = new Map<string | undefined, Array<Entry>>();
@@ -85,7 +86,7 @@ export const makeDirectory = (onGap: Effect.Effect<void>): Directory => {
     for (const { id, tags } of roles) if (tags?.bot_id === self.userId) self.roleIds.add(id);
   };
 
-  const noteNews = ({ id, guild_id = id, role, roles, channels = [], threads = [] }: GuildNews): void => {
+  const noteGuild = ({ id, guild_id = id, role, roles, channels = [], threads = [] }: GuildEvent): void => {
     noteRoles(roles ?? (role ? [role] : []));
     for (const channel of [...channels, ...threads]) noteChannel(channel, guild_id);
   };
@@ -106,17 +107,17 @@ export const makeDirectory = (onGap: Effect.Effect<void>): Directory => {
     return isFirst ? Effect.void : onGap;
   };
 
-  const guildLeft = ({ id = "", unavailable }: GuildNews): void => {
+  const guildLeft = ({ id = "", unavailable }: GuildEvent): void => {
     forget(({ guildId }) => guildId === id);
     if (unavailable) return markAbsent(id);
     absent.delete(id);
     stopAwaiting(id);
   };
 
-  const guildCame = (news: GuildNews): Effect.Effect<void> => {
-    if (news.unavailable) return Effect.sync(() => guildLeft(news));
-    const { id = "" } = news;
-    noteNews(news);
+  const guildArrived = (event: GuildEvent): Effect.Effect<void> => {
+    if (event.unavailable) return Effect.sync(() => guildLeft(event));
+    const { id = "" } = event;
+    noteGuild(event);
     stopAwaiting(id);
     return absent.delete(id) ? onGap : Effect.void;
   };
@@ -124,8 +125,8 @@ export const makeDirectory = (onGap: Effect.Effect<void>): Directory => {
   return {
     self,
     entries,
-    unplaced: new Set(),
-    settled: Effect.timeoutOrElse(arrived.await, {
+    orphanThreads: new Set(),
+    serversArrived: Effect.timeoutOrElse(arrived.await, {
       duration: GUILDS_DEADLINE,
       orElse: () => Effect.sync(() => awaited.forEach(markAbsent)),
     }),
@@ -136,7 +137,7 @@ export const makeDirectory = (onGap: Effect.Effect<void>): Directory => {
       const entry = entries.get(channel_id);
       if (entry) entry.latest = later(entry.latest, BigInt(id));
     },
-    place: (thread) => {
+    addThread: (thread) => {
       if (!entries.has(thread.id)) entries.set(thread.id, { ...entryOf(thread), latest: undefined });
     },
     onDispatch: (type, data) => {
@@ -144,13 +145,13 @@ export const makeDirectory = (onGap: Effect.Effect<void>): Directory => {
         case "READY":
           return Effect.flatMap(decodeReady(data), beginSession);
         case "GUILD_CREATE":
-          return Effect.flatMap(decodeNews(data), guildCame);
+          return Effect.flatMap(decodeGuildEvent(data), guildArrived);
         case "GUILD_DELETE":
-          return Effect.map(decodeNews(data), guildLeft);
+          return Effect.map(decodeGuildEvent(data), guildLeft);
         case "GUILD_ROLE_CREATE":
         case "GUILD_ROLE_UPDATE":
         case "THREAD_LIST_SYNC":
-          return Effect.map(decodeNews(data), noteNews);
+          return Effect.map(decodeGuildEvent(data), noteGuild);
         case "CHANNEL_CREATE":
         case "CHANNEL_UPDATE":
         case "THREAD_CREATE":

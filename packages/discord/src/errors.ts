@@ -1,6 +1,7 @@
 /** Turns a failure into what the gateway should do about it, and what the owner can. */
 import { GatewayTransportError } from "@crumble/gateway/adapter";
-import { Redacted } from "effect";
+import { withoutToken } from "@crumble/gateway/transport-guard";
+import type { Redacted } from "effect";
 import { Failure } from "./client.ts";
 
 const DEAD_TOKEN =
@@ -37,26 +38,19 @@ const CODE_CURES: Readonly<Record<number, string>> = {
   240000: BLOCKED,
 };
 
-/** Slow mode, write limits and overload: refusals that pass. */
-const PASSING_CODES = new Set([20016, 20028, 20029, 40003, 40004, 130000]);
+/** Slow mode, write limits and overload: refusals that are temporary. */
+const TEMPORARY_CODES = new Set([20016, 20028, 20029, 40003, 40004, 130000]);
 
 const MAX_DETAIL = 200;
-/** A token's middle part has this length. Anything shorter would match ordinary words. */
-const MIN_SECRET_PART = 6;
 
-/** The SDK is known to print a token part by part. */
-const withoutToken = (detail: string, token: Redacted.Redacted<string>): string =>
-  Redacted.value(token)
-    .split(/[.\s]/)
-    .filter((part) => part.length >= MIN_SECRET_PART)
-    .reduce((text, part) => text.replaceAll(part, "[token]"), detail)
-    .slice(0, MAX_DETAIL);
+const shorten = (detail: string, token: Redacted.Redacted<string>): string =>
+  withoutToken(detail, token).slice(0, MAX_DETAIL);
 
-/** A firewall or proxy answers without one of Discord's codes, and may well relent. */
+/** A firewall or proxy answers without one of Discord's codes, and may let the next attempt through. */
 const isPermanent = (status: number, code: number | undefined): boolean =>
-  code === undefined ? status === 400 || status === 413 : status < 500 && !PASSING_CODES.has(code);
+  code === undefined ? status === 400 || status === 413 : status < 500 && !TEMPORARY_CODES.has(code);
 
-const passing = (message: string, status?: number): GatewayTransportError =>
+const temporary = (message: string, status?: number): GatewayTransportError =>
   new GatewayTransportError({ message, permanent: false, status });
 
 /** For a log line. It has no detail, where an interaction's token could be. */
@@ -67,14 +61,14 @@ export const explain = (failure: Failure, token: Redacted.Redacted<string>): Gat
   Failure.$match(failure, {
     Refused: ({ status, code, detail }) => {
       // Not permanent: the same message can go out under a new token.
-      if (status === 401) return passing(DEAD_TOKEN, status);
+      if (status === 401) return temporary(DEAD_TOKEN, status);
       const cure =
         status >= 500
           ? "If this lasts, see discordstatus.com."
           : code
             ? CODE_CURES[code]
             : "Check the discord:apiUrl setting, and any proxy or firewall on the way.";
-      const answer = `${status}${code ? `, code ${code}` : ""} (${withoutToken(detail, token)})`;
+      const answer = `${status}${code ? `, code ${code}` : ""} (${shorten(detail, token)})`;
       const message = `Discord answered ${answer}.${cure ? ` ${cure}` : ""}`;
       return new GatewayTransportError({ message, permanent: isPermanent(status, code), status });
     },
@@ -88,8 +82,10 @@ export const explain = (failure: Failure, token: Redacted.Redacted<string>): Gat
       }),
     Closed: ({ code }) =>
       code === 4004
-        ? passing(DEAD_TOKEN, 401)
-        : passing(CLOSE_CURES[code] ?? `Discord refused the session (code ${code}). Update crumble-gateway.`),
+        ? temporary(DEAD_TOKEN, 401)
+        : temporary(
+            CLOSE_CURES[code] ?? `Discord refused the session (code ${code}). Update crumble-gateway.`,
+          ),
     Rationed: ({ waitMs, remaining }) =>
       new GatewayTransportError({
         message: rationed(remaining, waitMs),
@@ -97,7 +93,7 @@ export const explain = (failure: Failure, token: Redacted.Redacted<string>): Gat
         retryAfterMs: waitMs,
       }),
     Silent: ({ step, waitedMs }) =>
-      passing(`Discord was silent for ${waitedMs / 1000} s (${step}). If this lasts, check the network.`),
+      temporary(`Discord was silent for ${waitedMs / 1000} s (${step}). If this lasts, check the network.`),
     NoHistory: () =>
       new GatewayTransportError({
         message: "Discord hides that channel's history from the bot. Give it Read Message History there.",
@@ -106,7 +102,7 @@ export const explain = (failure: Failure, token: Redacted.Redacted<string>): Gat
       }),
     NoFile: ({ reason }) => new GatewayTransportError({ message: reason, permanent: true }),
     Unreachable: ({ detail }) =>
-      passing(
-        `The connection to Discord failed (${withoutToken(detail, token)}). Check the network and the discord:apiUrl setting.`,
+      temporary(
+        `The connection to Discord failed (${shorten(detail, token)}). Check the network and the discord:apiUrl setting.`,
       ),
   });

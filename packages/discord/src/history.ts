@@ -8,7 +8,7 @@ import { type DiscordClient, Failure } from "./client.ts";
 import { type Directory, type Entry, entryOf } from "./directory.ts";
 import { explain } from "./errors.ts";
 import { asOwn, isFromPerson, isOwn, normalize } from "./normalize.ts";
-import { decoder, GuildNews, holdsMessages, Identified, Message, Role } from "./payloads.ts";
+import { decoder, GuildEvent, holdsMessages, Identified, Message, Role } from "./payloads.ts";
 import { firstIdAt, timeOf } from "./snowflake.ts";
 
 const PAGE_SIZE = 100;
@@ -16,7 +16,7 @@ const MISSING_PERMISSIONS = 50013;
 
 /** One unreadable message must not hide those behind it. */
 const decodePage = decoder(Schema.Array(Schema.Union([Message, Identified])), "history");
-const decodeThreads = decoder(GuildNews, "list of threads");
+const decodeThreads = decoder(GuildEvent, "list of threads");
 const decodeRoles = decoder(Schema.Array(Role), "list of roles");
 
 const oldestFirst = Order.mapInput(Order.BigInt, ({ id }: { readonly id: string }) => BigInt(id));
@@ -43,8 +43,8 @@ export const makeHistory = (
   const isPermanent = (failure: Failure): boolean => explain(failure, host.token).permanent;
   const archivedSince = makeArchive(client, directory, isPermanent);
 
-  /** What the socket would have told of a server, had it come. */
-  const surveyGuild = Effect.fnUntraced(function* (guildId: string): Effect.fn.Return<Array<Entry>, Failure> {
+  /** Reads the roles and active threads of a server that the socket has not described. */
+  const fetchGuild = Effect.fnUntraced(function* (guildId: string): Effect.fn.Return<Array<Entry>, Failure> {
     directory.noteRoles(yield* decodeRoles(yield* get(`/guilds/${guildId}/roles`)));
     const { threads = [] } = yield* decodeThreads(yield* get(`/guilds/${guildId}/threads/active`));
     return threads.map((thread) => entryOf(thread, guildId));
@@ -54,18 +54,18 @@ export const makeHistory = (
     channelIds: ReadonlyArray<string>,
     since: number | undefined,
   ): Effect.fn.Return<Array<HistoryChannel>, Failure> {
-    yield* directory.settled;
-    // Such a thread may be in any channel, so no list is complete without it.
-    for (const threadId of directory.unplaced) {
-      yield* Effect.map(fetchChannel(client, threadId), directory.place).pipe(
+    yield* directory.serversArrived;
+    // A thread whose parent is unknown may belong to any of these channels, so it is looked up first.
+    for (const threadId of directory.orphanThreads) {
+      yield* Effect.map(fetchChannel(client, threadId), directory.addThread).pipe(
         Effect.catchIf(isPermanent, () => Effect.void),
       );
     }
-    // An archived thread, a DM, a channel of an absent server, or a wrong ID, which reading it will report.
-    const strays = channelIds.filter((id) => !directory.entries.has(id));
+    // Each is an archived thread, a DM, a channel of an absent server, or a wrong ID. Reading reports the last.
+    const unknownIds = channelIds.filter((id) => !directory.entries.has(id));
     const found = new Map(directory.entries);
     const absentGuilds = new Set<string>();
-    for (const id of strays) {
+    for (const id of unknownIds) {
       const entry = yield* Effect.orElseSucceed(
         Effect.map(fetchChannel(client, id), entryOf),
         () => undefined,
@@ -74,8 +74,8 @@ export const makeHistory = (
       if (entry?.guildId && directory.isAbsent(entry.guildId)) absentGuilds.add(entry.guildId);
     }
     for (const guildId of absentGuilds) {
-      // Failing that, its arrival opens a gap.
-      const threads = yield* Effect.orElseSucceed(surveyGuild(guildId), () => []);
+      // A failure loses nothing: a gap is recorded when the server does arrive.
+      const threads = yield* Effect.orElseSucceed(fetchGuild(guildId), () => []);
       for (const thread of threads) found.set(thread.id, thread);
     }
     if (since !== undefined) {
@@ -88,11 +88,11 @@ export const makeHistory = (
       ...[...found.values()]
         .filter(({ id, parentId, type }) => holdsMessages(type) && (wanted.has(id) || wanted.has(parentId)))
         .map(describe),
-      ...strays.filter((id) => !found.has(id)).map((channelId) => ({ channelId })),
+      ...unknownIds.filter((id) => !found.has(id)).map((channelId) => ({ channelId })),
     ];
   });
 
-  /** Without Read Message History a page is empty, as if its messages were deleted. Asking for one tells which. */
+  /** An empty page means deleted messages, or no Read Message History. Asking for one message tells which. */
   const confirmDeleted = (messagePath: `/${string}`): Effect.Effect<void, Failure> =>
     Effect.matchEffect(get(messagePath), {
       onSuccess: () => Effect.fail(Failure.Unreachable({ detail: "a history that lags behind" })),
@@ -109,7 +109,7 @@ export const makeHistory = (
   ): Effect.fn.Return<HistoryPage, Failure> {
     const path = `${yield* channelPath(channelId)}/messages` as const;
     // The bot's roles come with its servers.
-    if (!isDirectMessage) yield* directory.settled;
+    if (!isDirectMessage) yield* directory.serversArrived;
     const { latest = 0n, parentId } = directory.entries.get(channelId) ?? {};
     const after = idBefore(cursor);
     const query = new URLSearchParams({ after: String(after), limit: String(PAGE_SIZE) });

@@ -1,20 +1,20 @@
 /**
  * Discord allows about 1,000 new sessions a day, and resets the token of a bot that asks for more.
  *
- * The pace depends on Discord's own count alone. Nothing is remembered here, so a process that is killed while it
- * waits gains nothing by it, and loses nothing either: the wait runs down on Discord's clock.
+ * The pace depends on Discord's own count alone. Nothing is remembered here, so restarting the process makes
+ * a wait neither shorter nor longer.
  */
 import { Effect } from "effect";
 import { Failure, type Requester } from "./client.ts";
 import { decoder, GatewayInfo, type SessionLimit } from "./payloads.ts";
 
 const DAY_MS = 24 * 60 * 60_000;
-/** Shares of the total: what is spent freely, and what is never spent. */
+/** The share of the daily sessions that is used without waiting, and the share that is never used. */
 const FREE_SHARE = 0.5;
 const RESERVE_SHARE = 0.05;
 /** A longer wait goes back to the gateway, which shows it. */
 const MAX_WAIT_MS = 20_000;
-/** Keeps a count that does not move from being asked for in a tight loop. */
+/** Prevents a tight loop when Discord's count does not change. */
 const MIN_WAIT_MS = 1000;
 
 const decodeInfo = decoder(GatewayInfo, "socket address");

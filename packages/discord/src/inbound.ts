@@ -13,21 +13,23 @@ const decodeDeletion = decoder(Deletion, "deletion");
 
 const retryDelays = Schedule.min([Schedule.exponential("1 second"), Schedule.spaced("1 minute")]);
 const LOOKUP_DEADLINE = "10 seconds";
-/** For each thread. Any more are left to catch-up. */
+/** How many messages of one thread are held. Catch-up reads any more from history. */
 const MAX_HELD = 100;
-const MAX_QUIET = 1000;
+const MAX_PREVIEWS = 1000;
 
+/** The messages of a thread whose parent channel is being looked up. */
 interface Held {
   readonly messages: Array<Message>;
+  /** Also counts those over the limit, which are not kept. */
   arrivals: number;
-  /** Opens once they have been handed over, or count as missed. */
-  readonly accounted: Latch.Latch;
+  /** Opens once the gateway has the messages, or has been told of a gap so that it will read them from history. */
+  readonly deliveredOrGap: Latch.Latch;
 }
 
 export interface Inbound {
   readonly onMessage: (data: unknown) => Effect.Effect<unknown, Failure>;
   readonly onDeletion: (data: unknown) => Effect.Effect<void, Failure>;
-  /** Waits until the gateway has been given each message so far, or has been told of a gap in its place. */
+  /** Waits until the gateway has been given each message so far, or has been told of a gap instead. */
   readonly handedOver: Effect.Effect<void>;
 }
 
@@ -37,17 +39,17 @@ export const makeInbound = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Inbound, never, DiscordClient | Scope.Scope> {
   const client = yield* DiscordClient;
   const start = Effect.forkIn(yield* Scope.Scope, { startImmediately: true });
-  /** The messages of each thread whose parent is being looked up. Other channels do not wait for it. */
+  /** By thread. Other channels do not wait for a look-up. */
   const held = new Map<string, Held>();
-  /** The latest of our silent messages. They are deleted as a rule, which is not worth a write to the store. */
-  const quiet = new Set<string>();
+  /** The IDs of our latest previews, which are sent silently. We delete them ourselves, so that is not reported. */
+  const previews = new Set<string>();
 
-  const noteQuiet = ({ id, author, flags = 0 }: Message): void => {
+  const notePreview = ({ id, author, flags = 0 }: Message): void => {
     if (author.id !== directory.self.userId || !(flags & FLAG.noNotification)) return;
-    if (quiet.add(id).size > MAX_QUIET) quiet.delete(quiet.values().next().value ?? id);
+    if (previews.add(id).size > MAX_PREVIEWS) previews.delete(previews.values().next().value ?? id);
   };
 
-  // The gateway deals with a message that it could not store.
+  // The gateway itself recovers a message that it could not store, so its error is ignored.
   const deliver = (message: Message): Effect.Effect<unknown> => {
     const parentChannelId = directory.entries.get(message.channel_id)?.parentId;
     const where = { isDirectMessage: isDirect(message), parentChannelId };
@@ -57,19 +59,19 @@ export const makeInbound = Effect.fnUntraced(function* (
   /** Without its parent a thread would count as not allowed, so this keeps trying for as long as it may help. */
   const lookUpParent = Effect.fnUntraced(function* (
     threadId: string,
-    onMissed: Effect.Effect<unknown>,
+    onGapRecorded: Effect.Effect<unknown>,
   ): Effect.fn.Return<void> {
     const attempt = fetchChannel(client, threadId).pipe(
       Effect.mapError((failure) => explain(failure, host.token)),
-      Effect.map(directory.place),
+      Effect.map(directory.addThread),
       Effect.catchIf(
         (error) => error.permanent,
         (error) => host.onStatus("error", error),
       ),
       Effect.timeout(LOOKUP_DEADLINE),
     );
-    // What is held is only in memory, so from the first failure on it counts as missed.
-    const recordGap = yield* Effect.cached(Effect.andThen(host.onGap, onMissed));
+    // Held messages are only in memory, so the first failure records a gap: catch-up finds them after a crash.
+    const recordGap = yield* Effect.cached(Effect.andThen(host.onGap, onGapRecorded));
     yield* attempt.pipe(
       Effect.tapError(() => recordGap),
       Effect.tapErrorTag("GatewayTransportError", ({ retryAfterMs = 0 }) => Effect.sleep(retryAfterMs)),
@@ -78,13 +80,13 @@ export const makeInbound = Effect.fnUntraced(function* (
     );
   });
 
-  const release = Effect.fnUntraced(function* (threadId: string, { messages, accounted }: Held) {
-    directory.unplaced.add(threadId);
-    yield* lookUpParent(threadId, accounted.open);
-    directory.unplaced.delete(threadId);
+  const release = Effect.fnUntraced(function* (threadId: string, { messages, deliveredOrGap }: Held) {
+    directory.orphanThreads.add(threadId);
+    yield* lookUpParent(threadId, deliveredOrGap.open);
+    directory.orphanThreads.delete(threadId);
     for (const message of messages) yield* deliver(message);
     held.delete(threadId);
-    yield* accounted.open;
+    yield* deliveredOrGap.open;
   });
 
   const hold = (waiting: Held, message: Message): Effect.Effect<void> => {
@@ -94,18 +96,18 @@ export const makeInbound = Effect.fnUntraced(function* (
 
   const receive = (message: Message): Effect.Effect<unknown> => {
     directory.noteMessage(message);
-    noteQuiet(message);
+    notePreview(message);
     if (!isFromPerson(message)) return Effect.void;
     const waiting = held.get(message.channel_id);
     if (waiting) return hold(waiting, message);
     if (!isThread(message.channel_type) || directory.entries.has(message.channel_id)) return deliver(message);
-    const first = { messages: [message], arrivals: 1, accounted: Latch.makeUnsafe() };
+    const first = { messages: [message], arrivals: 1, deliveredOrGap: Latch.makeUnsafe() };
     held.set(message.channel_id, first);
     return start(release(message.channel_id, first));
   };
 
-  const withdraw = (channelId: string, messageId: string): Effect.Effect<unknown> => {
-    if (quiet.delete(messageId)) return Effect.void;
+  const reportDeleted = (channelId: string, messageId: string): Effect.Effect<unknown> => {
+    if (previews.delete(messageId)) return Effect.void;
     const waiting = held.get(channelId)?.messages ?? [];
     const position = waiting.findIndex(({ id }) => id === messageId);
     if (position >= 0) waiting.splice(position, 1);
@@ -120,12 +122,12 @@ export const makeInbound = Effect.fnUntraced(function* (
 
   return {
     handedOver: Effect.suspend(() =>
-      Effect.forEach([...held.values()], ({ accounted }) => accounted.await, { discard: true }),
+      Effect.forEach([...held.values()], ({ deliveredOrGap }) => deliveredOrGap.await, { discard: true }),
     ),
     onMessage: (data) => Effect.flatMap(decodeMessage(data), receive),
     onDeletion: (data) =>
       Effect.flatMap(decodeDeletion(data), ({ channel_id, id, ids = id ? [id] : [] }) =>
-        Effect.forEach(ids, (messageId) => withdraw(channel_id, messageId), { discard: true }),
+        Effect.forEach(ids, (messageId) => reportDeleted(channel_id, messageId), { discard: true }),
       ),
   };
 });

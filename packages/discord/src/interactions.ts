@@ -15,9 +15,9 @@ const decodeInteraction = decoder(Interaction, "interaction");
 
 const KIND = { command: 2, button: 3 };
 const CALLBACK = { message: 4, messageLater: 5, nothing: 6 };
-/** Discord allows three seconds, the way here and back included. */
+/** Discord allows three seconds for an acknowledgement, including the network both ways. */
 const DEFER_AFTER = "1 second";
-/** An interaction's token is dead by then. */
+/** An interaction's token expires after this long. */
 const LIFETIME = "15 minutes";
 const NOT_STORED = "The gateway could not store that. Run `crumble-gateway status`, then try again.";
 
@@ -81,7 +81,7 @@ export const makeInteractions = Effect.fnUntraced(function* (
       if (Option.isSome(early) && interaction.type === KIND.button)
         return void (yield* acknowledge(CALLBACK.nothing));
 
-      // Also the only way to acknowledge a command and show nothing.
+      // Deferring and then deleting is also the only way to acknowledge a command and show nothing.
       yield* acknowledge(CALLBACK.messageLater, { flags: FLAG.ephemeral });
       const content = yield* Fiber.join(handling);
       const path = `/webhooks/${interaction.application_id}/${token}/messages/@original` as const;

@@ -1,4 +1,4 @@
-/** `DiscordClient` on discord.js, which is loaded only now: a server without Discord never pays for it. */
+/** `DiscordClient` on the REST and gateway packages of discord.js, which load only when Discord is first used. */
 import { Effect, Layer } from "effect";
 import { type ClientLayer, DiscordClient, type OpenRest } from "./client.ts";
 
@@ -13,6 +13,6 @@ export const liveClient: ClientLayer = (options) =>
 
 export const liveRest: OpenRest = (options) =>
   Effect.flatMap(
-    Effect.promise(() => import("./live-client/open-rest.ts")),
+    Effect.promise(() => import("./live-client/rest.ts")),
     ({ openRest }) => openRest(options),
   );

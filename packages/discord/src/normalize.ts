@@ -21,16 +21,16 @@ const LEADING_MENTION = /^\s*<@([!&]?)(\d+)>\s*/;
  * Pins, joins and new threads are announced under the name of whoever caused them, so the type counts too.
  * The response to a button looks like a reply.
  */
-const isWritten = ({ type, webhook_id, interaction_metadata }: Message): boolean =>
+const isOrdinary = ({ type, webhook_id, interaction_metadata }: Message): boolean =>
   (type === MESSAGE_TYPE.plain || type === MESSAGE_TYPE.reply) &&
   webhook_id === undefined &&
   !interaction_metadata;
 
 export const isFromPerson = (message: Message): boolean =>
-  isWritten(message) && !message.author.bot && !message.author.system;
+  isOrdinary(message) && !message.author.bot && !message.author.system;
 
 export const isOwn = (message: Message, self: Self): boolean =>
-  isWritten(message) && message.author.id === self.userId;
+  isOrdinary(message) && message.author.id === self.userId;
 
 /** Only for a message from the socket: one from history does not say where it was written. */
 export const isDirect = ({
@@ -50,14 +50,15 @@ export const asOwn = (message: Message): OwnMessage => ({
   replyTo: replyTarget(message),
 });
 
-const usableIn = (body: Body): ReadonlyArray<Attachment> =>
+const usableFiles = (body: Body): ReadonlyArray<Attachment> =>
   (body.flags ?? 0) & FLAG.voiceNote ? [] : attachmentsOf(body);
 
-const carriesMore = (body: Body): boolean =>
-  Boolean(body.sticker_items?.length || body.poll) || usableIn(body).length < (body.attachments?.length ?? 0);
+const hasUnsupported = (body: Body): boolean =>
+  Boolean(body.sticker_items?.length || body.poll) ||
+  usableFiles(body).length < (body.attachments?.length ?? 0);
 
 const filesOf = (message: Message): GatewayMessage["files"] => {
-  const files = bodiesOf(message).flatMap(usableIn).map(toFile);
+  const files = bodiesOf(message).flatMap(usableFiles).map(toFile);
   return files.length > 0 ? files : undefined;
 };
 
@@ -74,7 +75,7 @@ const forwarded = (message: Message): Content => {
     addressed: false,
     // An original without text or files is all embeds, or cannot be read.
     hasAttachments:
-      [message, ...originals].some(carriesMore) ||
+      [message, ...originals].some(hasUnsupported) ||
       !originals.some(({ content, attachments }) => content || attachments?.length),
   };
 };
@@ -88,7 +89,7 @@ const written = (message: Message, self: Self): Content => {
     routingText: mentionsSelf ? message.content.slice(mention.length) : message.content,
     replyTo: replyTarget(message),
     addressed: mentionsSelf || (isReply && message.referenced_message?.author.id === self.userId),
-    hasAttachments: carriesMore(message),
+    hasAttachments: hasUnsupported(message),
   };
 };
 

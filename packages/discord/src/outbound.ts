@@ -8,7 +8,7 @@ import { decoder, FLAG, Identified } from "./payloads.ts";
 
 type Client = DiscordClient["Service"];
 
-/** Left out, it would let everything ping. */
+/** Without `allowed_mentions`, every mention would ping. */
 export const NO_PINGS = { parse: [], replied_user: false };
 
 const NO_HISTORY_PERMISSION = 160002;
@@ -33,7 +33,7 @@ const toRow = (buttons: ReadonlyArray<Button>): unknown => ({
   })),
 });
 
-/** Under its nonce, and as a reply where that is possible. */
+/** Sends with the nonce. If Discord refuses the reply reference, it sends again as a plain message. */
 export const send = (client: Client, message: OutboundMessage): Effect.Effect<string, Failure> => {
   const { channelId, replyTo, text, nonce, silent, buttons, file } = message;
   const body = {

@@ -5,7 +5,7 @@ import { SNOWFLAKE } from "./snowflake.ts";
 
 const { optionalKey, Struct } = Schema;
 export const Id = Schema.String.check(Schema.isPattern(SNOWFLAKE));
-const Things = optionalKey(Schema.Array(Schema.Unknown));
+const UnknownList = optionalKey(Schema.Array(Schema.Unknown));
 
 export const Identified = Struct({ id: Id });
 
@@ -18,8 +18,11 @@ export const Ready = Struct({
 const SessionLimit = Struct({ total: Schema.Finite, remaining: Schema.Finite, reset_after: Schema.Finite });
 export type SessionLimit = typeof SessionLimit.Type;
 
+/** The SDK throws on any other address, where nothing can catch it. */
+export const isSocketUrl = (url: string): boolean => /^(ws|http)s?:[^#]+$/.test(url) && URL.canParse(url);
+
 export const GatewayInfo = Struct({
-  url: Schema.String.check(Schema.makeFilter((url) => URL.canParse(url))),
+  url: Schema.String.check(Schema.makeFilter(isSocketUrl)),
   session_start_limit: SessionLimit,
 });
 export type GatewayInfo = typeof GatewayInfo.Type;
@@ -52,8 +55,8 @@ export const ArchivePage = Struct({ threads: Schema.Array(Archived), has_more: S
 
 export const Role = Struct({ id: Id, tags: optionalKey(Struct({ bot_id: optionalKey(Id) })) });
 
-/** Any news of a server: its coming or going, a role changing, a list of threads. */
-export const GuildNews = Struct({
+/** Any event about a server: it is joined or left, a role changes, or its threads are listed. */
+export const GuildEvent = Struct({
   id: optionalKey(Id),
   guild_id: optionalKey(Id),
   unavailable: optionalKey(Schema.Boolean),
@@ -62,7 +65,7 @@ export const GuildNews = Struct({
   channels: optionalKey(Schema.Array(Channel)),
   threads: optionalKey(Schema.Array(Channel)),
 });
-export type GuildNews = typeof GuildNews.Type;
+export type GuildEvent = typeof GuildEvent.Type;
 
 export const Attachment = Struct({
   id: Id,
@@ -77,8 +80,8 @@ const Body = Struct({
   content: Schema.String,
   flags: optionalKey(Schema.Int),
   /** Read one by one, so that an odd one does not cost the message. */
-  attachments: Things,
-  sticker_items: Things,
+  attachments: UnknownList,
+  sticker_items: UnknownList,
   poll: optionalKey(Schema.Unknown),
 });
 export type Body = typeof Body.Type;
@@ -99,7 +102,7 @@ export const Message = Struct({
 });
 export type Message = typeof Message.Type;
 
-/** Of one message, or of many. */
+/** One message has `id`, and a bulk deletion has `ids`. */
 export const Deletion = Struct({ channel_id: Id, id: optionalKey(Id), ids: optionalKey(Schema.Array(Id)) });
 
 export const Interaction = Struct({

@@ -3,7 +3,7 @@ import type { PluginSetting } from "@crumble/gateway/plugins";
 import type { ClientOptions } from "./client.ts";
 
 export const PORTAL = "https://discord.com/developers/applications";
-/** Anything but what lies beside the token in the portal: an ID, the public key, the client secret or a link. */
+/** Refuses what people copy from the portal by mistake: an ID, the public key, the client secret or a link. */
 const MAYBE_TOKEN = /^(?!\d+$|[\da-f]{64}$|[\w-]{32}$|https?:)\S+$/;
 /** Discord counts code points, so this many code units always fit. */
 export const MAX_TEXT_LENGTH = 2000;

@@ -1,12 +1,12 @@
 /** However a connection on the real discord.js ends, nothing of it remains. */
 import { createHook } from "node:async_hooks";
+import { subscribe, unsubscribe } from "node:diagnostics_channel";
+import { setImmediate } from "node:timers/promises";
 import { discordPlugin } from "@crumble/discord/plugin";
 import { expect, it } from "@effect/vitest";
 import { Effect, Fiber, Queue, Redacted } from "effect";
 import { simulate, TOKEN } from "./host.ts";
-
-/** Longer than the SDK's pause before it reconnects. No signal says that something has not happened. */
-const outlastReconnect = Effect.sleep(700);
+import { watchClock } from "./timers.ts";
 
 /** The SDK's timers that are still set, including those that would not keep the process alive. */
 const watchTimers = Effect.gen(function* () {
@@ -51,42 +51,59 @@ it.live(
   60_000,
 );
 
-it.live.each([
-  ["the first request", { fault: () => "hang" }, ({ calls }) => calls.length],
-  ["the upgrade", { socketFault: "no-upgrade" }, ({ counts }) => counts.upgrades],
-  ["the pause after a reset", { socketFault: "reset" }, ({ counts }) => counts.upgrades],
-  ["the wait for hello", { socketFault: "no-hello" }, ({ counts }) => counts.upgrades],
-  ["the wait for READY", { socketFault: "no-ready" }, ({ counts }) => counts.identifies],
+/** With no socket and no timer left, the SDK's or the adapter's, nothing can connect again. */
+const expectNothingLeft = Effect.fnUntraced(function* ({ discord, until }, sdkTimers, clock) {
+  const counts = { ...discord.counts };
+  yield* until(() => discord.sockets() === 0);
+  const ownTimers = clock.timers.filter(({ isSet }) => isSet);
+  expect([sdkTimers(), ownTimers, discord.counts]).toEqual([0, [], counts]);
+});
+
+/** An event that the client passes on shows that it has read the answer to its upgrade. */
+const upgraded = Effect.fnUntraced(function* ({ discord, until, deletions }) {
+  yield* until(() => discord.counts.upgrades);
+  discord.sendFrame('{"op":0,"t":"MESSAGE_DELETE","d":{"channel_id":"1","id":"1"}}');
+  yield* Queue.take(deletions);
+});
+
+it.effect.each([
+  ["the first request", { fault: () => "hang" }, ({ discord, until }) => until(() => discord.calls.length)],
+  [
+    "the upgrade",
+    { socketFault: "no-upgrade" },
+    ({ discord, until }) => until(() => discord.counts.upgrades),
+  ],
+  ["the pause after a reset", { socketFault: "reset" }, (_, clock) => clock.timerSet(500)],
+  ["the wait for hello", { socketFault: "no-hello" }, upgraded],
+  [
+    "the wait for READY",
+    { socketFault: "no-ready" },
+    ({ discord, until }) => until(() => discord.counts.identifies),
+  ],
 ])("stays closed when interrupted during %s", ([, options, reached]) =>
   Effect.gen(function* () {
-    const { discord, connect, until } = yield* simulate(options);
-    const timers = yield* watchTimers;
-    const connecting = yield* Effect.forkChild(connect);
-    yield* until(() => reached(discord));
-    // Lets the client read what the simulator has just written.
-    yield* Effect.sleep(20);
+    const world = yield* simulate(options);
+    const [timers, clock] = [yield* watchTimers, yield* watchClock];
+    const connecting = yield* Effect.forkChild(clock.watched(world.connect));
+    yield* reached(world, clock);
     yield* Fiber.interrupt(connecting);
-    Object.assign(discord, { fault: undefined, socketFault: undefined });
-    const counts = { ...discord.counts };
-    yield* outlastReconnect;
-    expect([discord.sockets(), timers(), discord.counts]).toEqual([0, 0, counts]);
+    Object.assign(world.discord, { fault: undefined, socketFault: undefined });
+    yield* expectNothingLeft(world, timers, clock);
   }),
 );
 
-it.live.each([
+it.effect.each([
   ["Message Content Intent is off", { contentIntent: false }, /Message Content Intent.*Bot page/],
   ["the token is wrong", { token: "another" }, /rejected the bot token/],
   ["the upgrade is refused", { socketFault: "refuse" }, /503/],
 ])("fails to connect, and does not try again, when %s", ([, options, cure]) =>
   Effect.gen(function* () {
-    const { discord, connect, invalidations, statuses } = yield* simulate(options);
-    const timers = yield* watchTimers;
-    expect((yield* Effect.flip(connect)).message).toMatch(cure);
-    const counts = { ...discord.counts };
-    yield* outlastReconnect;
-    expect([discord.sockets(), timers(), discord.counts]).toEqual([0, 0, counts]);
-    expect(yield* Queue.clear(statuses)).toEqual(["connecting"]);
-    expect(yield* Queue.clear(invalidations)).toEqual([]);
+    const world = yield* simulate(options);
+    const [timers, clock] = [yield* watchTimers, yield* watchClock];
+    expect((yield* Effect.flip(clock.watched(world.connect))).message).toMatch(cure);
+    yield* expectNothingLeft(world, timers, clock);
+    expect(yield* Queue.clear(world.statuses)).toEqual(["connecting"]);
+    expect(yield* Queue.clear(world.invalidations)).toEqual([]);
   }),
 );
 
@@ -108,17 +125,25 @@ it.live("survives a failed login and a close while a response is half read", () 
     );
     const { discord, connect, until } = yield* simulate();
     const connection = yield* connect;
+    const heads = yield* Queue.unbounded();
+    const onHead = () => Queue.offerUnsafe(heads, "read");
+    yield* Effect.acquireRelease(
+      Effect.sync(() => subscribe("undici:request:headers", onHead)),
+      () => Effect.sync(() => unsubscribe("undici:request:headers", onHead)),
+    );
     discord.fault = () => "odd-header";
     yield* Effect.forkChild(
       Effect.ignore(connection.send({ channelId: discord.ids.dm, text: "a", nonce: "n" })),
     );
     const connecting = yield* Effect.forkChild(Effect.ignore(connect));
-    yield* until(() => discord.calls.length === 3);
-    yield* Effect.sleep(20);
+    yield* Queue.takeN(heads, 2);
+    // Leaves undici's callback, which has told of the second.
+    yield* Effect.yieldNow;
     yield* Fiber.interrupt(connecting);
     yield* connection.close;
     yield* until(() => discord.sockets() === 0);
-    yield* Effect.sleep(20);
+    // An error that a closed socket causes is thrown before the next turn of the event loop.
+    yield* Effect.promise(() => setImmediate());
     expect(uncaught).toEqual([]);
   }),
 );

@@ -5,11 +5,18 @@ import { elapsed } from "./support/time.ts";
 
 const MAX_MESSAGE_LENGTH = 500;
 
+/** A shorter part of a token would match ordinary words. */
+const MIN_PART_LENGTH = 6;
+
+/** Also hides the token as a URL has it, and each part between its dots, since an SDK may print those alone. */
 export const withoutToken = (text: string, token: Redacted.Redacted<string>): string => {
   const secret = Redacted.value(token);
-  return secret === ""
-    ? text
-    : text.replaceAll(secret, "[token]").replaceAll(encodeURIComponent(secret), "[token]");
+  if (secret === "") return text;
+  const parts = secret.split(/[.\s]/).filter((part) => part.length >= MIN_PART_LENGTH);
+  return [secret, encodeURIComponent(secret.toWellFormed()), ...parts].reduce(
+    (rest, form) => rest.replaceAll(form, "[token]"),
+    text,
+  );
 };
 
 /** A copy with the known fields only: a cause or a stack can hold the token anywhere. */
@@ -32,7 +39,7 @@ const contained = <A, R>(
 ): Effect.Effect<A, GatewayTransportError, R> =>
   Effect.catchCause(Effect.suspend(call), (cause) => Effect.fail(sanitize(Cause.squash(cause), token)));
 
-const silent = (millis: number): Effect.Effect<never, GatewayTransportError> =>
+const timedOut = (millis: number): Effect.Effect<never, GatewayTransportError> =>
   Effect.fail(
     new GatewayTransportError({
       message: `The platform did not respond within ${millis / 1000} seconds. Check the network.`,
@@ -40,28 +47,28 @@ const silent = (millis: number): Effect.Effect<never, GatewayTransportError> =>
     }),
   );
 
-/** The same, under a deadline. */
+/** Runs a call into an adapter under a deadline, and sanitizes whatever goes wrong. */
 export const guard = <A, R>(
   call: () => Effect.Effect<A, GatewayTransportError, R>,
   token: Redacted.Redacted<string>,
   deadline: number,
 ): Effect.Effect<A, GatewayTransportError, R> =>
-  Effect.timeoutOrElse(contained(call, token), { duration: deadline, orElse: () => silent(deadline) });
+  Effect.timeoutOrElse(contained(call, token), { duration: deadline, orElse: () => timedOut(deadline) });
 
-/** The same, for a call that may take any time for as long as it reports progress. */
+/** Like `guard`, for a call that may take any time for as long as it reports progress. */
 export const guardTransfer = <A>(
   call: (onProgress: () => void) => Effect.Effect<A, GatewayTransportError>,
   token: Redacted.Redacted<string>,
   stallLimit: number,
 ): Effect.Effect<A, GatewayTransportError> =>
   Effect.clockWith((clock) => {
-    let heardAt = elapsed(clock);
+    let progressAt = elapsed(clock);
     const watchdog: Effect.Effect<never, GatewayTransportError> = Effect.suspend(() => {
-      const left = Math.ceil(heardAt + stallLimit - elapsed(clock));
-      return left > 0 ? Effect.delay(watchdog, left) : silent(stallLimit);
+      const left = Math.ceil(progressAt + stallLimit - elapsed(clock));
+      return left > 0 ? Effect.delay(watchdog, left) : timedOut(stallLimit);
     });
     return Effect.raceFirst(
-      contained(() => call(() => void (heardAt = elapsed(clock))), token),
+      contained(() => call(() => void (progressAt = elapsed(clock))), token),
       watchdog,
     );
   });

@@ -2,7 +2,7 @@
 import { elapsed } from "@crumble/gateway/support/time";
 import { type Clock, Deferred, Effect, Latch } from "effect";
 
-/** For this long, a poll that left nothing behind spares the next caller one of their own. */
+/** For this long after a poll has emptied the backlog, a flush needs no poll of its own. */
 const FRESH_MS = 2000;
 
 /** A point in time by both clocks: one of them may be set, and the other may stand still while the machine sleeps. */
@@ -20,13 +20,17 @@ export interface Poll {
 
 export class Backlog {
   readonly #clock: Clock.Clock;
-  /** Open while someone waits for a poll that begins from now on. */
-  readonly wanted: Latch.Latch = Latch.makeUnsafe();
-  #progress = Deferred.makeUnsafe<void>();
-  /** Polls are numbered from 1. */
-  #begun = 0;
-  #wantedAfter = 0;
-  #emptiedBy = 0;
+  /** Open while a flush needs a new poll. The poller then stops waiting for updates, and asks at once. */
+  readonly flushWaiting: Latch.Latch = Latch.makeUnsafe();
+  /** Wakes the waiting flushes when a poll empties the backlog. */
+  #emptied = Deferred.makeUnsafe<void>();
+  /** Also the number of the newest poll, since they are numbered from 1. */
+  #pollsBegun = 0;
+  /** The number of the first poll that begins after the newest flush. Earlier ones may miss what it waits for. */
+  #pollNeeded = 0;
+  /** The number of the last poll that emptied the backlog. */
+  #lastEmptyPoll = 0;
+  /** When that poll returned. Unset once a later poll has returned, since that may have brought more. */
   #emptyAt: Moment | undefined;
 
   constructor(clock: Clock.Clock) {
@@ -44,7 +48,7 @@ export class Backlog {
 
   /** `longestMs` is the most that the poll can take in a process that keeps running. */
   begin(longestMs: number): Poll {
-    const number = ++this.#begun;
+    const number = ++this.#pollsBegun;
     const start = this.#now();
     let end = start;
     return {
@@ -53,27 +57,28 @@ export class Backlog {
         this.#emptyAt = undefined;
       },
       emptied: () => {
-        // An answer that lay in the socket while the machine slept says nothing about the present.
+        // If the machine slept during the poll, the answer may be old, so it does not count.
         const took = end.monotonic - start.monotonic;
         if (took > longestMs || Math.abs(end.wall - start.wall - took) > FRESH_MS) return;
         this.#emptyAt = end;
-        this.#emptiedBy = number;
-        if (number > this.#wantedAfter) this.wanted.closeUnsafe();
-        const progress = this.#progress;
-        this.#progress = Deferred.makeUnsafe();
-        Deferred.doneUnsafe(progress, Effect.void);
+        this.#lastEmptyPoll = number;
+        if (number >= this.#pollNeeded) this.flushWaiting.closeUnsafe();
+        const emptied = this.#emptied;
+        this.#emptied = Deferred.makeUnsafe();
+        Deferred.doneUnsafe(emptied, Effect.void);
       },
     };
   }
 
+  /** Waits until everything that Telegram holds now is stored. */
   readonly flush: Effect.Effect<void> = Effect.suspend(() => {
-    const after = this.#begun;
+    const nextPoll = this.#pollsBegun + 1;
     const wait: Effect.Effect<void> = Effect.suspend(() => {
-      if (this.#emptiedBy > after || this.#isFresh()) return Effect.void;
-      this.#wantedAfter = Math.max(this.#wantedAfter, after);
-      const progress = Deferred.await(this.#progress);
-      this.wanted.openUnsafe();
-      return Effect.andThen(progress, wait);
+      if (this.#lastEmptyPoll >= nextPoll || this.#isFresh()) return Effect.void;
+      this.#pollNeeded = Math.max(this.#pollNeeded, nextPoll);
+      const emptied = Deferred.await(this.#emptied);
+      this.flushWaiting.openUnsafe();
+      return Effect.andThen(emptied, wait);
     });
     return wait;
   });

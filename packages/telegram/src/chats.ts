@@ -1,4 +1,4 @@
-/** What a chat is called, and how the bot stands in it. */
+/** What a chat is called, and the bot's role in it. */
 import { Effect, Schema } from "effect";
 import type { Client } from "./client.ts";
 import { explain, type Failure } from "./errors.ts";
@@ -8,7 +8,7 @@ import { decoder, type Self } from "./payloads.ts";
 export interface Chat {
   readonly id: string;
   readonly name: string;
-  readonly standing: "private" | "admin" | "member" | "none";
+  readonly role: "private" | "admin" | "member" | "none";
   /** Why the bot cannot answer there, with the cure. */
   readonly problem?: string | undefined;
 }
@@ -35,8 +35,8 @@ export const lookUp = Effect.fnUntraced(
     const chat = yield* decodeChat(yield* client.call((api, signal) => api.getChat({ chat_id }, signal)));
     // A bot cannot ask for the name of a topic.
     const name = (chat.title ?? chat.first_name ?? chat_id) + (topic === undefined ? "" : `, topic ${topic}`);
-    const unusable = (problem: string): Chat => ({ id, name, standing: "none", problem });
-    if (chat.type === "private") return { id, name, standing: "private" };
+    const unusable = (problem: string): Chat => ({ id, name, role: "none", problem });
+    if (chat.type === "private") return { id, name, role: "private" };
     if (chat.type === "channel")
       return unusable("Posts in a channel have no author, so none is yours. Use a group.");
     if (topic !== undefined && !chat.is_forum)
@@ -45,20 +45,20 @@ export const lookUp = Effect.fnUntraced(
     const { status, is_member, can_send_messages } = yield* decodeMember(
       yield* client.call((api, signal) => api.getChatMember({ chat_id, user_id: self.id }, signal)),
     );
-    if (status === "administrator") return { id, name, standing: "admin" };
+    if (status === "administrator") return { id, name, role: "admin" };
     if (status === "left" || status === "kicked" || is_member === false)
       return unusable("The bot is not in that group. Add it.");
     const isMuted = can_send_messages === false || chat.permissions?.can_send_messages === false;
     const problem = isMuted
       ? "The bot may not send messages there. Allow it to, or make it an admin."
       : undefined;
-    return { id, name, standing: "member", problem };
+    return { id, name, role: "member", problem };
   },
   (looking, _client, _self, id) =>
     Effect.catchIf(
       looking,
       ({ status }) => status === 400 || status === 403,
       (failure) =>
-        Effect.succeed<Chat>({ id, name: `Chat ${id}`, standing: "none", problem: explain(failure).message }),
+        Effect.succeed<Chat>({ id, name: `Chat ${id}`, role: "none", problem: explain(failure).message }),
     ),
 );

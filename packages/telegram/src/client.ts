@@ -1,10 +1,10 @@
 /** The Bot API through grammY, one attempt a call, on connections that end with the scope. */
 import type { Credentials } from "@crumble/gateway/adapter";
+import { openPool, type Reading, type Response } from "@crumble/gateway/support/http";
 import { withoutToken } from "@crumble/gateway/transport-guard";
 import { Effect, Option, Predicate, Redacted, Schema, type Scope } from "effect";
 // The build for Node would bring an HTTP stack of its own, and sockets that nothing can close.
 import { Api, type ApiClientOptions, GrammyError, HttpError, type RawApi } from "grammy/web";
-import { openPool, type Reading, type Response } from "./client/pool.ts";
 import { Failure } from "./errors.ts";
 import { apiUrlOf } from "./settings.ts";
 

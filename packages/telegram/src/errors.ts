@@ -6,7 +6,7 @@ import { Data } from "effect";
 export class Failure extends Data.TaggedError("Failure")<{
   /** Left out when no answer came from the Bot API. */
   readonly status?: number | undefined;
-  /** Only this tells most refusals apart. */
+  /** Most refusals share status 400, and differ only in this text. */
   readonly description: string;
   readonly retryAfterMs?: number | undefined;
   readonly migratedTo?: number | undefined;
@@ -38,7 +38,7 @@ export const isOutage = ({ status }: Failure): boolean => status === undefined |
 export const isSecondPoller = ({ status, description }: Failure): boolean =>
   status === 409 && !/webhook/i.test(description);
 
-const wording = (failure: Failure): string => {
+const messageOf = (failure: Failure): string => {
   const { status, description, migratedTo } = failure;
   if (migratedTo !== undefined)
     return `That group has become a supergroup, with the new ID ${migratedTo}. Allow the new ID in place of the old.`;
@@ -67,7 +67,7 @@ const isPermanent = (failure: Failure): boolean =>
 export const explain = (failure: Failure): GatewayTransportError => {
   const { status, retryAfterMs, foreseen } = failure;
   return new GatewayTransportError({
-    message: wording(failure),
+    message: messageOf(failure),
     permanent: isPermanent(failure),
     status,
     retryAfterMs,

@@ -41,26 +41,26 @@ const checkDelivery = Effect.fnUntraced(function* (
 const checkPrivacy = (self: Self, allowed: ReadonlyArray<Chat>): Check => {
   const name = "Privacy mode";
   if (self.can_read_all_group_messages) return { name, result: "ok", detail: "It is off." };
-  const muffled = allowed.filter((chat) => chat.standing === "member").map((chat) => chat.name);
-  if (muffled.length === 0)
+  const affected = allowed.filter((chat) => chat.role === "member").map((chat) => chat.name);
+  if (affected.length === 0)
     return {
       name,
       result: "ok",
       detail: "It is on, which matters only in a group where the bot is not an admin.",
     };
-  const detail = `It is on, so in ${muffled.join(", ")} the bot gets only commands and replies. Make it an admin there. Or send /setprivacy to @BotFather, choose Disable, then remove the bot from the group and add it again.`;
+  const detail = `It is on, so in ${affected.join(", ")} the bot gets only commands and replies. Make it an admin there. Or send /setprivacy to @BotFather, choose Disable, then remove the bot from the group and add it again.`;
   return { name, result: "warning", detail, link: BOT_FATHER };
 };
 
-const checkChat = ({ name, standing, problem }: Chat, inviteUrl: string): Check => {
+const checkChat = ({ name, role, problem }: Chat, inviteUrl: string): Check => {
   if (problem) return { name, result: "failed", detail: problem, link: inviteUrl };
-  return standing === "private"
+  return role === "private"
     ? { name, result: "warning", detail: "This is a private chat, which only allowDirectMessages opens." }
     : { name, result: "ok", detail: "The bot can write there." };
 };
 
-const checkOwner = ({ id, name, standing }: Chat, chatUrl: string): Check =>
-  standing === "private"
+const checkOwner = ({ id, name, role }: Chat, chatUrl: string): Check =>
+  role === "private"
     ? { name: "Owner", result: "ok", detail: `The owner is ${name}.` }
     : {
         name: "Owner",
@@ -101,9 +101,9 @@ export const inspect = Effect.fnUntraced(
       account: `@${self.username}`,
       inviteUrl: self.can_join_groups === false ? undefined : inviteUrl,
       chatUrl,
-      ownerName: owner?.standing === "private" ? owner.name : undefined,
+      ownerName: owner?.role === "private" ? owner.name : undefined,
       channels: [...allowed, ...seen]
-        .filter(({ standing }) => standing === "member" || standing === "admin")
+        .filter(({ role }) => role === "member" || role === "admin")
         .map(({ id, name }) => ({ id, name })),
     };
   },

@@ -12,7 +12,7 @@ const LEADING_MENTION = /^\s*@(\w+)[,:]?\s*/;
 const topicOf = (message: Located): number | undefined =>
   message.is_topic_message ? message.message_thread_id : undefined;
 
-const placeOf = (
+const channelOf = (
   message: Located,
 ): Pick<GatewayMessage, "channelId" | "parentChannelId" | "isDirectMessage"> => {
   const { id, type } = message.chat;
@@ -81,7 +81,7 @@ export const normalize = (pieces: ReadonlyArray<Message>, self: Self): GatewayMe
   const replied = isReply ? first.reply_to_message : undefined;
 
   return {
-    ...placeOf(first),
+    ...channelOf(first),
     id: messageIdOf(self.id, first.message_id),
     ...(pieces.length > 1 && {
       otherIds: pieces.slice(1).map((piece) => messageIdOf(self.id, piece.message_id)),
@@ -101,7 +101,7 @@ export const normalize = (pieces: ReadonlyArray<Message>, self: Self): GatewayMe
 export const normalizePress = ({ id, from, message, data }: Press, self: Self): GatewayMessage | undefined =>
   message && data !== undefined && !from.is_bot
     ? {
-        ...placeOf(message),
+        ...channelOf(message),
         id: messageIdOf(self.id, `press-${id}`),
         senderId: String(from.id),
         text: data,

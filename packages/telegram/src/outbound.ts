@@ -20,7 +20,7 @@ const explained = Effect.mapError(explain);
 
 type Write = (text: string, parse_mode?: "HTML") => Effect.Effect<unknown, Failure>;
 
-/** A refused message was not shown, so the plain one is no repeat. */
+/** Falls back to plain text when Telegram refuses the HTML. A refused message was not shown, so none repeats. */
 const formatted = (text: string, write: Write, isLiteral = false): Effect.Effect<unknown, Failure> =>
   Effect.suspend(() => {
     const html = isLiteral ? literalHtml(text) : toHtml(text);
@@ -30,7 +30,7 @@ const formatted = (text: string, write: Write, isLiteral = false): Effect.Effect
       : Effect.catchIf(write(html, "HTML"), (failure) => isRefusedAs(failure, BAD_FORMATTING), plainly);
   });
 
-const unless =
+const ignoreRefusal =
   (reason: RegExp) =>
   (request: Effect.Effect<unknown, Failure>): Effect.Effect<unknown, Failure> =>
     Effect.catchIf(
@@ -72,12 +72,12 @@ export const makeOutbound = (client: Client, self: Self, pacer: Pacer): Omit<Gat
       const message_id = numberOf(self.id, messageId);
       if (!message_id)
         return yield* new Failure({ status: 400, description: "another bot sent that message" });
-      yield* pacer.spareTurn(chat_id);
+      yield* pacer.editTurn(chat_id);
       // Without `reply_markup`, an edit takes the buttons away.
       const target = { chat_id, message_id, link_preview_options: { is_disabled: true } };
       yield* formatted(markdown, (text, parse_mode) =>
         client.call((api, signal) => api.editMessageText({ ...target, text, parse_mode }, signal)),
-      ).pipe(unless(/not modified/i));
+      ).pipe(ignoreRefusal(/not modified/i));
     }, explained),
 
     remove: ({ channelId, messageId }) => {
@@ -86,7 +86,7 @@ export const makeOutbound = (client: Client, self: Self, pacer: Pacer): Omit<Gat
       if (!message_id) return Effect.void;
       return client
         .call((api, signal) => api.deleteMessage({ chat_id, message_id }, signal))
-        .pipe(unless(/message to delete not found/i), explained);
+        .pipe(ignoreRefusal(/message to delete not found/i), explained);
     },
 
     typing: {

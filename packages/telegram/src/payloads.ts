@@ -14,7 +14,7 @@ export const Self = Schema.Struct({
 export type Self = typeof Self.Type;
 
 const Sender = Schema.Struct({ id: Schema.Int, is_bot: Schema.Boolean });
-const stored = { file_id: Schema.String, file_size: optional(Schema.Finite) };
+const fileFields = { file_id: Schema.String, file_size: optional(Schema.Finite) };
 
 const located = {
   message_id: Schema.Int,
@@ -25,7 +25,7 @@ const located = {
 const Located = Schema.Struct(located);
 export type Located = typeof Located.Type;
 
-/** What a person can send and no bot can be given. An animation comes with a `document`, a live photo with a `photo`. */
+/** Kinds of message that the gateway cannot pass to a bot. An animation comes with a `document`, a live photo with a `photo`. */
 export const UNSUPPORTED = [
   "animation",
   "audio",
@@ -60,9 +60,9 @@ const Message = Schema.Struct({
   media_group_id: optional(Schema.String),
   text: optional(Schema.String),
   caption: optional(Schema.String),
-  photo: optional(Schema.Array(Schema.Struct({ ...stored, width: Schema.Int }))),
+  photo: optional(Schema.Array(Schema.Struct({ ...fileFields, width: Schema.Int }))),
   document: optional(
-    Schema.Struct({ ...stored, file_name: optional(Schema.String), mime_type: optional(Schema.String) }),
+    Schema.Struct({ ...fileFields, file_name: optional(Schema.String), mime_type: optional(Schema.String) }),
   ),
 });
 export type Message = typeof Message.Type & {
@@ -91,7 +91,7 @@ export interface Contents {
 const decodeContents = Schema.decodeUnknownOption(Contents);
 const decodeMessage = Schema.decodeUnknownOption(Message);
 
-/** What can be read of a message, if that includes its number and chat. It is enough to tell its sender so. */
+/** Keeps the readable fields of a damaged message. Its number and chat are enough to tell the sender about it. */
 const salvage = (message: unknown, now: number): Option.Option<Contents> => {
   const readable = Object.entries(Message.fields).flatMap(([key, field]) =>
     Predicate.hasProperty(message, key) && Schema.is(field)(message[key]) ? [[key, message[key]]] : [],

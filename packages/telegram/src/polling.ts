@@ -3,12 +3,11 @@
  * cursor: no offset is stored, and none is named beyond what the gateway has on disk.
  */
 import type { GatewayHost } from "@crumble/gateway/adapter";
-import { delayAfter } from "@crumble/gateway/support/schedules";
 import { elapsed } from "@crumble/gateway/support/time";
-import { Clock, Effect, Result, Schedule } from "effect";
+import { Clock, Duration, Effect, Result, Schedule } from "effect";
 import type { Backlog } from "./backlog.ts";
 import { type Client, within } from "./client.ts";
-import { explain, type Failure, isOutage, isSecondPoller } from "./errors.ts";
+import { explain, Failure, isOutage, isSecondPoller } from "./errors.ts";
 import type { Inbound } from "./inbound.ts";
 import { contentsOf, decoder, Updates } from "./payloads.ts";
 import { type Input, Unconfirmed, type Update } from "./unconfirmed.ts";
@@ -19,16 +18,18 @@ const POLL_SECONDS = 25;
 export const GRACE_SECONDS = 10;
 /** Before asking again for updates that Telegram still holds, which it would serve at once. */
 const PAUSE_MS = 600;
-/** Two pollers take turns, so a poll that works does not show that the other has gone. */
+/** A rival is another program that polls with the same token. The two take turns, so one good poll proves nothing. */
 const RIVAL_MEMORY_MS = 30_000;
 
 export const backoff: Schedule.Schedule<unknown> = Schedule.min([
   Schedule.exponential(PAUSE_MS),
   Schedule.spaced("15 seconds"),
 ]);
-/** From here on, the delay is at its longest. */
-const MAX_COUNTED_FAILURES = 6;
+const pollRetries = Schedule.modifyDelay(Schedule.setInputType<Failure>()(backoff), ({ input, duration }) =>
+  Effect.succeed(Math.max(Duration.toMillis(duration), input.retryAfterMs ?? 0)),
+);
 
+const isDeadToken = ({ status }: Failure): boolean => status === 401;
 const decodeUpdates = decoder(Updates);
 
 const getUpdates = Effect.fnUntraced(function* (
@@ -82,74 +83,69 @@ export const poll = Effect.fnUntraced(function* (
   const unconfirmed = new Unconfirmed();
   let offset: number | undefined;
   let isBacklog = true;
-  let status: "down" | "troubled" | "well" = "down";
+  /** `refused` means that Telegram can be reached, but answers polls with an error. */
+  let status: "unreachable" | "refused" | "working" = "unreachable";
   let rivalUntil = -Infinity;
-  /** A poll that was given up can still reach Telegram after the next one, and end that as a rival would. */
-  let ownPollUntil = -Infinity;
-  let failures = 0;
+  /** A poll that we abandoned can still reach Telegram after the next one, and cause a conflict as a rival would. */
+  let abandonedUntil = -Infinity;
 
-  const backOff = (atLeast = 0): Effect.Effect<void> =>
-    Effect.flatMap(delayAfter(backoff, Math.min(++failures, MAX_COUNTED_FAILURES)), (delay) =>
-      Effect.sleep(Math.max(delay, atLeast)),
-    );
+  const onFailure = Effect.fnUntraced(function* (failure: Failure): Effect.fn.Return<void, Failure> {
+    if (isDeadToken(failure)) return yield* failure;
+    if (isSecondPoller(failure) && elapsed(clock) < abandonedUntil) {
+      // Only one conflict is overlooked. A real rival will cause another.
+      abandonedUntil = -Infinity;
+      return yield* pollOnce;
+    }
+    if (isSecondPoller(failure)) rivalUntil = elapsed(clock) + RIVAL_MEMORY_MS;
+    // A refusal shows that Telegram is there, so answers can go out.
+    if (status === "unreachable" && !isOutage(failure)) yield* host.onStatus("connected");
+    status = isOutage(failure) ? "unreachable" : "refused";
+    yield* host.onStatus(isOutage(failure) ? "disconnected" : "error", explain(failure));
+    // After a quiet week Telegram numbers its updates anew, and an old offset would discard them.
+    offset = undefined;
+    return yield* failure;
+  });
 
-  for (;;) {
+  const pollOnce: Effect.Effect<void, Failure> = Effect.gen(function* () {
     const startedAt = elapsed(clock);
     const hasRival = startedAt < rivalUntil;
-    // While there is something to find out, an empty answer is news too. Only a poll that waits meets a rival.
-    const isUrgent: boolean =
-      isBacklog || status === "down" || (!hasRival && (status === "troubled" || backlog.wanted.isOpen()));
+    const isRecovering = status === "unreachable" || (status === "refused" && !hasRival);
+    // An urgent poll does not wait for updates, because even an empty answer tells us something.
+    // With a rival about, polls do wait: only a waiting poll shows whether the rival is still there.
+    const isUrgent = isBacklog || isRecovering || (!hasRival && backlog.flushWaiting.isOpen());
     const timeout = isUrgent ? 0 : POLL_SECONDS;
     const progress = backlog.begin((timeout + GRACE_SECONDS) * 1000);
     const request = Effect.result(getUpdates(client, offset, timeout, isBacklog));
-    const cutShort = hasRival
-      ? Effect.delay(backlog.wanted.await, rivalUntil - startedAt)
-      : backlog.wanted.await;
-    const served: Result.Result<ReadonlyArray<Update>, Failure> | void = yield* isUrgent
+    const flushed = backlog.flushWaiting.await;
+    const served = yield* isUrgent
       ? request
-      : Effect.raceFirst(request, cutShort);
+      : Effect.raceFirst(request, hasRival ? Effect.delay(flushed, rivalUntil - startedAt) : flushed);
     if (!served) {
-      ownPollUntil = elapsed(clock) + GRACE_SECONDS * 1000;
-      continue;
+      abandonedUntil = elapsed(clock) + GRACE_SECONDS * 1000;
+      return yield* pollOnce;
     }
     progress.returned();
+    if (Result.isFailure(served)) return yield* onFailure(served.failure);
 
-    if (Result.isFailure(served)) {
-      const failure: Failure = served.failure;
-      const error = explain(failure);
-      if (failure.status === 401) return yield* host.onInvalidated(error);
-      if (isSecondPoller(failure) && elapsed(clock) < ownPollUntil) {
-        // A real rival comes back.
-        ownPollUntil = -Infinity;
-        continue;
-      }
-      if (isSecondPoller(failure)) rivalUntil = elapsed(clock) + RIVAL_MEMORY_MS;
-      // A refusal shows that Telegram is there, so answers can go out.
-      if (status === "down" && !isOutage(failure)) yield* host.onStatus("connected");
-      status = isOutage(failure) ? "down" : "troubled";
-      yield* host.onStatus(status === "down" ? "disconnected" : "error", error);
-      // After a quiet week Telegram numbers its updates anew, and an old offset would discard them.
-      offset = undefined;
-      yield* backOff(failure.retryAfterMs);
-      continue;
-    }
-
-    if (status === "down" || (status === "troubled" && !hasRival)) {
-      status = "well";
+    if (isRecovering) {
+      status = "working";
       yield* host.onStatus("connected");
     }
     const isLastBatch = served.success.length < BATCH_SIZE;
     if (isLastBatch) isBacklog = false;
     const isTaken = yield* store(inbound, unconfirmed, unconfirmed.receive(served.success));
     offset = unconfirmed.offset;
-    if (!isTaken) yield* backOff();
-    else {
-      failures = 0;
-      // What a rival takes is never seen here.
-      if (isLastBatch && unconfirmed.isAllStored && !hasRival) progress.emptied();
-      // A proxy that does not let a poll wait must not cause a busy loop.
-      const isHasty = !isUrgent && served.success.length === 0 && elapsed(clock) - startedAt < PAUSE_MS;
-      if (isHasty || !unconfirmed.isAllStored) yield* Effect.sleep(PAUSE_MS);
-    }
-  }
+    if (!isTaken) return yield* new Failure({ description: "an update could not be stored" });
+    // A rival may have taken updates that we never saw.
+    if (isLastBatch && unconfirmed.isAllStored && !hasRival) progress.emptied();
+    // A proxy that does not let a poll wait must not cause a busy loop.
+    const endedEarly = !isUrgent && served.success.length === 0 && elapsed(clock) - startedAt < PAUSE_MS;
+    if (endedEarly || !unconfirmed.isAllStored) yield* Effect.sleep(PAUSE_MS);
+  });
+
+  yield* pollOnce.pipe(
+    Effect.retry({ schedule: pollRetries, until: isDeadToken }),
+    Effect.forever({ disableYield: true }),
+    Effect.catch((failure) => host.onInvalidated(explain(failure))),
+  );
 });

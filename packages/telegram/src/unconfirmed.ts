@@ -44,7 +44,7 @@ export class Unconfirmed {
     return this.#updates.every((update) => this.#stored.has(update));
   }
 
-  /** Confirms what is stored, short of cutting an album in two: after a crash, the rest would pass for a new one. */
+  /** Confirms what is stored, but never half an album: after a crash, the other half would look like a new one. */
   get offset(): number | undefined {
     let offset: number | undefined;
     for (const album of [...Map.groupBy(this.#updates, albumOf).values()].toReversed()) {

@@ -220,12 +220,12 @@ describe("pacing", () => {
 
   it.effect("hands a long wait back, holds up no other chat, and lets no edit use up the burst", () =>
     Effect.gen(function* () {
-      const { turn, spareTurn } = yield* makePacer;
+      const { turn, editTurn } = yield* makePacer;
       for (let count = 0; count < 6; count++) yield* Effect.forkChild(turn("-1"), { startImmediately: true });
       expect(yield* Effect.flip(turn("-1"))).toMatchObject({ foreseen: "channel", retryAfterMs: 8000 });
       yield* TestClock.adjust("1 second");
-      yield* spareTurn("-2");
-      yield* Effect.forkChild(Effect.forever(spareTurn("-2")), { startImmediately: true });
+      yield* editTurn("-2");
+      yield* Effect.forkChild(Effect.forever(editTurn("-2")), { startImmediately: true });
       for (let count = 0; count < 4; count++) yield* turn("-2");
     }),
   );

@@ -27,14 +27,14 @@ const NEEDS: Readonly<Record<number, ReadonlyArray<Permission>>> = {
 const list = new Intl.ListFormat("en-GB");
 const nameOf = (channel: NamedChannel): string => `#${channel.name ?? channel.id}`;
 
-/** Those in which the bot would see a message. Voice channels work too, but few would look for them here. */
+/** The channels to offer in set-up: those in which the bot would see a message. Voice channels are left out as clutter. */
 export const choices = (server: Server): Inspection["channels"] =>
   server.channels
     .filter((channel) => channel.type in NEEDS && NEEDS[channel.type] !== IN_VOICE)
     .filter((channel) => server.allows(channel, "View Channel"))
     .map((channel) => ({ id: channel.id, name: nameOf(channel), group: server.name }));
 
-const judge = (channel: NamedChannel, holder: NamedChannel, server: Server): Check => {
+const checkPermissions = (channel: NamedChannel, holder: NamedChannel, server: Server): Check => {
   const name = `Channel ${nameOf(channel)}`;
   const needs = isThread(channel.type) ? IN_THREADS : NEEDS[channel.type];
   if (!needs) {
@@ -65,7 +65,7 @@ export const checkChannels = Effect.fnUntraced(function* (
     servers.flatMap((server) => server.channels.map((channel) => [channel.id, { channel, server }] as const)),
   );
 
-  // One list a server is worth asking for only when that is fewer requests than one a thread.
+  // Lists each server's threads only when that takes fewer requests than asking for each thread.
   const threads = new Map<string, NamedChannel>();
   if (channelIds.filter((id) => !listed.has(id)).length > servers.length) {
     for (const server of servers) {
@@ -80,7 +80,7 @@ export const checkChannels = Effect.fnUntraced(function* (
       threads.get(id) ??
       (SNOWFLAKE.test(id) ? yield* orAbsent(get(`/channels/${id}`, NamedChannel)) : undefined);
     const holder = channel && listed.get((isThread(channel.type) && channel.parent_id) || id);
-    if (holder) return judge(channel, holder.channel, holder.server);
+    if (holder) return checkPermissions(channel, holder.channel, holder.server);
 
     const name = `Channel ${id}`;
     const server = servers.find((candidate) => candidate.id === id);

@@ -47,7 +47,7 @@ const checkLogins = (limit: SessionLimit): Check => {
     : { name, result: "warning", detail: rationed(limit.remaining, waitMs) };
 };
 
-const stolenButtons = ({ id }: Application): Check => ({
+const warnOfEndpoint = ({ id }: Application): Check => ({
   name: "Interactions Endpoint URL",
   result: "warning",
   detail:
@@ -83,7 +83,7 @@ export const inspect = Effect.fnUntraced(function* (
       checkServers(guilds, inviteUrl),
       ...(ownerId === "" ? [] : [checkOwner(ownerId, owner)]),
       ...(yield* checkChannels(get, servers, channelIds, inviteUrl)),
-      ...(application.interactions_endpoint_url ? [stolenButtons(application)] : []),
+      ...(application.interactions_endpoint_url ? [warnOfEndpoint(application)] : []),
       checkLogins(gateway.session_start_limit),
     ],
     account: bot.username,

@@ -1,9 +1,7 @@
-/** Makes the SDK's REST client try once, own up to rate limits, and let go of its sockets. */
+/** Makes the SDK's REST client try once, report rate limits instead of waiting, and close its sockets. */
 import { STATUS_CODES } from "node:http";
 import {
   DiscordAPIError,
-  DiscordjsError,
-  DiscordjsErrorCodes,
   HTTPError,
   type InternalRequest,
   type RateLimitData,
@@ -12,12 +10,13 @@ import {
   REST,
   RESTEvents,
   type RESTOptions,
-} from "discord.js";
-import { Effect, Option, Predicate, Schema, type Scope } from "effect";
+} from "@discordjs/rest";
+import { Effect, Option, Predicate, Redacted, Schema, type Scope } from "effect";
 import { Agent, type Dispatcher, util } from "undici";
-import { Failure, type Request } from "../client.ts";
+import { type ClientOptions, Failure, type Request, type Requester } from "../client.ts";
+import { makePacer } from "../pacer.ts";
 
-/** The gateway sets the deadline. The SDK insists on having one too. */
+/** The gateway sets the deadline. The SDK needs one too, so it gets one that is far longer. */
 const BACKSTOP_MS = 10 * 60_000;
 /** For a 429 that does not say how long to wait. */
 export const DEFAULT_WAIT_MS = 5000;
@@ -35,7 +34,7 @@ const toResponse = (status: number, fields: Record<string, unknown>, bytes: Buff
     status,
     statusText: STATUS_CODES[status] ?? "",
     ok: status >= 200 && status < 300,
-    // The SDK uses no more of it, and a real one throws on a header that it finds invalid.
+    // The SDK uses only these two methods, and a real `Headers` throws on a value that it finds invalid.
     headers: { get, has: (name: string) => get(name) !== null } as ResponseLike["headers"],
     body: null,
     bodyUsed: true,
@@ -48,6 +47,7 @@ const toResponse = (status: number, fields: Record<string, unknown>, bytes: Buff
 /**
  * Reads each body to its end. The SDK's own version leaves some unread, which pins their sockets and ends the
  * process with an uncaught error when one closes. It also pays for a stream that nothing needs.
+ * Effect's `HttpClient` on undici took two to three times this function's CPU for a request on loopback.
  */
 const requestThrough =
   (agent: Agent): RESTOptions["makeRequest"] =>
@@ -69,8 +69,6 @@ const requestThrough =
       );
     });
 
-const DEAD_TOKEN = Failure.Refused({ status: 401, detail: "Unauthorized" });
-
 export const toFailure = (error: unknown): Failure => {
   if (Failure.$is("Limited")(error)) return error;
   if (error instanceof DiscordAPIError) {
@@ -83,17 +81,17 @@ export const toFailure = (error: unknown): Failure => {
     });
   }
   if (error instanceof HTTPError) return Failure.Refused({ status: error.status, detail: error.message });
-  if (error instanceof DiscordjsError && error.code === DiscordjsErrorCodes.TokenInvalid) return DEAD_TOKEN;
   if (!(error instanceof Error)) return Failure.Unreachable({ detail: "unknown error" });
-  // After a 401 the SDK forgets its token, and from then on says only the first of these.
-  if (/^Expected token to be set|^invalid Authorization header/i.test(error.message)) return DEAD_TOKEN;
+  // The SDK forgets its token after a 401, and undici refuses to send one that is malformed.
+  if (/^Expected token to be set|^invalid Authorization header/i.test(error.message))
+    return Failure.Refused({ status: 401, detail: "Unauthorized" });
   // Failing on several addresses gives an error with a code and no message.
   return Failure.Unreachable({
     detail: error.message || ("code" in error ? String(error.code) : error.name),
   });
 };
 
-export const toRequest = (
+const toRequest = (
   { method, path, query, body, file, lane }: Request,
   signal: AbortSignal,
 ): InternalRequest => ({
@@ -106,26 +104,20 @@ export const toRequest = (
   signal,
 });
 
-export type Call = <A>(call: (signal: AbortSignal) => Promise<A>) => Effect.Effect<A, Failure>;
+/** A token is often copied with the prefix that it has in a header. */
+export const bareToken = ({ token }: ClientOptions): string =>
+  Redacted.value(token).replace(/^(Bot|Bearer)\s*/i, "");
 
-export interface Rest {
-  readonly options: Partial<RESTOptions>;
-  readonly agent: Agent;
-  /** A new REST client, without a token, that needs no closing. */
-  readonly standalone: () => REST;
-  /** Takes the REST client that was built from `options`, and gives the way to call it. */
-  readonly attach: (rest: REST) => Call;
-}
-
-export const makeRest = Effect.fnUntraced(function* (
-  api: string,
-): Effect.fn.Return<Rest, never, Scope.Scope> {
+export const openRest = Effect.fnUntraced(function* (
+  options: ClientOptions,
+): Effect.fn.Return<Requester, never, Scope.Scope> {
+  const pace = yield* makePacer(options.requestsPerSecond);
   // The process-wide pool would keep this connection's sockets open after it.
   const agent = yield* Effect.acquireRelease(
     Effect.sync(() => new Agent()),
     (pool) => Effect.promise(() => pool.destroy()),
   );
-  // The SDK rejects alike for a 429 and for an empty bucket, but announces only the latter.
+  // The SDK rejects alike for a 429 and for an empty bucket, but emits an event only for the latter.
   const announced = new WeakSet<RateLimitData>();
 
   const rejectOnRateLimit = (limit: RateLimitData): Promise<never> => {
@@ -136,9 +128,8 @@ export const makeRest = Effect.fnUntraced(function* (
     );
   };
 
-  const options: Partial<RESTOptions> = {
-    api,
-    agent,
+  const restOptions: Partial<RESTOptions> = {
+    api: options.apiUrl,
     makeRequest: requestThrough(agent),
     rejectOnRateLimit,
     retries: 0,
@@ -146,15 +137,22 @@ export const makeRest = Effect.fnUntraced(function* (
     // The pacer does this count.
     globalRequestsPerSecond: Infinity,
   };
+  const shared = new REST(restOptions).setToken(bareToken(options));
+  shared.on(RESTEvents.RateLimited, (limit) => void announced.add(limit));
+  yield* Effect.addFinalizer(() =>
+    Effect.sync(() => {
+      shared.clearHashSweeper();
+      shared.clearHandlerSweeper();
+    }),
+  );
 
-  return {
-    options,
-    agent,
-    // The sweepers' timers would keep it in memory for good.
-    standalone: () => new REST({ ...options, hashSweepInterval: 0, handlerSweepInterval: 0 }),
-    attach: (rest) => {
-      rest.on(RESTEvents.RateLimited, (limit) => void announced.add(limit));
-      return (call) => Effect.tryPromise({ try: call, catch: toFailure });
-    },
-  };
+  const call = (rest: REST, request: Request): Effect.Effect<unknown, Failure> =>
+    Effect.tryPromise({ try: (signal) => rest.request(toRequest(request, signal)), catch: toFailure });
+
+  return (request) =>
+    request.lane === "interaction"
+      ? // The shared client would apply the global limit, and keep a queue named after the interaction's token.
+        // This one has no sweepers, whose timers would keep it in memory.
+        call(new REST({ ...restOptions, hashSweepInterval: 0, handlerSweepInterval: 0 }), request)
+      : pace(call(shared, request), request.lane === "background");
 });

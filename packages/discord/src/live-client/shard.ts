@@ -1,146 +1,118 @@
 /**
- * Gives the SDK's shard deadlines, and makes it safe to drop or close at any moment. The SDK still beats, resumes
- * and reconnects.
- *
- * Left alone, it waits for ever for an answer to a resume and 30 s for a dead peer's goodbye, reconnects twice when
- * dropped during a wait, and throws from places where nothing can catch it. It has no options for these, so its
- * private methods are wrapped here, which is why its version is pinned.
+ * One gateway socket, from opening to closing. The SDK's shard speaks the protocol and sends the heartbeats. This
+ * gives each step a deadline, and stops the shard from reconnecting, which it would do for ever with no backoff.
  */
-import type { EventEmitter } from "node:events";
-import { Effect, FiberHandle, type Scope } from "effect";
-import type { WebSocket } from "ws";
-import { Failure } from "../client.ts";
+import {
+  type IContextFetchingStrategy,
+  type WebSocketShardDestroyOptions,
+  WebSocketShardDestroyRecovery,
+  WebSocketShardEvents,
+} from "@discordjs/ws";
+import { Deferred, Effect, Exit, FiberHandle, type Scope } from "effect";
+import { ClientEvent, Failure } from "../client.ts";
+import { PatchedShard } from "./patched-shard.ts";
 import { toFailure } from "./rest.ts";
-
-/** discord.js hides the enums of these values and event names behind its own. */
-const RECOVER = { newSession: 0, resume: 1 };
-const IDLE = 0;
-
-export interface Shard extends EventEmitter<{
-  dispatch: [{ readonly data: { readonly t: string; readonly d: unknown } }];
-  hello: [];
-  ready: [];
-  resumed: [];
-  heartbeat: [];
-  closed: [{ readonly code: number }];
-  error: [{ readonly error: Error }];
-}> {
-  readonly status: number;
-  readonly connection: WebSocket | null;
-  internalConnect: () => Promise<void>;
-  resume: (session: unknown) => Promise<void>;
-  heartbeat: (requested?: boolean) => Promise<void>;
-  onMessage: (data: unknown, isBinary: boolean) => Promise<void>;
-  destroy: (options?: { readonly code?: number; readonly recover?: number }) => Promise<void>;
-}
 
 const DEADLINE_MS = { hello: 10_000, login: 15_000, resume: 10_000, heartbeat: 10_000 };
 type Step = keyof typeof DEADLINE_MS;
 
+const OP = { heartbeat: 1, resume: 6 };
 const CONNECTION_CUT = 1006;
+const FATAL_CLOSE_CODES = new Set([4004, 4010, 4011, 4012, 4013, 4014]);
 const GOODBYE_DEADLINE = "1 second";
 
+/** What the next socket has to do. */
+export type Recovery = "resume" | "new session";
+
 export interface ShardHooks {
-  /** Each socket waits for this. */
-  readonly beforeSocket: () => Promise<void>;
-  /** The socket is gone, and the SDK will get another. */
-  readonly onDropped: (sessionIsOver: boolean) => void;
-  readonly onTrouble: (failure: Failure) => void;
+  readonly emit: (event: ClientEvent) => void;
+  /** Discord has accepted the login or the resume. */
+  readonly onReady: () => void;
+  /** Whether a socket error should end the connection, instead of leading to another socket. */
+  readonly isErrorFatal: () => boolean;
 }
 
-/** Stops the SDK at whatever step awaits it. It holds no timer, so the whole client can be collected. */
-export const never = (): Promise<never> => new Promise(() => {});
+/** Succeeds when the socket is lost, and fails when another one would not help. */
+export const runShard = Effect.fnUntraced(function* (
+  strategy: IContextFetchingStrategy,
+  { emit, onReady, isErrorFatal }: ShardHooks,
+): Effect.fn.Return<Recovery, Failure, Scope.Scope> {
+  const ended = yield* Deferred.make<Recovery, Failure>();
+  const end = (exit: Exit.Exit<Recovery, Failure>): boolean => Deferred.doneUnsafe(ended, exit);
+  const giveUp = (failure: Failure, recovery: Recovery = "resume"): void => {
+    if (end(Exit.succeed(recovery))) emit(ClientEvent.Trouble({ failure }));
+  };
+  const setTimer = yield* FiberHandle.makeRuntime<never>();
+  let awaited: Step | undefined;
 
-const ignore = (): void => {};
+  /** Replaces the deadline. Without a step, it only clears it. */
+  const expect = (step?: Step): void => {
+    awaited = step;
+    if (!step) return void setTimer(Effect.void);
+    const waitedMs = DEADLINE_MS[step];
+    // A resume that got no answer would get none the next time either.
+    const recovery = step === "resume" ? "new session" : "resume";
+    const expire = Effect.sync(() => giveUp(Failure.Silent({ step, waitedMs }), recovery));
+    setTimer(Effect.delay(expire, waitedMs));
+  };
 
-/** Gives the way to take charge of a shard, which is then closed with the scope. */
-export const makeShardKeeper = Effect.fnUntraced(function* (
-  hooks: ShardHooks,
-): Effect.fn.Return<(shard: Shard) => void, never, Scope.Scope> {
-  let close: Effect.Effect<void> = Effect.void;
-  yield* Effect.addFinalizer(() => close);
-  const watch = yield* FiberHandle.makeRuntime<never>();
+  class Shard extends PatchedShard {
+    override send(payload: Parameters<PatchedShard["send"]>[0]): Promise<void> {
+      if (payload.op === OP.resume) expect("resume");
+      if (payload.op === OP.heartbeat && !awaited) expect("heartbeat");
+      return super.send(payload);
+    }
 
-  return (shard) => {
-    const sdk = {
-      connect: shard.internalConnect.bind(shard),
-      resume: shard.resume.bind(shard),
-      heartbeat: shard.heartbeat.bind(shard),
-      onMessage: shard.onMessage.bind(shard),
-      destroy: shard.destroy.bind(shard),
-    };
-    let socket: "none" | "opening" | "greeted" | "closed" = "none";
-    let awaited: Step | undefined;
+    /** The SDK calls this to reconnect. The promise never settles, so the SDK goes no further. */
+    override destroy({ code, recover }: WebSocketShardDestroyOptions = {}): Promise<void> {
+      // The SDK also asks for a new session after a network fault, which would lose the messages sent meanwhile.
+      const isNetworkFault = awaited === "hello" || code === CONNECTION_CUT;
+      const isSessionOver = recover === WebSocketShardDestroyRecovery.Reconnect && !isNetworkFault;
+      end(Exit.succeed(isSessionOver ? "new session" : "resume"));
+      return new Promise(() => {});
+    }
 
-    const giveUp = (failure: Failure, recover: number = RECOVER.resume): void => {
-      if (socket === "closed") return;
-      hooks.onTrouble(failure);
-      void shard.destroy({ recover });
-    };
-    const onThrown = (error: unknown): void => giveUp(toFailure(error));
+    close(): Promise<void> {
+      return super.destroy();
+    }
+  }
 
-    const expect = (step: Step | undefined): void => {
-      awaited = step;
-      if (!step) return void watch(Effect.void);
-      const waitedMs = DEADLINE_MS[step];
-      // A resume that got no answer would get none the next time either.
-      const recover = step === "resume" ? RECOVER.newSession : RECOVER.resume;
-      const expire = Effect.sync(() => giveUp(Failure.Silent({ step, waitedMs }), recover));
-      watch(Effect.delay(expire, waitedMs));
-    };
+  const shard = new Shard(strategy, (error) => giveUp(toFailure(error)));
+  shard
+    .on(WebSocketShardEvents.Hello, () => expect("login"))
+    .on(WebSocketShardEvents.HeartbeatComplete, () => awaited === "heartbeat" && expect())
+    .on(WebSocketShardEvents.Dispatch, ({ data }) => {
+      if (data.t === "READY" || data.t === "RESUMED") {
+        expect();
+        onReady();
+      }
+      emit(ClientEvent.Dispatch({ type: data.t, data: data.d }));
+    })
+    .on(WebSocketShardEvents.Error, ({ error }) => {
+      // Cutting a socket that is still connecting causes an error too.
+      if (Deferred.isDoneUnsafe(ended)) return;
+      emit(ClientEvent.Trouble({ failure: toFailure(error) }));
+      if (isErrorFatal()) end(Exit.fail(toFailure(error)));
+    })
+    .on(WebSocketShardEvents.Closed, ({ code }) => {
+      if (FATAL_CLOSE_CODES.has(code)) end(Exit.fail(Failure.Closed({ code })));
+    });
 
-    shard.internalConnect = async () => {
-      await hooks.beforeSocket();
-      if (socket === "closed") return;
-      socket = "opening";
-      expect("hello");
-      await sdk.connect().catch(onThrown);
-    };
-    shard.resume = (session) => {
-      expect("resume");
-      return sdk.resume(session);
-    };
-    shard.heartbeat = (requested) => {
-      if (!awaited) expect("heartbeat");
-      return sdk.heartbeat(requested);
-    };
-    shard.onMessage = (data, isBinary) => sdk.onMessage(data, isBinary).catch(onThrown);
-    shard.destroy = async ({ code, recover } = {}) => {
-      if (socket === "none" || socket === "closed") return;
-      // The SDK also wants a new session when the network fails, which would lose what was written meanwhile.
-      const sessionIsOver = recover === RECOVER.newSession && socket === "greeted" && code !== CONNECTION_CUT;
-      socket = "none";
-      expect(undefined);
-      // Cutting the connection leaves the session open, and needs no answer.
-      shard.connection?.off("error", ignore).on("error", ignore).terminate();
-      if (recover === undefined) return sdk.destroy();
-      hooks.onDropped(sessionIsOver);
-      // When it could not even make a socket, the SDK sees nothing to recover from.
-      return shard.status === IDLE ? shard.internalConnect() : sdk.destroy({ recover: RECOVER.resume });
-    };
-
-    shard
-      .on("hello", () => {
-        socket = "greeted";
-        expect("login");
-      })
-      .on("ready", () => expect(undefined))
-      .on("resumed", () => expect(undefined))
-      .on("heartbeat", () => {
-        if (awaited === "heartbeat") expect(undefined);
-      })
-      .on("error", ({ error }) => hooks.onTrouble(toFailure(error)));
-
-    close = Effect.gen(function* () {
-      socket = "closed";
-      // The SDK may be a promise away from making a socket.
+  yield* Effect.addFinalizer(
+    Effect.fnUntraced(function* (exit) {
+      // The SDK makes its socket one promise after `connect`, so there may be none to close yet.
       yield* Effect.yieldNow;
-      const connection = shard.connection?.on("error", ignore);
+      // A lost socket is cut, which keeps the session. Any other says goodbye, which ends it.
+      if (Exit.isSuccess(exit)) shard.terminate();
       yield* Effect.timeoutOption(
-        Effect.promise(() => sdk.destroy()),
+        Effect.promise(() => shard.close()),
         GOODBYE_DEADLINE,
       );
-      connection?.terminate();
-    });
-  };
-});
+      shard.terminate();
+    }),
+  );
+  expect("hello");
+  // It rejects with what the listener for errors has already been given.
+  shard.connect().catch(() => {});
+  return yield* Deferred.await(ended);
+}, Effect.scoped);

@@ -7,9 +7,7 @@
  *     const answer = await discord.nextSent();  // answer.replyTo === question.id
  *     await discord.stop();
  */
-import { once } from "node:events";
-import { createServer } from "node:http";
-import type { AddressInfo, Socket } from "node:net";
+import { startLoopback } from "@crumble/gateway/testing/loopback";
 import { type Attachments, makeAttachments } from "./simulator/attachments.ts";
 import { makeListener } from "./simulator/http.ts";
 import { type Actor, makeInteractions } from "./simulator/interactions.ts";
@@ -103,41 +101,15 @@ export const startSimulator = async (options: SimulatorOptions = {}): Promise<Si
     counts: { upgrades: 0, identifies: 0, resumes: 0, rateLimited: 0 },
   };
 
-  const waiters = new Set<() => void>();
-  const changed = (): void => waiters.forEach((check) => check());
-  const waitFor = <A>(probe: () => A | false | undefined): Promise<A> =>
-    new Promise((resolve) => {
-      const check = (): void => {
-        const value = probe();
-        if (!value) return;
-        waiters.delete(check);
-        resolve(value);
-      };
-      waiters.add(check);
-      check();
-    });
-
-  const server = createServer({ keepAliveTimeout: 120_000 }).listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const address = `127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const { server, address, sockets, changed, waitFor, stop } = await startLoopback();
   const world = new World(channels);
   const { upgrade, ...sessions } = makeSessions(state, world, `ws://${address}`, changed);
   const messages = makeMessages(state, world, sessions.dispatch);
   const attachments = makeAttachments(world, `http://${address}`);
   const interactions = makeInteractions(world, sessions.dispatch);
   const route = makeRoutes(state, world, { messages, attachments, interactions }, `ws://${address}`);
-  const sockets = new Set<Socket>();
   server.on("request", makeListener(state, route, changed));
   server.on("upgrade", upgrade);
-  server.on("connection", (socket) => {
-    sockets.add(socket);
-    socket.on("error", () => socket.destroy());
-    socket.on("close", () => {
-      sockets.delete(socket);
-      changed();
-    });
-    changed();
-  });
 
   const replay = (message: Message): void => sessions.dispatch("MESSAGE_CREATE", world.asEvent(message));
   let taken = 0;
@@ -172,17 +144,14 @@ export const startSimulator = async (options: SimulatorOptions = {}): Promise<Si
     addForum: () => world.addForum().id,
     editChannel: (id, fields) => world.editChannel(id, fields),
     rolePermissions: world.rolePermissions,
-    sockets: () => sockets.size,
+    sockets,
     waitFor,
     connected: async () => void (await waitFor(() => sessions.live() > 0)),
     nextSent: () => {
       const index = taken++;
       return waitFor(() => state.everSent[index]);
     },
-    stop: async () => {
-      for (const socket of sockets) socket.destroy();
-      await new Promise((resolve) => server.close(resolve));
-    },
+    stop,
   };
   return Object.assign(state, actions);
 };

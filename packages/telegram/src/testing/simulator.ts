@@ -1,7 +1,5 @@
 /** Telegram's Bot API on 127.0.0.1, for tests and benchmarks. */
-import { once } from "node:events";
-import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
+import { startLoopback } from "@crumble/gateway/testing/loopback";
 import { Messages } from "./simulator/messages.ts";
 import { serve } from "./simulator/server.ts";
 import type { Chat, Fields, Sent, State } from "./simulator/state.ts";
@@ -105,33 +103,11 @@ export const startSimulator = async ({
   };
   const queue = makeUpdateQueue(state);
   const messages = new Messages(state, rateLimits);
-  const probes = new Set<() => void>();
-  const onChange = (): void => probes.forEach((probe) => probe());
-  let sockets = 0;
   let presses = 0;
   let taken = 0;
 
-  const server = createServer({ keepAliveTimeout: 60_000 }, serve(state, messages, queue, onChange));
-  server.on("connection", (socket) => {
-    sockets++;
-    socket.once("close", () => {
-      sockets--;
-      onChange();
-    });
-  });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-
-  const waitFor: Simulator["waitFor"] = (probe) =>
-    new Promise((resolve) => {
-      const check = (): void => {
-        const found = probe();
-        if (!found) return;
-        probes.delete(check);
-        resolve(found);
-      };
-      probes.add(check);
-      check();
-    });
+  const { server, address, sockets, changed, waitFor, stop } = await startLoopback();
+  server.on("request", serve(state, messages, queue, changed));
 
   const say: Simulator["say"] = (
     text,
@@ -148,7 +124,7 @@ export const startSimulator = async ({
   };
 
   const controls: Omit<Simulator, keyof State> = {
-    apiUrl: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    apiUrl: `http://${address}`,
     ids,
     say,
     waitFor,
@@ -179,13 +155,9 @@ export const startSimulator = async ({
       const index = taken++;
       return waitFor(() => state.sent[index]);
     },
-    live: () => sockets,
+    live: sockets,
     drop: () => server.closeAllConnections(),
-    stop: async () => {
-      server.close();
-      server.closeAllConnections();
-      await waitFor(() => sockets === 0);
-    },
+    stop,
   };
   return Object.assign(state, controls);
 };

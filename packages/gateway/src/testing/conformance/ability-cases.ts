@@ -80,11 +80,11 @@ export const detectedCases: ReadonlyArray<Case> = [
       if (!trial.connection.flushBacklog) return;
       await trial.close();
       await trial.harness.say({ text: "while away" });
-      trial.disk.closeUnsafe();
+      trial.canStore.closeUnsafe();
       await trial.connect();
       const flush = trial.run(trial.member("flushBacklog"));
       const early = Promise.race([flush.then(() => true), trial.heard("while away").then(() => turn(false))]);
-      const endedEarly = await early.finally(() => trial.disk.openUnsafe());
+      const endedEarly = await early.finally(() => trial.canStore.openUnsafe());
       ok(!endedEarly, "It ends before the backlog is stored.");
       await flush;
     },

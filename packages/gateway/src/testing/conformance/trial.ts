@@ -22,8 +22,8 @@ export interface Case {
   readonly run: (trial: Trial) => Promise<void>;
 }
 
-/** Looks are counted, not timed, so that a busy machine gets longer. */
-const LOOK_EVERY = 5;
+/** `until` counts its checks instead of timing them, so that a busy machine gets longer. */
+const POLL_MS = 5;
 
 export const RESPONSE = "Noted";
 export const COMMAND = { name: "stop", description: "Stop it" };
@@ -47,14 +47,14 @@ export class Trial {
   /** What the host answers to an interaction. */
   response: string = RESPONSE;
   /** `onMessage` ends only once this is open. */
-  readonly disk: Latch.Latch = Latch.makeUnsafe(true);
-  readonly #patience: number;
+  readonly canStore: Latch.Latch = Latch.makeUnsafe(true);
+  readonly #timeoutMs: number;
   #open: Open | undefined;
   #sends = 0;
 
-  constructor(harness: Harness, patience: number) {
+  constructor(harness: Harness, timeoutMs: number) {
     this.harness = harness;
-    this.#patience = patience;
+    this.#timeoutMs = timeoutMs;
     this.credentials = { token: Redacted.make(harness.token ?? ""), settings: harness.settings ?? {} };
   }
 
@@ -77,7 +77,7 @@ export class Trial {
     return Effect.runPromise(
       effect.pipe(
         Effect.tapCause((cause) => Effect.sync(() => this.output.push(cause.reasons))),
-        Effect.timeout(this.#patience),
+        Effect.timeout(this.#timeoutMs),
         Effect.provide(Logger.layer([logger])),
         Effect.provideService(References.MinimumLogLevel, "All"),
       ),
@@ -95,15 +95,15 @@ export class Trial {
       : fail(`Not a GatewayTransportError: ${String(error)}`);
   }
 
-  /** A fake platform offers no signal that the kit could know of, so this looks until it sees. */
+  /** Polls, since a harness has no way to signal a change in its fake platform. */
   async until<A>(
     what: string,
-    look: () => A | undefined | false | Promise<A | undefined | false>,
+    check: () => A | undefined | false | Promise<A | undefined | false>,
   ): Promise<A> {
-    for (let waited = 0; waited <= this.#patience; waited += LOOK_EVERY) {
-      const found = await look();
+    for (let waited = 0; waited <= this.#timeoutMs; waited += POLL_MS) {
+      const found = await check();
       if (found !== undefined && found !== false) return found;
-      await pause(LOOK_EVERY);
+      await pause(POLL_MS);
     }
     return fail(`Waited in vain for ${what}.`);
   }
@@ -123,7 +123,7 @@ export class Trial {
       commands: [COMMAND],
       onMessage: (message) =>
         Effect.suspend(() => record(this.#open === open ? this.messages : this.late)(message)).pipe(
-          Effect.andThen(this.disk.await),
+          Effect.andThen(this.canStore.await),
         ),
       onDeleted: record(this.deleted),
       onInteraction: (interaction) => Effect.map(record(this.interactions)(interaction), () => this.response),

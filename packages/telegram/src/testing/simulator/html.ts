@@ -1,18 +1,5 @@
 /** Reads Telegram's HTML, and refuses at least what Telegram would. */
-import { badRequest } from "./state.ts";
-
-export interface Entity {
-  readonly tag: string;
-  readonly offset: number;
-  readonly length: number;
-  /** A link's address, or the class of code. */
-  readonly value?: string | undefined;
-}
-
-export interface Formatted {
-  readonly text: string;
-  readonly entities: ReadonlyArray<Entity>;
-}
+import { badRequest, type Entity, type Formatted } from "./state.ts";
 
 const TAGS = new Set([
   "b",

@@ -1,5 +1,4 @@
 /** What the simulated Telegram knows, and what a test can read and change. */
-import type { Formatted } from "./html.ts";
 
 export type Fields = Record<string, unknown>;
 
@@ -35,9 +34,22 @@ export interface Chat {
   title?: string;
   first_name?: string;
   is_forum?: boolean;
-  /** The bot's place in it. */
+  /** The bot's membership. */
   member?: { status: string; can_send_messages?: boolean };
   migratedTo?: number;
+}
+
+export interface Entity {
+  readonly tag: string;
+  readonly offset: number;
+  readonly length: number;
+  /** A link's address, or the class of code. */
+  readonly value?: string | undefined;
+}
+
+export interface Formatted {
+  readonly text: string;
+  readonly entities: ReadonlyArray<Entity>;
 }
 
 /** A message of the bot's, as a reader sees it now. */

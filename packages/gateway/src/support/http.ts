@@ -1,14 +1,19 @@
-/** HTTP over kept-alive sockets. No redirect is followed, since every address holds the token. */
+/**
+ * HTTP for adapters, over kept-alive sockets that close with the scope. It limits the size of an answer. Since an
+ * address may hold a token, it follows no redirect and opens no span.
+ *
+ * Effect's `HttpClient` on the same `node:http` took about 500 µs of CPU for a request on loopback, and this 200.
+ */
 import * as http from "node:http";
 import * as https from "node:https";
 import type { Duplex } from "node:stream";
 import { buffer } from "node:stream/consumers";
-import type { Download } from "@crumble/gateway/abilities";
 import { Clock, Effect, type Scope } from "effect";
+import type { Download } from "../abilities.ts";
 
 /** A socket that has idled for longer may have been dropped on the way, and would cost a send its attempt. */
 const IDLE_MS = 30_000;
-/** Far above a hundred updates of the longest kind. */
+/** The default limit, far above any answer of a platform's API. */
 const MAX_RESPONSE_BYTES = 64 * 2 ** 20;
 
 interface Request extends Pick<http.RequestOptions, "method" | "headers" | "signal"> {
@@ -18,7 +23,7 @@ interface Request extends Pick<http.RequestOptions, "method" | "headers" | "sign
 export interface Response {
   readonly status: number;
   readonly retryAfter: string | undefined;
-  /** Left out when there were too many. */
+  /** Left out when the body was over the limit. */
   readonly bytes?: Buffer;
 }
 
