@@ -8,8 +8,6 @@ const ACCELERATORS = ["zlib-sync", "bufferutil", "utf-8-validate"];
 /** @type {import("rolldown").BuildOptions} */
 const shared = {
   platform: "node",
-  // discord.js has an `eval` for sharding, which is not used here.
-  checks: { eval: false },
   plugins: [licenceNotices],
   onLog: (level, log, report) => report(log.code === "UNRESOLVED_IMPORT" ? "error" : level, log),
 };
