@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { basename } from "node:path";
 import { licenceNotices } from "./scripts/licence-notices.js";
+import { replaceSpans } from "./scripts/syntax.js";
 
 /** Optional native accelerators that discord.js and ws look for and do without. */
 const ACCELERATORS = ["zlib-sync", "bufferutil", "utf-8-validate"];
@@ -8,6 +9,8 @@ const ACCELERATORS = ["zlib-sync", "bufferutil", "utf-8-validate"];
 /** @type {import("rolldown").BuildOptions} */
 const shared = {
   platform: "node",
+  // That warning only says that tsc is slow.
+  checks: { bundlerTimings: false },
   plugins: [licenceNotices],
   onLog: (level, log, report) => report(log.code === "UNRESOLVED_IMPORT" ? "error" : level, log),
 };
@@ -68,19 +71,23 @@ export const libraryEntries = Object.fromEntries(
  */
 const narrowEffectImports = {
   name: "narrow-effect-imports",
-  renderChunk: (code) =>
-    code.replace(/^import \{ (.*) \} from "effect";$/gm, (_, /** @type {string} */ names) =>
-      names
-        .split(", ")
-        .map((imported) => {
-          const [name, local = name] = imported.split(" as ");
-          // The few exports in lower case are functions, not modules.
-          return /^[a-z]/.test(imported)
-            ? `import { ${imported} } from "effect/Function";`
-            : `import * as ${local} from "effect/${name}";`;
-        })
-        .join("\n"),
-    ),
+  renderChunk(code) {
+    const edits = this.parse(code).body.flatMap((node) => {
+      if (node.type !== "ImportDeclaration" || node.source.value !== "effect") return [];
+      const lines = node.specifiers.map((specifier) => {
+        if (specifier.type !== "ImportSpecifier" || specifier.imported.type !== "Identifier") {
+          return this.error('Import from "effect" by name.');
+        }
+        const [name, local] = [specifier.imported.name, specifier.local.name];
+        // The few exports in lower case are functions, not modules.
+        return /^[a-z]/.test(name)
+          ? `import { ${name} as ${local} } from "effect/Function";`
+          : `import * as ${local} from "effect/${name}";`;
+      });
+      return { start: node.start, end: node.end, text: lines.join("\n") };
+    });
+    return replaceSpans(code, edits);
+  },
 };
 
 /**

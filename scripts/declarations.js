@@ -3,9 +3,20 @@ import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "n
 import { tmpdir } from "node:os";
 import { join, posix } from "node:path";
 import { root } from "./dependencies.js";
+import { importsIn, replaceSpans } from "./syntax.js";
 
-/** An import of the project's own code, in a statement or in a type. */
-const OWN_IMPORT = /(?<=(?:from |import ?\(?)")(?:@crumble\/([^/"]+)\/([^"]+)|(\.[^"]+)\.[jt]s)(?=")/g;
+/**
+ * The path from the root, without an extension, of an import of the project's own code.
+ * @param {string} specifier
+ * @param {string} folder The importing file's.
+ * @returns {string | undefined}
+ */
+const ownModule = (specifier, folder) => {
+  const [first, workspace, ...rest] = specifier.split("/");
+  if (first === "@crumble") return posix.join("packages", workspace ?? "", "src", ...rest);
+  const { dir, name } = posix.parse(specifier);
+  return specifier.startsWith(".") ? posix.join(folder, dir, name) : undefined;
+};
 
 /**
  * Checking is left to `npm run typecheck`.
@@ -66,14 +77,14 @@ export const declarations = (entries) => ({
       }
       for (const module of reached) {
         const folder = posix.dirname(module);
-        const source = readFileSync(join(compiled, `${module}.d.ts`), "utf8").replace(
-          OWN_IMPORT,
-          (_, workspace, file, relative) => {
-            const target = workspace ? `packages/${workspace}/src/${file}` : posix.join(folder, relative);
-            reached.add(target);
-            return `./${posix.relative(folder, target)}.js`;
-          },
-        );
+        const code = readFileSync(join(compiled, `${module}.d.ts`), "utf8");
+        const edits = importsIn(this.parse(code, { lang: "dts" })).flatMap(({ start, end, value }) => {
+          const target = ownModule(value, folder);
+          if (target === undefined) return [];
+          reached.add(target);
+          return { start, end, text: `"./${posix.relative(folder, target)}.js"` };
+        });
+        const source = replaceSpans(code, edits);
         this.emitFile({ type: "asset", fileName: `types/${module}.d.ts`, source });
       }
     } finally {

@@ -1,18 +1,44 @@
-/** The gateway names no platform, and imports point one way. The linter judges imports by package name. */
+/** The gateway names no platform, and imports point one way and form no circle. The linter judges imports by package name. */
 import { spawnSync } from "node:child_process";
-import { copyFileSync, globSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { dirname, join, posix } from "node:path";
+import { copyFileSync, mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { expect, it } from "vitest";
 import { tempFolder } from "./example.ts";
+import { againstOrder, circlesIn, sourcesIn } from "./import-graph.ts";
 
 const REPOSITORY = join(import.meta.dirname, "..");
 const NOT_ADAPTERS = ["gateway", "server-integration"];
-const RELATIVE_IMPORT = /\b(?:from|import)\s*\(?\s*["'`](\.[^"'`]*)/g;
+/** The only files outside its own package that a source file may import. */
+const SHARED_FILES = ["package.json", "bin/cache-folder.js"];
 
-const sourcesIn = (root) =>
-  globSync("packages/*/src/**/*.*", { cwd: root })
-    .map((path) => path.replaceAll("\\", "/"))
-    .map((path) => ({ path, home: path.split("/")[1], text: readFileSync(join(root, path), "utf8") }));
+const ORDERS = {
+  gateway: [
+    "testing",
+    ["gateway.ts", "adapter-runtime.ts"],
+    "intake",
+    "receipts",
+    "turn",
+    "catch-up",
+    "delivery",
+    "triggers",
+    "connection",
+    "text",
+    "store",
+    "support",
+    "*",
+  ],
+  "server-integration": ["main.ts", "cli", "library", "api", "operations", "account", "config", "*"],
+};
+
+/** These contracts come with a little behaviour, which needs the gateway's timers. */
+const ALLOWED_UPWARDS = ["inspection", "promise-adapter", "transport-guard"].map(
+  (name) => `packages/gateway/src/${name}.ts imports packages/gateway/src/support/`,
+);
+
+const orderBreaches = (sources) =>
+  Object.entries(ORDERS)
+    .flatMap(([home, order]) => againstOrder(sources, home, order))
+    .filter((breach) => !ALLOWED_UPWARDS.some((allowed) => breach.startsWith(allowed)));
 
 const platformsOf = (sources) =>
   new Set([
@@ -25,13 +51,14 @@ const platformsOf = (sources) =>
 const breaches = (root) => {
   const sources = sourcesIn(root);
   const platforms = [...platformsOf(sources)];
-  return sources.flatMap(({ path, home, text }) => [
+  return sources.flatMap(({ path, home, text, imports }) => [
     ...platforms
       .filter((name) => home === "gateway" && `${path}\n${text}`.toLowerCase().includes(name))
       .map((name) => `${path} names ${name}`),
-    ...Array.from(text.matchAll(RELATIVE_IMPORT), ([, target]) => posix.join(posix.dirname(path), target))
-      .filter((target) => target !== "package.json" && !target.startsWith(`packages/${home}/`))
-      .map((target) => `${path} imports ${target}`),
+    ...imports
+      .filter(({ target, isRelative }) => isRelative && !target.startsWith(`packages/${home}/`))
+      .filter(({ target }) => !SHARED_FILES.includes(target))
+      .map(({ target }) => `${path} imports ${target}`),
   ]);
 };
 
@@ -47,6 +74,55 @@ const repositoryOf = (files) => {
 it("holds in this repository", () => {
   expect(platformsOf(sourcesIn(REPOSITORY))).toContain("discord");
   expect(breaches(REPOSITORY)).toEqual([]);
+});
+
+it("has no import circle", () => {
+  expect(circlesIn(sourcesIn(REPOSITORY))).toEqual([]);
+});
+
+it("has no import against the order of the folders", () => {
+  expect(orderBreaches(sourcesIn(REPOSITORY))).toEqual([]);
+});
+
+it.each([
+  'import "./a.ts";',
+  'import type { A } from "./a.ts";',
+  'export type { A } from "./a.ts";',
+  'export * as A from "@crumble/pigeon/a";',
+  'export const load = () => import("./a.ts");',
+  "export const load = () => import(`./a.ts`);",
+  'export type A = import("./a.ts").A;',
+])("finds a circle that is closed by %s", (closing) => {
+  const root = repositoryOf({
+    "pigeon/src/a.ts": 'import "./b.ts"; import "./c.ts";',
+    "pigeon/src/b.ts": `import "./c.ts"; ${closing}`,
+    "pigeon/src/c.ts": `// import "./a.ts";\nconst text = 'import "./a.ts"';`,
+  });
+  expect(circlesIn(sourcesIn(root))).toEqual([
+    "packages/pigeon/src/a.ts -> packages/pigeon/src/b.ts -> packages/pigeon/src/a.ts",
+  ]);
+});
+
+it("finds an import against the order, and a folder that the order leaves out", () => {
+  const root = repositoryOf({
+    "gateway/src/gateway.ts":
+      'import "./adapter-runtime.ts"; import "./intake/a.ts"; import "./testing/a.ts";',
+    "gateway/src/testing/a.ts": 'import "../gateway.ts";',
+    "gateway/src/intake/a.ts": 'import "./b.ts"; import "../store/a.ts"; import "../adapter.ts";',
+    "gateway/src/store/deep/a.ts": 'import type { A } from "../../intake/a.ts";',
+    "gateway/src/adapter.ts": 'import "./support/time.ts";',
+    "gateway/src/inspection.ts": 'import "./support/time.ts"; import "./store/a.ts";',
+    "gateway/src/extras/a.ts": "",
+    "server-integration/src/account/a.ts": 'await import("../api/app.ts");',
+  });
+  expect(orderBreaches(sourcesIn(root))).toEqual([
+    "packages/gateway/src/adapter.ts imports packages/gateway/src/support/time.ts",
+    "packages/gateway/src/extras/a.ts is in a folder that has no place in the order",
+    "packages/gateway/src/gateway.ts imports packages/gateway/src/testing/a.ts",
+    "packages/gateway/src/inspection.ts imports packages/gateway/src/store/a.ts",
+    "packages/gateway/src/store/deep/a.ts imports packages/gateway/src/intake/a.ts",
+    "packages/server-integration/src/account/a.ts imports packages/server-integration/src/api/app.ts",
+  ]);
 });
 
 it("finds a platform's name in the gateway, and a relative import that leaves its package", () => {

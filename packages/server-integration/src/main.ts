@@ -7,7 +7,7 @@ import manifest from "../../../package.json" with { type: "json" };
 import { crumbleGateway } from "./cli/commands.ts";
 import { stderrLogger, tell } from "./cli/io.ts";
 import { quote } from "./config/problems.ts";
-import { tuneEngine } from "./engine.ts";
+import { tuneEngine } from "./cli/engine.ts";
 import { errorText } from "./host-error.ts";
 
 /** A stray argument may be a token, so it is not shown. */
@@ -36,7 +36,7 @@ const report = (cause: Cause.Cause<unknown>): Effect.Effect<void> => {
 
 tuneEngine();
 
-// A reader that has gone away, as `| head` does, is reported to each write; as an event it would be a crash.
+// A reader that has gone away, as `| head` does, fails each write. Unhandled, the event would crash the process.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
 
 Command.run(crumbleGateway, { version: manifest.version }).pipe(

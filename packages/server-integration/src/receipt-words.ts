@@ -10,6 +10,6 @@ const commandOf = ({ kind, state, reason, failures, retryAt }: ReceiptReport): s
 export const controlTitle = (receipt: ReceiptReport): string =>
   `response to ${commandOf(receipt) ?? "a command"}`;
 
-/** What went otherwise than planned. */
+/** What went wrong, if anything did. */
 export const troubleOf = (receipt: ReceiptReport): string | null =>
   commandOf(receipt) ? null : receipt.reason;

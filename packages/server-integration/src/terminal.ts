@@ -19,7 +19,9 @@ import { plainText } from "./plain-text.ts";
 export const TERMINAL_ID = "terminal";
 const OWNER_ID = "owner";
 
-/** Of the terminal's configuration, only the routing is the owner's to choose. */
+/** The only parts of the terminal's configuration that the owner chooses. */
+export const TERMINAL_FIELDS = ["defaultBotId", "aliases"] as const;
+
 export const terminalConfig = (
   stored: AdapterConfig | undefined,
   bots: ReadonlyArray<BotInfo>,
@@ -105,7 +107,7 @@ export const openTerminal = Effect.fnUntraced(function* ({
       current = undefined;
     }
     yield* ended.open;
-    // Nobody can answer any more, and a script is not to wait until its requests expire.
+    // Nobody can answer any more, so approvals are rejected at once. A script would otherwise wait until they expire.
     while (true) {
       yield* Effect.andThen(asked.await, asked.close);
       for (const { buttons, isAnswered } of requests.values()) {
@@ -137,7 +139,7 @@ export const openTerminal = Effect.fnUntraced(function* ({
       return nonce;
     });
 
-  /** What is printed stays, so an edit prints what is new. Without `remove` there are no previews to edit. */
+  /** Printed text cannot change, so an edit prints only what it adds. Without `remove` there are no previews to edit. */
   const edit: GatewayConnection["edit"] = ({ messageId, text }) =>
     Effect.suspend(() => {
       const request = requests.get(messageId);

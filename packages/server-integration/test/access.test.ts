@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, it } from "@effect/vitest";
 import { Effect } from "effect";
 import { TestClock } from "effect/testing";
-import { Credentials } from "../src/credentials.ts";
+import { Credentials } from "../src/account/credentials.ts";
 import { inAccount } from "./support/account.ts";
 import { bearer, http, withApi } from "./support/api.ts";
 import { expectRefusal, installation } from "./support/process.ts";

@@ -5,7 +5,7 @@ import { BotStore } from "@crumble/bots/bot-store";
 import { describe, expect, it } from "@effect/vitest";
 import { Effect, Logger, Queue } from "effect";
 import { TestClock } from "effect/testing";
-import { makeRetention } from "../src/retention.ts";
+import { makeRetention } from "../src/account/retention.ts";
 import { applyText, inAccount } from "./support/account.ts";
 import { withApi } from "./support/api.ts";
 import { expectRefusal, installation } from "./support/process.ts";

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { PluginSettings } from "@crumble/gateway/plugins";
 import { expect, it } from "@effect/vitest";
 import { Effect, Redacted } from "effect";
-import { DataFolder } from "../src/data-folder.ts";
+import { DataFolder } from "../src/account/data-folder.ts";
 import { setSecret, unsetSecret } from "../src/operations/secrets.ts";
 import { status } from "../src/operations/status.ts";
 import { applyText, inAccount, messageOf } from "./support/account.ts";

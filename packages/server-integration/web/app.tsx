@@ -118,8 +118,8 @@ export const App = (): VNode => {
     if (login === undefined) return;
     setLoggingIn(true);
     redirect({});
-    void logIn(login).then((refusal) => {
-      setProblem(refusal);
+    void logIn(login).then((failure) => {
+      setProblem(failure);
       return setLoggingIn(false);
     });
   }, [login]);

@@ -3,14 +3,14 @@ import type { Turn } from "@crumble/bots/turn";
 import type { BotInfo } from "@crumble/gateway/bots";
 import type { VNode } from "preact";
 import { useRef, useState } from "preact/hooks";
-import { WEB_ID } from "../src/api/schemas.ts";
+import { WEB_ID } from "../src/operations/schemas.ts";
 import { BotSelect } from "./adapters/routing.tsx";
 import { api } from "./client.ts";
 import { Button, Form } from "./controls.tsx";
 import { Empty, Heading, Notice, Problem, Time, Waiting } from "./display.tsx";
 import { useBots } from "./gateway.ts";
 import { LIVE_MS, useAction, useLoad } from "./hooks.ts";
-import { type Place, usePlaceNames } from "./places.ts";
+import { type Chat, useChatNames } from "./chat-names.ts";
 import { go, hrefOf, type Route } from "./route.ts";
 
 const PAGE_SIZE = 50;
@@ -51,13 +51,11 @@ const Reply = ({ turn, name }: { readonly turn: Turn; readonly name: string }): 
   );
 };
 
-const Composer = ({
-  bot,
-  onAsked,
-}: {
+interface BotProps {
   readonly bot: BotInfo;
-  readonly onAsked: () => Promise<void>;
-}): VNode => {
+}
+
+const Composer = ({ bot, onAsked }: BotProps & { readonly onAsked: () => Promise<void> }): VNode => {
   const [text, setText] = useState("");
   const asking = useAction();
   // Sending the same text again, after a request that may have arrived, gives the same turn.
@@ -99,13 +97,7 @@ const Composer = ({
   );
 };
 
-const Conversation = ({
-  bot,
-  nameOf,
-}: {
-  readonly bot: BotInfo;
-  readonly nameOf: (place: Place) => string;
-}): VNode => {
+const Conversation = ({ bot, nameOf }: BotProps & { readonly nameOf: (chat: Chat) => string }): VNode => {
   const [before, setBefore] = useState<number>();
   const log = useRef<HTMLDivElement>(null);
   const page = useLoad(
@@ -116,9 +108,9 @@ const Conversation = ({
     { key: String(before), everyMs: LIVE_MS / 2 },
   );
   const { turns = [], before: earlier = null } = page.value ?? {};
-  const turnTo = (place: number | undefined): void => {
-    setBefore(place);
-    // The box is laid out from its end, which is therefore at 0.
+  const showPage = (cursor: number | undefined): void => {
+    setBefore(cursor);
+    // The box is laid out from the bottom up, so 0 scrolls to the newest turn.
     log.current?.scrollTo(0, 0);
   };
 
@@ -133,7 +125,7 @@ const Conversation = ({
         {turns.length > 0 && (
           <div class="stack">
             {earlier !== null && (
-              <Button class="quiet" onClick={() => turnTo(earlier)}>
+              <Button class="quiet" onClick={() => showPage(earlier)}>
                 Show earlier
               </Button>
             )}
@@ -152,7 +144,7 @@ const Conversation = ({
               </div>
             ))}
             {before !== undefined && (
-              <Button class="quiet" onClick={() => turnTo(undefined)}>
+              <Button class="quiet" onClick={() => showPage(undefined)}>
                 Back to the latest
               </Button>
             )}
@@ -162,7 +154,7 @@ const Conversation = ({
       <Composer
         bot={bot}
         onAsked={() => {
-          turnTo(undefined);
+          showPage(undefined);
           return page.reload();
         }}
       />
@@ -172,7 +164,7 @@ const Conversation = ({
 
 export const ChatView = (route: Route): VNode => {
   const bots = useBots();
-  const nameOf = usePlaceNames();
+  const nameOf = useChatNames();
   const bot = bots.find(({ id }) => id === route.bot) ?? bots[0];
   return (
     <>

@@ -36,7 +36,7 @@ export interface Outcome<A> {
   readonly problem?: string | undefined;
 }
 
-/** A refused session ends here, whichever call finds it out. */
+/** Runs a call. If the server no longer accepts the session, this logs the page out. */
 export const attempt = <A>(call: Call<A>): Promise<Outcome<A>> => {
   const token = sessionToken();
   return Effect.runPromise(

@@ -43,7 +43,7 @@ export const Form = ({
       event.preventDefault();
       onSubmit();
     }}
-    // The browser cannot point at a mistake in a closed section.
+    // Opens the section that holds an invalid field, so that the browser can show the mistake.
     onInvalidCapture={({ target }) => (target as Element).closest("details")?.setAttribute("open", "")}
   >
     {children}
@@ -70,13 +70,10 @@ interface Wiring {
 }
 
 const Field = ({
-  label,
-  hint,
-  button,
-  value,
-  onChange,
   control,
+  ...props
 }: FieldProps & { readonly control: (wiring: Wiring) => VNode }): VNode => {
+  const { label, hint, button, value, onChange } = props;
   const id = useId();
   const hintId = hint ? `${id}-hint` : undefined;
   return (

@@ -1,4 +1,4 @@
-/** Pieces that show something. All text goes in as text. */
+/** Components that only display. None of them treats text as HTML. */
 import type { Check } from "@crumble/gateway/inspection";
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useRef } from "preact/hooks";
@@ -69,7 +69,7 @@ export const Section = ({
   </section>
 );
 
-/** Nothing, unless it is a web address. */
+/** Draws nothing unless `to` is an http or https address. */
 export const OutsideLink = ({
   to,
   look,

@@ -3,7 +3,7 @@ import { botInfo } from "@crumble/bots/bot-config";
 import type { BotInfo } from "@crumble/gateway/bots";
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
-import type { Overview } from "../src/api/schemas.ts";
+import type { Overview } from "../src/operations/schemas.ts";
 import type { Call } from "./client.ts";
 import { type Action, useAction } from "./hooks.ts";
 

@@ -25,7 +25,7 @@ export const useLoad = <A>(call: Call<A>, { key, everyMs }: LoadOptions = {}): L
   const reload = useCallback((): Promise<void> => {
     setState((before) => ({ ...before, busy: true }));
     const mine: Promise<void> = attempt(latest.current).then((outcome) => {
-      // An answer that a later request has overtaken may be from before a change.
+      // A later request has started, so this answer may be out of date.
       if (running.current !== mine) return running.current;
       running.current = undefined;
       return setState(({ value }) => ({ value, ...outcome, busy: false }));

@@ -7,7 +7,7 @@ import { Button } from "./controls.tsx";
 import { Badge, Empty, Heading, type Parent, Problem, Time, type Tone, Waiting } from "./display.tsx";
 import { useBots, useGateway } from "./gateway.ts";
 import { LIVE_MS, useAction, useLoad } from "./hooks.ts";
-import { usePlaceNames } from "./places.ts";
+import { useChatNames } from "./chat-names.ts";
 
 const SHOWN = 100;
 
@@ -57,18 +57,18 @@ interface RowProps extends Parent {
   readonly state: readonly [Tone, string];
   readonly title: string;
   readonly at: number;
-  readonly place: string;
+  readonly chat: string;
   readonly button?: ComponentChildren;
 }
 
-const Row = ({ state: [tone, text], title, at, place, button, children }: RowProps): VNode => (
+const Row = ({ state: [tone, text], title, at, chat, button, children }: RowProps): VNode => (
   <li class="message">
     <Badge tone={tone}>{text}</Badge>
     <div>
       <p>
         <strong>{title}</strong>{" "}
         <span class="muted">
-          · {place} · <Time at={at} />
+          · {chat} · <Time at={at} />
         </span>
       </p>
       {children && <p class="muted">{children}</p>}
@@ -102,7 +102,7 @@ const Retry = ({
 export const MessagesView = (): VNode => {
   const { adapters } = useGateway();
   const bots = useBots();
-  const nameOf = usePlaceNames();
+  const nameOf = useChatNames();
   const recent = useLoad(api.messages.recent({ query: { limit: SHOWN } }), { everyMs: LIVE_MS });
   const { receipts = [], ignored = [] } = recent.value ?? {};
   const configOf = (adapterId: string) => adapters.find(({ id }) => id === adapterId)?.config;
@@ -117,7 +117,7 @@ export const MessagesView = (): VNode => {
         state={stateOf(receipt, receipts, configOf(receipt.adapterId)?.enabled === false)}
         title={titleOf(receipt, botName)}
         at={receipt.createdAt}
-        place={nameOf(receipt)}
+        chat={nameOf(receipt)}
         button={
           receipt.retryable ? (
             <Retry request={api.messages.retry({ payload: { id } })} reload={recent.reload}>
@@ -153,7 +153,7 @@ export const MessagesView = (): VNode => {
         message.senderId === configOf(message.adapterId)?.ownerId ? "From you" : `From ${message.senderId}`
       }
       at={message.at}
-      place={nameOf(message)}
+      chat={nameOf(message)}
     >
       {sentence(message.reason)} <span class="hint">Channel ID {message.channelId}</span>
     </Row>

@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from "preact";
-import type { SecretReport } from "../src/api/schemas.ts";
+import type { SecretReport } from "../src/operations/schemas.ts";
 import { api } from "./client.ts";
 import { RemoveButton, TextField } from "./controls.tsx";
 import { Notice, Problem } from "./display.tsx";

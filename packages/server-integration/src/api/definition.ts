@@ -28,7 +28,7 @@ import {
   Saved,
   Status,
   TranscriptPage,
-} from "./schemas.ts";
+} from "../operations/schemas.ts";
 
 const message = Schema.String;
 

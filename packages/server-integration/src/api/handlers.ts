@@ -4,15 +4,15 @@ import type { OutboxError } from "@crumble/gateway/triggers/outbox";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Effect, Layer, Redacted } from "effect";
 import { HttpApi, HttpApiBuilder, HttpApiMiddleware, HttpApiSecurity } from "effect/http-api";
-import { refusal, schemaProblems } from "../config/problems.ts";
+import { invalidInput, schemaProblems } from "../config/problems.ts";
 import { formatYaml } from "../config/yaml-text.ts";
-import { Credentials } from "../credentials.ts";
+import { Credentials } from "../account/credentials.ts";
 import type { HostError } from "../host-error.ts";
 import { changeAdapter, findAdapter, inspectAdapter, reconnectAdapter } from "../operations/adapters.ts";
 import { addBot, changeBot, listModels, removeBot, tryDraft } from "../operations/bots.ts";
 import * as Chat from "../operations/chat.ts";
 import { applyConfig, exportConfig, parseConfig } from "../operations/config.ts";
-import { examine } from "../operations/doctor.ts";
+import { runChecks } from "../operations/doctor.ts";
 import { queueAgain, queueFailed, queueText } from "../operations/outbox.ts";
 import { overview, recentMessages } from "../operations/overview.ts";
 import { issueCode, readPairing } from "../operations/pairing.ts";
@@ -54,7 +54,7 @@ const system = HttpApiBuilder.group(StrictApi, "system", (handlers) =>
   handlers.handleAll({
     overview: () => reading(overview),
     status: () => reading(status),
-    doctor: () => reading(examine),
+    doctor: () => reading(runChecks),
     exportConfig: () =>
       exportConfig.pipe(
         Effect.flatMap(formatYaml),
@@ -152,10 +152,10 @@ const authentication = Layer.effect(
 );
 
 const validation = HttpApiMiddleware.layerSchemaErrorTransform(Validation, (error) => {
-  // That is the response's body, and so a fault of this server.
+  // "Body" means the response, so this is a fault of the server and not of the request.
   if (error.kind === "Body") return Effect.fail(error);
   const wording = { heading: "The request was refused.", whole: "the body" };
-  const { message, problems = [] } = refusal(
+  const { message, problems = [] } = invalidInput(
     schemaProblems(error.cause.issue, "text in quotation marks"),
     wording,
   );

@@ -1,7 +1,7 @@
 /** The gateway's counters, with gauges that are read when someone asks. */
 import { Effect, Metric } from "effect";
 import * as PrometheusMetrics from "effect/observability/PrometheusMetrics";
-import type { Account } from "../account-runtime.ts";
+import type { Account } from "../account/account.ts";
 import type { HostError } from "../host-error.ts";
 import { status } from "../operations/status.ts";
 

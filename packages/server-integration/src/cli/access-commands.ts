@@ -1,10 +1,10 @@
 /** The commands that let a browser or a script into the HTTP API. */
 import { Config, Effect } from "effect";
 import { Argument, Command } from "effect/cli";
-import { BROWSER, Credentials, LOGIN_MINUTES } from "../credentials.ts";
-import { DataFolder } from "../data-folder.ts";
+import { BROWSER, Credentials, LOGIN_MINUTES } from "../account/credentials.ts";
+import { DataFolder } from "../account/data-folder.ts";
 import { HostError } from "../host-error.ts";
-import { RunningServer } from "../running-server.ts";
+import { askServer } from "../account/running-server.ts";
 import { account, folderOnly } from "./flags.ts";
 import { print, tell } from "./io.ts";
 import { timeText } from "./report-text.ts";
@@ -24,7 +24,7 @@ export const open = Command.make(
   "open",
   {},
   Effect.fnUntraced(function* () {
-    const login = yield* RunningServer.use((server) => server.ask("login", null));
+    const login = yield* askServer("login", null);
     if (!login) {
       return yield* new HostError({
         message: `No server is running on ${(yield* DataFolder).path}. Start one with "crumble-gateway serve", then run this again.`,

@@ -1,18 +1,18 @@
 /** The command line. Each command reads its input, calls one operation and prints the result. */
 import { createReadStream } from "node:fs";
 import { Database } from "@crumble/gateway/store/database";
-import { Effect, Option, Redacted } from "effect";
+import { Effect, Redacted } from "effect";
 import { Argument, Command, Flag, Prompt } from "effect/cli";
-import { storage } from "../account-runtime.ts";
+import { storage } from "../account/account.ts";
 import { formatYaml, MAX_CONFIG_BYTES } from "../config/yaml-text.ts";
 import { HostError } from "../host-error.ts";
 import { applyConfig, exportConfig, parseConfig } from "../operations/config.ts";
 import { checkSecretKey, setSecret, unsetSecret } from "../operations/secrets.ts";
 import { readStored, statusFrom } from "../operations/status.ts";
 import { readTranscript } from "../operations/transcript.ts";
-import { MAX_SECRET_LENGTH } from "../settings-store.ts";
+import { MAX_SECRET_LENGTH } from "../account/settings-store.ts";
 import { open, token } from "./access-commands.ts";
-import { account, DataDir, folderOnly, json, serverFlags, toggle } from "./flags.ts";
+import { account, botArgument, DataDir, folderOnly, json, serverFlags, toggle } from "./flags.ts";
 import { forget } from "./forget-command.ts";
 import { print, readText, tell } from "./io.ts";
 import { again, backup, reconnect, retry, send } from "./recovery-commands.ts";
@@ -85,10 +85,7 @@ const showStatus = Command.make(
 const transcript = Command.make(
   "transcript",
   {
-    bot: Argument.String("BOT").pipe(
-      Argument.withDescription("A bot's ID; default: every bot"),
-      Argument.optional,
-    ),
+    botId: botArgument("A bot's ID"),
     limit: Flag.Int("limit").pipe(
       Flag.withMetavar("N"),
       Flag.withDescription("How many of each bot's latest turns"),
@@ -99,8 +96,8 @@ const transcript = Command.make(
       Flag.withDefault(50),
     ),
   },
-  ({ bot, limit }) =>
-    Effect.flatMap(readTranscript({ botId: Option.getOrUndefined(bot), limit }), (turns) =>
+  ({ botId, limit }) =>
+    Effect.flatMap(readTranscript(botId, { limit }), (turns) =>
       turns.length === 0 ? tell("Nothing has been said yet.") : print(transcriptText(turns)),
     ).pipe(
       Effect.andThen(Database.use((database) => database.unreadable)),

@@ -1,8 +1,8 @@
 import { Effect, Layer, Option } from "effect";
 import { Argument, Flag, GlobalFlag } from "effect/cli";
-import { commandRuntime, folderRuntime } from "../account-runtime.ts";
-import { defaultDataFolder } from "../data-folder.ts";
-import { DEFAULT_HOST, DEFAULT_PORT } from "../http-server.ts";
+import { commandRuntime, folderRuntime } from "../account/account.ts";
+import { defaultDataFolder } from "../account/data-folder.ts";
+import { DEFAULT_HOST, DEFAULT_PORT } from "../api/listener.ts";
 
 /** Global, so that it counts wherever it stands on the line. */
 export const DataDir = GlobalFlag.Setting("data-dir")({
@@ -33,6 +33,14 @@ export const json: Flag.Flag<boolean> = toggle("json", "Print JSON");
 export const adapterArgument: Argument.Argument<string> = Argument.String("ADAPTER").pipe(
   Argument.withDescription("Such as discord"),
 );
+
+/** Left out, it stands for every bot. */
+export const botArgument = (description: string): Argument.Argument<string | undefined> =>
+  Argument.String("BOT").pipe(
+    Argument.withDescription(`${description}; default: every bot`),
+    Argument.optional,
+    Argument.map(Option.getOrUndefined),
+  );
 
 const port: Flag.Flag<number> = Flag.Int("port").pipe(
   Flag.withMetavar("N"),

@@ -1,10 +1,10 @@
 /** The command that erases transcripts. */
 import { DateTime, Effect, Option } from "effect";
-import { Argument, Command, Flag } from "effect/cli";
-import { DataFolder } from "../data-folder.ts";
+import { Command, Flag } from "effect/cli";
+import { DataFolder } from "../account/data-folder.ts";
 import { HostError } from "../host-error.ts";
 import { forgetTurns } from "../operations/forget.ts";
-import { account, toggle } from "./flags.ts";
+import { account, botArgument, toggle } from "./flags.ts";
 import { tell } from "./io.ts";
 import { timeText } from "./report-text.ts";
 
@@ -21,10 +21,7 @@ const parseDate = (text: string): Option.Option<number> => {
 export const forget = Command.make(
   "forget",
   {
-    bot: Argument.String("BOT").pipe(
-      Argument.withDescription("A bot's ID, also of a removed bot; default: every bot"),
-      Argument.optional,
-    ),
+    botId: botArgument("A bot's ID, also of a removed bot"),
     dates: Flag.String("before").pipe(
       Flag.withMetavar("DATE"),
       Flag.withDescription("Erase the turns from before this day or time, such as 2026-01-31"),
@@ -36,11 +33,11 @@ export const forget = Command.make(
     ),
     all: toggle("all", "Erase every turn"),
   },
-  Effect.fnUntraced(function* ({ bot, dates, all }) {
+  Effect.fnUntraced(function* ({ botId, dates, all }) {
     if (dates.length + Number(all) !== 1) {
       return yield* new HostError({ message: "Nothing was erased. Give either one --before DATE or --all." });
     }
-    const [botId, before] = [Option.getOrUndefined(bot), dates[0]];
+    const [before] = dates;
     const count = yield* forgetTurns({ botId, before });
     const when = before === undefined ? "any time" : `before ${timeText(before)}`;
     yield* tell(

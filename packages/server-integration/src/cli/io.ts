@@ -1,5 +1,7 @@
 /** What commands read and print. Results go to standard output, and everything else to standard error. */
+import { isUtf8 } from "node:buffer";
 import type { Readable } from "node:stream";
+import * as NodeStream from "@effect/platform-node/NodeStream";
 import { Cause, Effect, Logger } from "effect";
 import { errorText, HostError } from "../host-error.ts";
 import { plainText } from "../plain-text.ts";
@@ -33,24 +35,14 @@ export const readText = (
   open: () => Readable,
   maxBytes: number,
 ): Effect.Effect<string, HostError> =>
-  Effect.tryPromise({
-    try: async () => {
-      const chunks: Array<Buffer> = [];
-      let size = 0;
-      for await (const chunk of open() as AsyncIterable<Buffer>) {
-        size += chunk.length;
-        if (size > maxBytes) throw new Error(`it is larger than ${Math.floor(maxBytes / 1024)} KiB`);
-        chunks.push(chunk);
-      }
-      return Buffer.concat(chunks);
-    },
-    catch: (error) => new HostError({ message: `Cannot read ${name}: ${errorText(error)}.` }),
+  NodeStream.toUint8Array(open, {
+    maxBytes,
+    onError: (error) =>
+      error instanceof NodeStream.MaxBytesError
+        ? `it is larger than ${Math.floor(maxBytes / 1024)} KiB`
+        : errorText(error),
   }).pipe(
-    Effect.flatMap((bytes) =>
-      Effect.try({
-        try: () => new TextDecoder("utf-8", { fatal: true }).decode(bytes),
-        catch: () =>
-          new HostError({ message: `Cannot read ${name}: it is not UTF-8 text. Save it as UTF-8.` }),
-      }),
-    ),
+    Effect.filterOrFail(isUtf8, () => "it is not UTF-8 text. Save it as UTF-8"),
+    Effect.map((bytes) => new TextDecoder().decode(bytes)),
+    Effect.mapError((cause) => new HostError({ message: `Cannot read ${name}: ${cause}.` })),
   );

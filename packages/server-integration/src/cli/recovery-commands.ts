@@ -3,13 +3,13 @@ import { existsSync } from "node:fs";
 import { MAX_ANSWER_LENGTH } from "@crumble/gateway/limits";
 import { Effect, Option } from "effect";
 import { Argument, Command, Flag } from "effect/cli";
-import type { Queued } from "../api/schemas.ts";
-import { databaseIn } from "../data-folder.ts";
+import type { Queued } from "../operations/schemas.ts";
+import { databaseIn } from "../account/data-folder.ts";
 import { HostError } from "../host-error.ts";
 import { backUp } from "../operations/backup.ts";
 import { findAdapter, reconnectAdapter } from "../operations/adapters.ts";
 import { queueAgain, queueFailed, queueText } from "../operations/outbox.ts";
-import { account, adapterArgument, DataDir } from "./flags.ts";
+import { account, adapterArgument, DataDir, toggle } from "./flags.ts";
 import { readText, tell } from "./io.ts";
 
 /** UTF-8 takes up to three bytes for one unit of a string's length. */
@@ -39,10 +39,7 @@ export const send = Command.make(
       Flag.withDescription("An allowed channel; default: the owner's DM"),
       Flag.optional,
     ),
-    markdown: Flag.Boolean("markdown").pipe(
-      Flag.withDescription("Read the text as Markdown; default: show it as it is"),
-      Flag.withDefault(false),
-    ),
+    markdown: toggle("markdown", "Read the text as Markdown; default: show it as it is"),
   },
   Effect.fnUntraced(function* ({ adapterId, channel, markdown }) {
     const { adapter } = yield* findAdapter(adapterId);
@@ -57,9 +54,7 @@ export const send = Command.make(
 
 export const retry = Command.make(
   "retry",
-  {
-    id: Argument.optional(receiptId("A failed message's number in the status; default: all")),
-  },
+  { id: Argument.optional(receiptId("A failed message's number in the status; default: all")) },
   ({ id }) => Effect.flatMap(queueFailed(Option.getOrUndefined(id)), tellQueued),
 ).pipe(
   Command.provide(account),

@@ -1,9 +1,9 @@
-/** Reports, for people. */
+/** Reports as the commands print them. */
 import type { Turn } from "@crumble/bots/turn";
 import type { Destination } from "@crumble/gateway/bots";
 import type { ConnectionReport, IgnoredMessage, ReceiptReport } from "@crumble/gateway/reports";
 import { DateTime } from "effect";
-import type { DoctorReport, DoctorSection, Status } from "../api/schemas.ts";
+import type { DoctorReport, DoctorSection, Status } from "../operations/schemas.ts";
 import { controlTitle, troubleOf } from "../receipt-words.ts";
 
 export const timeText = (millis: number): string =>
@@ -15,7 +15,8 @@ const row = (...fields: ReadonlyArray<Field>): string => `  ${fields.filter(Bool
 
 const nextTry = (retryAt: number | undefined): Field => (retryAt ? `next try ${timeText(retryAt)}` : false);
 
-const place = ({
+/** In a report, an empty `channelId` is the owner's DM. */
+const chatName = ({
   adapterId,
   channelId,
   isDirectMessage,
@@ -29,7 +30,7 @@ const receiptRow = (receipt: ReceiptReport): string =>
   row(
     `#${receipt.id}`,
     timeText(receipt.createdAt),
-    place(receipt),
+    chatName(receipt),
     receipt.kind !== "message" && `(${receipt.kind === "control" ? controlTitle(receipt) : receipt.kind})`,
     receipt.state === "received" && `waiting for ${receipt.botId}`,
     receipt.partCount > 0 && `${receipt.sentParts} of ${receipt.partCount} parts sent`,
@@ -40,10 +41,10 @@ const receiptRow = (receipt: ReceiptReport): string =>
   );
 
 const ignoredRow = (message: IgnoredMessage): string =>
-  row(timeText(message.at), place(message), `from ${message.senderId}`, message.reason);
+  row(timeText(message.at), chatName(message), `from ${message.senderId}`, message.reason);
 
 const gapRow = (gap: Status["gaps"][number]): string =>
-  row(place(gap), `since ${timeText(gap.since)}`, gap.reason);
+  row(chatName(gap), `since ${timeText(gap.since)}`, gap.reason);
 
 const section = (heading: string, rows: ReadonlyArray<string>): ReadonlyArray<string> =>
   rows.length > 0 ? [heading, ...rows] : [];
@@ -80,7 +81,7 @@ export const transcriptText = (turns: ReadonlyArray<Turn>): string =>
   turns
     .map((turn) =>
       [
-        `${timeText(turn.askedAt)}  ${place(turn)}`,
+        `${timeText(turn.askedAt)}  ${chatName(turn)}`,
         speech("you", turn.question),
         ...turn.files.map((name) => speech("attached", name)),
         ...(turn.partial ? [speech(turn.botId, turn.partial)] : []),

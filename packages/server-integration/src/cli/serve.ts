@@ -3,21 +3,18 @@ import { Gateway } from "@crumble/gateway/gateway";
 import type { PluginError } from "@crumble/gateway/plugins";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Effect, Logger } from "effect";
-import { accountRuntime, type ServerOptions } from "../account-runtime.ts";
-import { DataFolder } from "../data-folder.ts";
+import { DataFolder } from "../account/data-folder.ts";
 import type { HostError } from "../host-error.ts";
-import { HttpListener } from "../http-server.ts";
+import { HttpListener } from "../api/listener.ts";
 import { openTerminal, TERMINAL_ID } from "../terminal.ts";
 import { jsonLogger, stderrLogger } from "./io.ts";
+import { serverLayer, type ServerOptions } from "./server.ts";
 
 type Serving = Effect.Effect<void, HostError | StoreError | PluginError>;
 
 interface ServeOptions extends ServerOptions {
   readonly logFormat: "text" | "json";
 }
-
-const logging = ({ logFormat }: ServeOptions): ((serving: Serving) => Serving) =>
-  Effect.provide(Logger.layer([logFormat === "json" ? jsonLogger : stderrLogger]));
 
 const announce = Effect.gen(function* () {
   const { url } = yield* HttpListener;
@@ -27,19 +24,17 @@ const announce = Effect.gen(function* () {
   );
 });
 
-/** A signal is the ordinary way to stop a server, so it is no failure. */
-const stopCleanly = (serving: Serving): Serving =>
-  Effect.onInterrupt(serving, () => Effect.sync(() => (process.exitCode = 0)));
-
-export const serve = (options: ServeOptions): Serving =>
-  announce.pipe(
-    Effect.andThen(Effect.never),
-    Effect.provide(accountRuntime(options)),
-    logging(options),
-    stopCleanly,
+/** A signal is the ordinary way to stop a server, so it exits with 0. */
+const asServer = (serving: Serving, { logFormat }: ServeOptions): Serving =>
+  serving.pipe(
+    Effect.provide(Logger.layer([logFormat === "json" ? jsonLogger : stderrLogger])),
+    Effect.onInterrupt(() => Effect.sync(() => (process.exitCode = 0))),
   );
 
-/** Once the input has ended and been answered, only an enabled platform is a reason to stay. */
+export const serve = (options: ServeOptions): Serving =>
+  asServer(Effect.provide(Effect.andThen(announce, Effect.never), serverLayer(options)), options);
+
+/** Exits once the input has ended and been answered, unless another adapter is enabled. */
 export const serveWithTerminal = (options: ServeOptions): Serving =>
   Effect.gen(function* () {
     const terminal = yield* openTerminal({ input: process.stdin, output: process.stdout });
@@ -53,5 +48,5 @@ export const serveWithTerminal = (options: ServeOptions): Serving =>
         return;
       yield* Effect.logInfo("The terminal's input has ended. The other adapters carry on until Ctrl-C.");
       return yield* Effect.never;
-    }).pipe(Effect.provide(accountRuntime({ ...options, terminal: terminal.plugin })));
-  }).pipe(Effect.scoped, logging(options), stopCleanly);
+    }).pipe(Effect.provide(serverLayer({ ...options, terminal: terminal.plugin })));
+  }).pipe(Effect.scoped, (serving) => asServer(serving, options));

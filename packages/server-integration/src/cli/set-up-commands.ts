@@ -1,24 +1,18 @@
 /** The commands that get an adapter working, and find out why one is not. */
 import { PAIRING_LIFETIME } from "@crumble/gateway/limits";
 import { Effect, Layer, Logger } from "effect";
-import { Command, Flag } from "effect/cli";
-import { storage } from "../account-runtime.ts";
+import { Command } from "effect/cli";
+import { storage } from "../account/account.ts";
 import { HostError } from "../host-error.ts";
 import { awaitPairing, issueCode } from "../operations/pairing.ts";
-import { RunningServer } from "../running-server.ts";
-import { account, adapterArgument, folderOnly, json } from "./flags.ts";
+import { askServer } from "../account/running-server.ts";
+import { account, adapterArgument, folderOnly, json, toggle } from "./flags.ts";
 import { print, tell } from "./io.ts";
 import { doctorText } from "./report-text.ts";
 
 export const pair = Command.make(
   "pair",
-  {
-    adapterId: adapterArgument,
-    wait: Flag.Boolean("wait").pipe(
-      Flag.withDescription("Wait until the code is used"),
-      Flag.withDefault(false),
-    ),
-  },
+  { adapterId: adapterArgument, wait: toggle("wait", "Wait until the code is used") },
   Effect.fnUntraced(function* ({ adapterId, wait }) {
     const issued = yield* issueCode(adapterId);
     yield* print(`code: ${issued.code}`);
@@ -38,10 +32,10 @@ export const pair = Command.make(
   Command.withDescription("Print a one-time code; whoever sends it by DM becomes the owner"),
 );
 
-const examineHere = Effect.flatMap(
+const checkHere = Effect.flatMap(
   Effect.promise(() => import("../operations/doctor.ts")),
-  ({ examine, storageFailure }) =>
-    examine.pipe(
+  ({ runChecks, storageFailure }) =>
+    runChecks.pipe(
       Effect.provide(Layer.provide(storage, Logger.layer([]))),
       Effect.catchTag("StoreError", (error) => Effect.succeed(storageFailure(error))),
     ),
@@ -51,7 +45,7 @@ export const doctor = Command.make(
   "doctor",
   { json },
   Effect.fnUntraced(function* (input) {
-    const report = (yield* RunningServer.use((server) => server.ask("doctor", null))) ?? (yield* examineHere);
+    const report = (yield* askServer("doctor", null)) ?? (yield* checkHere);
     yield* print(input.json ? JSON.stringify(report, null, 2) : doctorText(report));
     if (!report.ok) return yield* new HostError({ message: "Some checks failed." });
   }),

@@ -1,31 +1,18 @@
 /** The configuration as the owner writes it, and the references in it that have to hold. */
 import { type BotConfig, BotConfigs } from "@crumble/bots/bot-config";
 import type { SettingValue } from "@crumble/gateway/adapter";
-import { type AdapterConfig, CatchUpHours, ChannelOptions } from "@crumble/gateway/adapter-config";
+import { type AdapterConfig } from "@crumble/gateway/adapter-config";
 import type { PluginSetting } from "@crumble/gateway/plugins";
 import { foldHandle } from "@crumble/gateway/intake/routing";
-import { Schema } from "effect";
+import { Schema, Struct } from "effect";
 import { builtinAdapters, builtinSettings } from "../builtin-plugins.ts";
-import { TERMINAL_ID } from "../terminal.ts";
-import { type Problem, quote } from "./problems.ts";
+import { TERMINAL_FIELDS, TERMINAL_ID } from "../terminal.ts";
+import { noSuchBot, type Problem, quote } from "./problems.ts";
+import { AdapterEntry } from "./adapter-entry.ts";
 
 const optional = Schema.optionalKey;
 
-const routing = {
-  defaultBotId: optional(Schema.String),
-  aliases: optional(Schema.Record(Schema.String, Schema.String)),
-};
-
-const PlatformEntry = Schema.Struct({
-  enabled: optional(Schema.Boolean),
-  ownerId: optional(Schema.String),
-  allowDirectMessages: optional(Schema.Boolean),
-  allowedChannelIds: optional(Schema.Array(Schema.String)),
-  ...routing,
-  channels: optional(Schema.Record(Schema.String, ChannelOptions)),
-  liveAnswers: optional(Schema.Boolean),
-  catchUpHours: optional(CatchUpHours),
-});
+const TerminalEntry = AdapterEntry.mapFields(Struct.pick(TERMINAL_FIELDS));
 
 const WebAddress = Schema.String.check(
   Schema.makeFilter((text: string) => {
@@ -53,7 +40,7 @@ const keyed = <A>(
     Record<string, A>
   >;
 
-const adapterEntries = builtinAdapters.map(({ id }) => [id, PlatformEntry] as const);
+const adapterEntries = builtinAdapters.map(({ id }) => [id, AdapterEntry] as const);
 
 const settingEntries = [...builtinSettings].flatMap(([key, setting]) =>
   setting.type === "secret" ? [] : [[key, settingSchema(setting)] as const],
@@ -75,9 +62,7 @@ export const Configuration = Schema.Struct({
   /** Names the export that the file began as. */
   revision: optional(Revision),
   bots: optional(BotConfigs),
-  adapters: optional(
-    keyed<Partial<AdapterConfig>>([...adapterEntries, [TERMINAL_ID, Schema.Struct(routing)]]),
-  ),
+  adapters: optional(keyed<Partial<AdapterConfig>>([...adapterEntries, [TERMINAL_ID, TerminalEntry]])),
   settings: optional(keyed(settingEntries)),
   keepDays: optional(KeepDays),
 });
@@ -94,11 +79,7 @@ function* adapterProblems(
     message,
   });
   function* checkBot(id: string | undefined, ...path: Problem["path"]): Generator<Problem> {
-    if (id === undefined || botIds.has(id)) return;
-    yield problem(
-      `No bot has the ID ${quote(id)}. Use one of: ${[...botIds].slice(0, 20).join(", ")}`,
-      ...path,
-    );
+    if (id !== undefined && !botIds.has(id)) yield problem(noSuchBot(id, [...botIds].slice(0, 20)), ...path);
   }
   function* checkId(id: string, ...path: Problem["path"]): Generator<Problem> {
     if (idPattern?.test(id) ?? true) return;

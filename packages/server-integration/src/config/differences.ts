@@ -22,14 +22,14 @@ type Entry =
   | { readonly kind: "member"; readonly path: Path }
   | { readonly kind: "value"; readonly path: Path; readonly value: unknown; readonly fallback: unknown };
 
-/** The keys that are set, each with a digest of its value. A record of them must not outlive a secret in `env`. */
+/** The keys that are set, each with a digest of its value. Values are not kept, since `env` may hold a secret. */
 export type Digests = Readonly<Record<string, string>>;
 
 export interface Difference {
   readonly path: Path;
   /** Several, when a whole bot comes or goes. */
   readonly keys: ReadonlyArray<string>;
-  /** Both are safe to show. */
+  /** `field` and `message` hold no secret. */
   readonly field: string;
   readonly message: string;
 }

@@ -1,6 +1,6 @@
 /**
- * Remembers enough of earlier configurations to tell what a file has not seen. It compares states, so whatever else
- * changes the configuration does not have to report to it.
+ * Remembers enough of earlier configurations to tell what a file has not seen. It compares snapshots, so other
+ * code that changes the configuration does not have to call it.
  */
 import { hash, randomBytes } from "node:crypto";
 import { defaultBots } from "@crumble/bots/bot-config";
@@ -20,9 +20,9 @@ export interface Review {
 
 export interface Applied {
   readonly after: Stored;
-  /** The keys that kept their value only because the file does not speak of them. */
-  readonly unspoken: ReadonlyArray<string>;
-  /** To any other file, what this one changed is then a change by the API. */
+  /** The keys that kept their value only because the file leaves them out. */
+  readonly omitted: ReadonlyArray<string>;
+  /** The file came through the API, so later files must not undo its changes unknowingly. */
   readonly isRemote: boolean;
 }
 
@@ -33,7 +33,7 @@ export interface History {
   readonly review: (revision: string | undefined, now: Stored) => Effect.Effect<Review, StoreError>;
 }
 
-/** A file with an older one is judged like a file from another data folder, which is the stricter way. */
+/** A file with an older revision is checked as strictly as a file from another data folder. */
 const REVISIONS_KEPT = 100;
 
 const StoredDigests = Schema.fromJsonString(Schema.Record(Schema.String, Schema.String));
@@ -55,7 +55,7 @@ const REVISIONS = {
   cure,
 };
 
-const UNTOUCHED: Stored = { bots: defaultBots, adapters: {}, settings: {}, keepDays: undefined };
+const NEW_INSTALLATION: Stored = { bots: defaultBots, adapters: {}, settings: {}, keepDays: undefined };
 
 export const makeHistory: Effect.Effect<History, never, Database | SqlClient> = Effect.gen(function* () {
   const sql = yield* SqlClient;
@@ -108,12 +108,12 @@ export const makeHistory: Effect.Effect<History, never, Database | SqlClient> = 
     );
     const changedElsewhere = [
       ...(last?.changedElsewhere ?? []),
-      ...changedKeys(last?.digests ?? digestsOf(UNTOUCHED), now),
+      ...changedKeys(last?.digests ?? digestsOf(NEW_INSTALLATION), now),
     ];
     const seen = (revision === undefined ? last : exported)?.digests;
     const unseen = new Set(changedElsewhere.filter((key) => !seen || seen[key] !== now[key]));
 
-    const record = Effect.fnUntraced(function* ({ after, unspoken, isRemote }: Applied) {
+    const record = Effect.fnUntraced(function* ({ after, omitted, isRemote }: Applied) {
       const digests = digestsOf(after);
       const elsewhere = new Set([
         ...changedElsewhere.filter((key) => digests[key] === now[key]),
@@ -124,8 +124,8 @@ export const makeHistory: Effect.Effect<History, never, Database | SqlClient> = 
       if (revision === undefined) return;
       // The file is up to date now, so it can be edited and applied again under the same revision.
       const known = Object.fromEntries([
-        ...Object.entries(digests).filter(([key]) => !unspoken.includes(key)),
-        ...Object.entries(seen ?? {}).filter(([key]) => unspoken.includes(key)),
+        ...Object.entries(digests).filter(([key]) => !omitted.includes(key)),
+        ...Object.entries(seen ?? {}).filter(([key]) => omitted.includes(key)),
       ]);
       if (!seen || changedKeys(seen, known).length > 0) yield* saveRevision(revision, known, null);
     }, write);

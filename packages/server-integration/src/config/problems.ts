@@ -12,6 +12,12 @@ const MAX_SHOWN = 20;
 /** Anything longer than a name may be a token that was pasted in the wrong place. */
 export const quote = (value: string): string => (value.length <= 40 ? JSON.stringify(value) : "(not shown)");
 
+export const noSuchBot = (id: string, known: ReadonlyArray<string>): string =>
+  `No bot has the ID ${quote(id)}. Use one of: ${known.join(", ")}`;
+
+export const unknownBot = (id: string, known: ReadonlyArray<string>): HostError =>
+  new HostError({ message: `${noSuchBot(id, known)}.` });
+
 const keyText = (key: PropertyKey): string => (String(key).length <= 40 ? String(key) : "(not shown)");
 
 export const pathText = (path: Problem["path"]): string =>
@@ -19,8 +25,8 @@ export const pathText = (path: Problem["path"]): string =>
     .map((key, index) => (typeof key === "number" ? `[${key}]` : `${index > 0 ? "." : ""}${keyText(key)}`))
     .join("");
 
-/** `whole` names what an empty path stands for. */
-export const refusal = (
+/** One error that lists the problems. `whole` is shown for a problem that has no path. */
+export const invalidInput = (
   all: ReadonlyArray<Problem>,
   { heading = "The configuration was refused, and nothing has changed.", whole = "the file" } = {},
 ): HostError => {
@@ -48,7 +54,7 @@ const formatIssue = SchemaIssue.makeFormatterStandardSchemaV1({
 });
 
 /** The schema describes what it expected as a TypeScript type. */
-const inOwnersWords = (message: string, text: string): string =>
+const inPlainWords = (message: string, text: string): string =>
   message
     .replace(/\{ readonly "(\w+)": ("\w+"), \.\.\. \}/g, "$1: $2")
     .replaceAll(" | ", " or ")
@@ -68,6 +74,6 @@ export const schemaProblems = (
     const isSecret = found.message.startsWith(UNKNOWN_KEY) && SECRET_NAME.test(String(path.at(-1)));
     const message = isSecret
       ? 'A secret does not belong here. Remove it, and store it with "crumble-gateway secret set KEY"'
-      : inOwnersWords(found.message, text);
+      : inPlainWords(found.message, text);
     return { path, message };
   });

@@ -8,7 +8,7 @@ const MAX_ALIASES = 100;
 /** Keys that are left bare when all their entries are commented out. Any other empty value is a mistake. */
 const COLLECTIONS = new Set(["settings", "allowedChannelIds", "aliases", "channels", "env"]);
 
-/** A string, or a comment. The slashes of a bare address begin none. */
+/** A string, or a comment. The `//` of an unquoted URL does not start a comment. */
 const STRING_OR_COMMENT = /("(?:[^"\\\n]|\\.)*"?)|(?<![:/])\/\/.*|\/\*[^]*?(?:\*\/|$)/g;
 
 /** JSON has no comments, so people write JavaScript's. Their line breaks stay, so that errors name the right line. */

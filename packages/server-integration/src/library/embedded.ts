@@ -13,7 +13,8 @@ import {
 import { Store } from "@crumble/gateway/store/store";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Effect, Layer, Redacted, Schema, Struct } from "effect";
-import * as Sqlite from "../library-database.ts";
+import * as Sqlite from "./sqlite.ts";
+import { replaceKeepingOwner } from "../config/adapter-entry.ts";
 
 export interface EmbeddedOptions {
   /** The path of a SQLite file, or `:memory:`. A second gateway on the same file is refused. */
@@ -65,13 +66,12 @@ const configure = Effect.fnUntraced(function* ({
   const configs: Record<string, AdapterConfig> = {};
   for (const id of ids) {
     const [given, earlier = defaultAdapterConfig] = [adapters[id], stored[id]];
-    const ownerId = given?.ownerId ?? earlier.ownerId;
-    // Pairing also lets its owner in. Without that, the next start would shut them out without a word.
+    // Pairing also turns on the adapter and direct messages. A restart must not silently turn them off again.
     const keepsPairing =
       given && given.ownerId === undefined && (yield* store.pairingCodes(id)).some(({ used }) => used);
     const fromPairing = keepsPairing && Struct.pick(earlier, ["enabled", "allowDirectMessages"]);
     configs[id] = yield* Effect.mapError(
-      decodeConfig({ ...defaultAdapterConfig, ...fromPairing, ...given, ownerId }),
+      decodeConfig(replaceKeepingOwner(earlier, { ...fromPairing, ...given })),
       ({ message }) => new PluginError({ message: `adapters.${id}: ${message}` }),
     );
   }

@@ -11,7 +11,7 @@ export * as Pairing from "@crumble/gateway/intake/pairing";
 export * from "@crumble/gateway/plugins";
 export * from "@crumble/gateway/promise-adapter";
 export * from "@crumble/gateway/reports";
-export * as Sqlite from "../library-database.ts";
+export * as Sqlite from "./sqlite.ts";
 export * from "@crumble/gateway/store/store";
 export { StoreError } from "@crumble/gateway/store-error";
 export * from "./embedded.ts";

@@ -4,15 +4,15 @@ import { type Check, inspect, type Inspection } from "@crumble/gateway/inspectio
 import { type Contribution, resolveSettings, settingsOf } from "@crumble/gateway/plugins";
 import { Store } from "@crumble/gateway/store/store";
 import type { StoreError } from "@crumble/gateway/store-error";
-import { Effect, Predicate, Record, Redacted, Result, Schema } from "effect";
-import type { Account } from "../account-runtime.ts";
-import type { AdapterPatch } from "../api/schemas.ts";
+import { Effect, Predicate, Record, Redacted, Result, Schema, String } from "effect";
+import type { Notes, OperationSteps } from "../account/account.ts";
+import type { AdapterPatch } from "./schemas.ts";
 import { builtinPlugins } from "../builtin-plugins.ts";
 import { Configuration } from "../config/configuration.ts";
-import { refusal, schemaProblems } from "../config/problems.ts";
+import { invalidInput, schemaProblems } from "../config/problems.ts";
 import { HostError } from "../host-error.ts";
-import { RunningServer } from "../running-server.ts";
-import { SettingsStore } from "../settings-store.ts";
+import { askServer, liveStatus } from "../account/running-server.ts";
+import { SettingsStore } from "../account/settings-store.ts";
 import { changeConfiguration } from "./change.ts";
 
 export const platforms: ReadonlyArray<Contribution> = builtinPlugins.flatMap((plugin) =>
@@ -29,19 +29,17 @@ export const findAdapter = (id: string): Effect.Effect<Contribution, HostError> 
 export const configOf = (adapterId: string): Effect.Effect<AdapterConfig, StoreError, Store> =>
   Store.use((store) => Effect.map(store.configs, (configs) => configs[adapterId] ?? defaultAdapterConfig));
 
-const trim = (text: string): string => text.trim();
-
 const patched = (config: AdapterConfig, patch: NonNullable<AdapterPatch["config"]>): AdapterConfig => {
   const { defaultBotId, catchUpHours, ...next } = { ...config, ...patch };
-  const allowedChannelIds = [...new Set(next.allowedChannelIds.map(trim))];
+  const allowedChannelIds = [...new Set(next.allowedChannelIds.map(String.trim))];
   return {
     ...next,
     ownerId: next.ownerId.trim(),
     allowedChannelIds,
-    aliases: Record.mapKeys(next.aliases, trim),
+    aliases: Record.mapKeys(next.aliases, String.trim),
     // A channel that is no longer allowed takes its options with it.
     channels: patch.channels
-      ? Record.mapKeys(patch.channels, trim)
+      ? Record.mapKeys(patch.channels, String.trim)
       : Record.filter(config.channels, (_, id) => allowedChannelIds.includes(id)),
     ...(Predicate.isNotNullish(defaultBotId) && { defaultBotId }),
     ...(Predicate.isNotNullish(catchUpHours) && { catchUpHours }),
@@ -51,12 +49,12 @@ const patched = (config: AdapterConfig, patch: NonNullable<AdapterPatch["config"
 export const changeAdapter = Effect.fnUntraced(function* (
   id: string,
   { config = {}, settings = {} }: AdapterPatch,
-): Effect.fn.Return<ReadonlyArray<string>, HostError | StoreError, Account> {
+): OperationSteps<Notes> {
   const declared = settingsOf((yield* findAdapter(id)).plugin);
   const foreign = Object.keys(settings).filter((key) => !declared.has(key));
   if (foreign.length > 0) {
     const message = `Unknown key. Use one of: ${[...declared.keys()].join(", ")}`;
-    return yield* refusal(foreign.map((key) => ({ path: ["settings", key], message })));
+    return yield* invalidInput(foreign.map((key) => ({ path: ["settings", key], message })));
   }
   const given = Record.map(Record.filter(settings, Predicate.isNotNull), (value) =>
     Predicate.isString(value) ? value.trim() : value,
@@ -64,7 +62,7 @@ export const changeAdapter = Effect.fnUntraced(function* (
   yield* Schema.decodeEffect(Configuration)(
     { settings: given },
     { errors: "all", onExcessProperty: "error" },
-  ).pipe(Effect.mapError(({ issue }) => refusal(schemaProblems(issue))));
+  ).pipe(Effect.mapError(({ issue }) => invalidInput(schemaProblems(issue))));
   return yield* changeConfiguration(
     (stored) => ({
       ...stored,
@@ -98,14 +96,14 @@ export const readToken = Effect.fnUntraced(function* ({
 
 export const inspectAdapter = Effect.fnUntraced(function* (
   platform: Contribution,
-): Effect.fn.Return<Inspection, HostError | StoreError, Account> {
+): OperationSteps<Inspection> {
   const { plugin, adapter } = platform;
   const { enabled, ownerId, allowedChannelIds } = yield* configOf(adapter.id);
-  // The address is read first: a change in between removes the token, and so cannot redirect it.
+  // The address is read before the token. Changing it removes the token, so a token never meets the wrong address.
   const settings = resolveSettings(plugin, yield* SettingsStore.use((store) => store.values));
   const token = yield* Effect.result(readToken(platform));
   if (Result.isFailure(token)) return { checks: [token.failure], channels: [] };
-  const live = yield* RunningServer.use((server) => server.ask("liveStatus", null));
+  const live = yield* liveStatus;
   const seen = (live?.ignored ?? [])
     .filter(({ adapterId, senderId }) => adapterId === adapter.id && senderId === ownerId)
     .map(({ channelId }) => channelId);
@@ -120,16 +118,14 @@ export const inspectAdapter = Effect.fnUntraced(function* (
 });
 
 /** Has a running server connect at once. Unlike switching the adapter off and on, this loses no message. */
-export const reconnectAdapter = Effect.fnUntraced(function* (
-  id: string,
-): Effect.fn.Return<void, HostError | StoreError, Account> {
+export const reconnectAdapter = Effect.fnUntraced(function* (id: string): OperationSteps<void> {
   const { adapter } = yield* findAdapter(id);
   if (!(yield* configOf(id)).enabled) {
     return yield* new HostError({
       message: `${adapter.label} is switched off. Set adapters.${id}.enabled first.`,
     });
   }
-  if ((yield* RunningServer.use((server) => server.ask("reconnect", id))) === undefined) {
+  if ((yield* askServer("reconnect", id)) === undefined) {
     return yield* new HostError({ message: 'No server is running. Start one with "crumble-gateway serve".' });
   }
 });

@@ -6,11 +6,11 @@ import { type StoreError, toStoreError } from "@crumble/gateway/store-error";
 import * as SqliteClient from "@effect/sql-sqlite-node/SqliteClient";
 import { Effect, Exit, type Scope } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
-import type { Account } from "../account-runtime.ts";
-import { DataFolder } from "../data-folder.ts";
+import type { Account, Notes } from "../account/account.ts";
+import { DataFolder } from "../account/data-folder.ts";
 import { errorText, HostError } from "../host-error.ts";
-import { checkDatabase } from "../integrity.ts";
-import { secretReports } from "../secret-reports.ts";
+import { checkDatabase } from "../account/integrity.ts";
+import { secretReports } from "../account/secret-reports.ts";
 
 /** Where the files are until they are whole. Making it also keeps a second backup out of the same folder. */
 const DRAFT = "unfinished";
@@ -30,7 +30,7 @@ const flush = (path: string): void => {
   }
 };
 
-/** Any of them may be revoked after today, and the copy would never know. Gives the names of the scripts' tokens. */
+/** A restore must not bring back a token that was revoked since. Returns the names of the scripts' tokens. */
 const dropCredentials = (filename: string): Effect.Effect<ReadonlyArray<string>, StoreError> =>
   SqlClient.use(
     (sql) => sql<{ kind: string; name: string }>`DELETE FROM credentials RETURNING kind, name`,
@@ -40,31 +40,32 @@ const dropCredentials = (filename: string): Effect.Effect<ReadonlyArray<string>,
     Effect.map((rows) => rows.filter(({ kind }) => kind === "script").map(({ name }) => name)),
   );
 
-const refusal = (cause: string): HostError => new HostError({ message: `No backup was made. ${cause}` });
+const noBackup = (cause: string): HostError => new HostError({ message: `No backup was made. ${cause}` });
 
-/** Gives what the owner should be told besides. */
 export const backUp = Effect.fnUntraced(function* (
   destination: string,
-): Effect.fn.Return<ReadonlyArray<string>, HostError, Account | Scope.Scope> {
+): Effect.fn.Return<Notes, HostError, Account | Scope.Scope> {
   const source = yield* DataFolder;
   const target = resolve(destination);
   const draft = join(target, DRAFT);
   const unwritable = (detail: string): HostError =>
-    refusal(`${target} cannot be written (${detail}). Choose a folder with room, where this user can write.`);
+    noBackup(
+      `${target} cannot be written (${detail}). Choose a folder with room, where this user can write.`,
+    );
   const attempt = <A>(action: () => A): Effect.Effect<A, HostError> =>
     Effect.try({ try: action, catch: (error) => unwritable(errorText(error)) });
-  const ofSource = ({ message }: StoreError): HostError => refusal(message);
+  const sourceFault = ({ message }: StoreError): HostError => noBackup(message);
   const undoOnFailure = (undo: () => void): Effect.Effect<void, never, Scope.Scope> =>
     Effect.addFinalizer((exit) => (Exit.isSuccess(exit) ? Effect.void : Effect.ignore(attempt(undo))));
 
   if (yield* attempt(() => (realPath(target) + sep).startsWith(realPath(source.path) + sep))) {
-    return yield* refusal(`${target} is within the data folder. Choose a folder outside it.`);
+    return yield* noBackup(`${target} is within the data folder. Choose a folder outside it.`);
   }
   if (yield* attempt(() => Fs.existsSync(target) && Fs.readdirSync(target).length > 0)) {
-    return yield* refusal(`${target} is not empty. Choose a new or empty folder.`);
+    return yield* noBackup(`${target} is not empty. Choose a new or empty folder.`);
   }
-  yield* Effect.mapError(checkDatabase(source.database), ofSource);
-  const secrets = yield* Effect.mapError(secretReports, ofSource);
+  yield* Effect.mapError(checkDatabase(source.database), sourceFault);
+  const secrets = yield* Effect.mapError(secretReports, sourceFault);
 
   if (yield* attempt(() => Fs.mkdirSync(target, { recursive: true, mode: 0o700 }))) {
     yield* undoOnFailure(() => Fs.rmdirSync(target));
@@ -75,7 +76,7 @@ export const backUp = Effect.fnUntraced(function* (
   const [database, key] = [basename(source.database), basename(source.keyFile)];
   const copy = join(draft, database);
   const tokens = yield* Effect.mapError(Effect.andThen(copyDatabase(copy), dropCredentials(copy)), (error) =>
-    error.reason === "full" ? unwritable("there is no room for the copy") : ofSource(error),
+    error.reason === "full" ? unwritable("there is no room for the copy") : sourceFault(error),
   );
   // The key is made before the first secret, so one that is read after the copy fits every secret in it.
   const hasKey = Fs.existsSync(source.keyFile);

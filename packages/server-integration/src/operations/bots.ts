@@ -4,24 +4,18 @@ import { apiKeyName, type BotConfig, BotConfigs, botInfo, defaultBots } from "@c
 import { BotStore } from "@crumble/bots/bot-store";
 import { modelsAt, tryBot } from "@crumble/bots/probe";
 import { type AdapterConfig, defaultAdapterConfig } from "@crumble/gateway/adapter-config";
-import type { StoreError } from "@crumble/gateway/store-error";
 import { Effect, Equal, Record, Redacted, Schema, Struct } from "effect";
-import type { Account } from "../account-runtime.ts";
-import type { BotDraft, Endpoint } from "../api/schemas.ts";
+import type { Notes, Operation, OperationSteps } from "../account/account.ts";
+import type { BotDraft, Endpoint } from "./schemas.ts";
 import { builtinAdapters } from "../builtin-plugins.ts";
 import type { Stored } from "../config/differences.ts";
-import { quote, refusal } from "../config/problems.ts";
+import { invalidInput, unknownBot } from "../config/problems.ts";
 import { addressOf, comparable } from "../config/secret-addresses.ts";
 import { HostError } from "../host-error.ts";
-import { cleanSecret, SettingsStore } from "../settings-store.ts";
-import { changeConfiguration, type ChangeOptions, type Changing } from "./change.ts";
+import { cleanSecret, SettingsStore } from "../account/settings-store.ts";
+import { changeConfiguration, type ChangeOptions } from "./change.ts";
 
 export const isOnlyDefault = (bots: ReadonlyArray<BotConfig>): boolean => Equal.equals(bots, defaultBots);
-
-const unknownBot = (id: string, bots: ReadonlyArray<BotConfig>): HostError =>
-  new HostError({
-    message: `No bot has the ID ${quote(id)}. Use one of: ${bots.map((bot) => bot.id).join(", ")}.`,
-  });
 
 /** An empty field in a form is no key. */
 const entered = (apiKey: string | undefined): Redacted.Redacted<string> | undefined =>
@@ -58,10 +52,10 @@ const withBots = (stored: Stored, bots: ReadonlyArray<BotConfig>): Stored => {
   return { ...stored, bots, adapters: { ...stored.adapters, ...pinned } };
 };
 
-const refuseId = (message: string): HostError => refusal([{ path: ["bot", "id"], message }]);
+const invalidId = (message: string): HostError => invalidInput([{ path: ["bot", "id"], message }]);
 
 /** The first bot replaces the built-in one. */
-export const addBot = (draft: BotDraft): Changing =>
+export const addBot = (draft: BotDraft): Operation<Notes> =>
   changeConfiguration((stored) => {
     const base = isOnlyDefault(stored.bots)
       ? stored.bots.reduce((rest, { id }) => withoutBot(rest, id), stored)
@@ -69,23 +63,22 @@ export const addBot = (draft: BotDraft): Changing =>
     const bots = [...base.bots, draft.bot];
     return Schema.is(BotConfigs)(bots)
       ? withBots(base, bots)
-      : refuseId("Another bot has this ID. Choose another");
+      : invalidId("Another bot has this ID. Choose another");
   }, optionsFor(draft));
 
-export const changeBot = (id: string, draft: BotDraft): Changing =>
+export const changeBot = (id: string, draft: BotDraft): Operation<Notes> =>
   changeConfiguration((stored) => {
-    if (!stored.bots.some((bot) => bot.id === id)) return unknownBot(id, stored.bots);
+    const ids = stored.bots.map((bot) => bot.id);
+    if (!ids.includes(id)) return unknownBot(id, ids);
     if (draft.bot.id !== id)
-      return refuseId("An ID cannot change, since the transcript belongs to it. Change the name");
-    return withBots(
-      stored,
-      stored.bots.map((bot) => (bot.id === id ? draft.bot : bot)),
-    );
+      return invalidId("An ID cannot change, since the transcript belongs to it. Change the name");
+    return withBots(stored, stored.bots.with(ids.indexOf(id), draft.bot));
   }, optionsFor(draft));
 
-export const removeBot = (id: string): Changing =>
+export const removeBot = (id: string): Operation<Notes> =>
   changeConfiguration((stored) => {
-    if (!stored.bots.some((bot) => bot.id === id)) return unknownBot(id, stored.bots);
+    const ids = stored.bots.map((bot) => bot.id);
+    if (!ids.includes(id)) return unknownBot(id, ids);
     const after = withoutBot(stored, id);
     const notes = Equal.equals(after.adapters, stored.adapters)
       ? []
@@ -98,7 +91,7 @@ const keyFor = Effect.fnUntraced(function* ({
   baseUrl,
   botId,
   apiKey,
-}: Endpoint): Effect.fn.Return<Redacted.Redacted<string> | undefined, HostError | StoreError, Account> {
+}: Endpoint): OperationSteps<Redacted.Redacted<string> | undefined> {
   const typed = entered(apiKey);
   if (typed) return yield* cleanSecret("apiKey", typed);
   const saved = (yield* BotStore.use((store) => store.configs)).find(({ id }) => id === botId);
@@ -106,20 +99,18 @@ const keyFor = Effect.fnUntraced(function* ({
   return yield* SettingsStore.use((settings) => settings.secret(apiKeyName(saved.id)));
 });
 
-const advised = ({ advice }: TurnError): HostError => new HostError({ message: advice });
+const toHostError = ({ advice }: TurnError): HostError => new HostError({ message: advice });
 
-export const listModels = (
-  endpoint: Endpoint,
-): Effect.Effect<ReadonlyArray<string>, HostError | StoreError, Account> =>
+export const listModels = (endpoint: Endpoint): Operation<ReadonlyArray<string>> =>
   Effect.flatMap(keyFor(endpoint), (key) =>
-    Effect.mapError(modelsAt(endpoint.baseUrl, key, endpoint.botId), advised),
+    Effect.mapError(modelsAt(endpoint.baseUrl, key, endpoint.botId), toHostError),
   );
 
 export const tryDraft = Effect.fnUntraced(function* (
   { bot, apiKey = "" }: BotDraft,
   text: string | undefined,
-): Effect.fn.Return<string, HostError | StoreError, Account> {
+): OperationSteps<string> {
   const baseUrl = addressOf(bot);
   const key = baseUrl === undefined ? undefined : yield* keyFor({ baseUrl, botId: bot.id, apiKey });
-  return yield* Effect.mapError(tryBot(bot, key, text), advised);
+  return yield* Effect.mapError(tryBot(bot, key, text), toHostError);
 });

@@ -5,15 +5,15 @@ import { Database } from "@crumble/gateway/store/database";
 import { Store } from "@crumble/gateway/store/store";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { hash } from "node:crypto";
-import { Context, Effect, Redacted } from "effect";
-import type { Account } from "../account-runtime.ts";
+import { Effect, Redacted } from "effect";
+import type { Account, Notes, OperationSteps } from "../account/account.ts";
 import { referenceProblems } from "../config/configuration.ts";
 import type { Stored } from "../config/differences.ts";
-import { refusal } from "../config/problems.ts";
+import { invalidInput } from "../config/problems.ts";
 import { secretAddresses, type StrandedSecret, strandedSecrets } from "../config/secret-addresses.ts";
 import { HostError } from "../host-error.ts";
-import { wakeServer } from "../running-server.ts";
-import { cleanSecret, secretOverride, SettingsStore, variableFor } from "../settings-store.ts";
+import { wakeServer } from "../account/running-server.ts";
+import { cleanSecret, secretOverride, SettingsStore, variableFor } from "../account/settings-store.ts";
 
 export interface ChangeOptions {
   /** The change comes from someone who cannot see the server's environment. */
@@ -22,14 +22,11 @@ export interface ChangeOptions {
   readonly secret?: { readonly key: string; readonly value: Redacted.Redacted<string> } | undefined;
 }
 
-/** Gives what the owner should be told besides. */
-export type Changing = Effect.Effect<ReadonlyArray<string>, HostError | StoreError, Account>;
-
 /** Digests are compared, so that the time taken tells nothing about the secret. */
 const isSame = (a: Redacted.Redacted<string>, b: Redacted.Redacted<string>): boolean =>
   hash("sha256", Redacted.value(a).trim()) === hash("sha256", Redacted.value(b).trim());
 
-/** After a restart, a variable's secret would go wherever the configuration then points. */
+/** Refuses a new address for a secret that an environment variable holds: a restart would send the secret there. */
 const redirectedVariable = Effect.fnUntraced(function* (
   before: Stored,
   after: Stored,
@@ -46,13 +43,12 @@ const redirectedVariable = Effect.fnUntraced(function* (
   return undefined;
 });
 
-export const readConfiguration: Effect.Effect<Stored, StoreError, Store | BotStore | SettingsStore> =
-  Effect.all({
-    bots: BotStore.use((store) => store.configs),
-    adapters: Store.use((store) => store.configs),
-    settings: SettingsStore.use((store) => store.values),
-    keepDays: SettingsStore.use((store) => store.keepDays),
-  });
+export const readConfiguration: Effect.Effect<Stored, StoreError, Account> = Effect.all({
+  bots: BotStore.use((store) => store.configs),
+  adapters: Store.use((store) => store.configs),
+  settings: SettingsStore.use((store) => store.values),
+  keepDays: SettingsStore.use((store) => store.keepDays),
+});
 
 type Edit = (stored: Stored) => (Stored & { readonly notes?: ReadonlyArray<string> }) | HostError;
 
@@ -66,31 +62,28 @@ export interface Plan {
   readonly save: Effect.Effect<void, StoreError>;
 }
 
-/** Call it and the plan's `save` inside one write. A refusal is a value, since a failed write is a storage fault. */
+/** Call it and the plan's `save` inside one write. Bad input is returned, since a failure would count as a storage fault. */
 export type Planner = (edit: Edit) => Effect.Effect<Plan | HostError, StoreError>;
 
 export const makePlanner = Effect.fnUntraced(function* ({
   isRemote = false,
   secret,
-}: ChangeOptions): Effect.fn.Return<Planner, HostError | StoreError, Account> {
+}: ChangeOptions): OperationSteps<Planner> {
   const [store, botStore, settingsStore] = yield* Effect.all([Store, BotStore, SettingsStore]);
-  const stores = Context.make(Store, store).pipe(
-    Context.add(BotStore, botStore),
-    Context.add(SettingsStore, settingsStore),
-  );
+  const account = yield* Effect.context<Account>();
   const saveSecret = secret
     ? yield* settingsStore.prepareSecret(secret.key, yield* cleanSecret(secret.key, secret.value))
     : Effect.void;
 
   return Effect.fnUntraced(function* (edit: Edit): Effect.fn.Return<Plan | HostError, StoreError> {
-    const before = yield* Effect.provide(readConfiguration, stores);
+    const before = yield* Effect.provide(readConfiguration, account);
     const edited = edit(before);
     if (edited instanceof HostError) return edited;
     const after = { ...edited, bots: edited.bots.length > 0 ? edited.bots : defaultBots };
     const problems = [...referenceProblems(after.bots, after.adapters)];
-    if (problems.length > 0) return refusal(problems);
-    const refused = isRemote ? yield* redirectedVariable(before, after, secret) : undefined;
-    if (refused) return refused;
+    if (problems.length > 0) return invalidInput(problems);
+    const leak = isRemote ? yield* redirectedVariable(before, after, secret) : undefined;
+    if (leak) return leak;
 
     const stranded = yield* Effect.filter(strandedSecrets(before, after), ({ key }) =>
       settingsStore.hasSecret(key),
@@ -114,7 +107,7 @@ export const makePlanner = Effect.fnUntraced(function* ({
 export const changeConfiguration = Effect.fnUntraced(function* (
   edit: Edit,
   options: ChangeOptions = {},
-): Effect.fn.Return<ReadonlyArray<string>, HostError | StoreError, Account> {
+): OperationSteps<Notes> {
   const [database, plan] = yield* Effect.all([Database, makePlanner(options)]);
   const planned = yield* database.write(
     Effect.tap(plan(edit), (made) => (made instanceof HostError ? Effect.void : made.save)),

@@ -5,13 +5,13 @@ import { type Turn, WEB_ID } from "@crumble/bots/turn";
 import { Bots, type BotsError } from "@crumble/gateway/bots";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Effect } from "effect";
-import type { ChatInput, TranscriptPage } from "../api/schemas.ts";
+import type { ChatInput, TranscriptPage } from "./schemas.ts";
 import { HostError } from "../host-error.ts";
 import { readTranscript } from "./transcript.ts";
 
 type Chatting = Effect.Effect<Turn, HostError | StoreError | BotsError, Bots | BotStore>;
 
-/** The turns of a platform are its receipts' to start and to cancel. */
+/** Finds only turns asked here. A turn from a platform is started and cancelled through its receipt. */
 const webTurn = (requestId: string): Chatting =>
   Effect.filterOrFail(
     BotStore.use((store) => store.find(requestId)),
@@ -51,7 +51,7 @@ export const transcriptPage = (
   botId: string,
   { limit = 50, before }: { readonly limit?: number; readonly before?: number },
 ): Effect.Effect<TranscriptPage, HostError | StoreError, BotStore> =>
-  Effect.map(readTranscript({ botId, limit: limit + 1, before }), (found) => {
+  Effect.map(readTranscript(botId, { limit: limit + 1, before }), (found) => {
     const turns = found.slice(-limit);
     return { turns, before: found.length > limit ? (turns[0]?.id ?? null) : null };
   });

@@ -1,39 +1,27 @@
 /** Reading, applying and exporting the configuration. */
-import { type AdapterConfig, defaultAdapterConfig } from "@crumble/gateway/adapter-config";
 import { Database } from "@crumble/gateway/store/database";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Effect, Record, Schema, Struct } from "effect";
-import type { Account } from "../account-runtime.ts";
-import type { Applied } from "../api/schemas.ts";
+import type { Account, OperationSteps } from "../account/account.ts";
+import type { Applied } from "./schemas.ts";
 import { Configuration } from "../config/configuration.ts";
 import { type Difference, differences, keyOf, type Stored } from "../config/differences.ts";
 import { makeHistory, type Review } from "../config/history.ts";
-import { refusal, schemaProblems } from "../config/problems.ts";
+import { invalidInput, schemaProblems } from "../config/problems.ts";
 import { parseYaml } from "../config/yaml-text.ts";
 import { HostError } from "../host-error.ts";
-import { wakeServer } from "../running-server.ts";
-import { TERMINAL_ID } from "../terminal.ts";
+import { wakeServer } from "../account/running-server.ts";
+import { TERMINAL_FIELDS, TERMINAL_ID } from "../terminal.ts";
 import { makePlanner, readConfiguration } from "./change.ts";
+import { replaceKeepingOwner } from "../config/adapter-entry.ts";
 
 export const parseConfig = (source: string): Effect.Effect<Configuration, HostError> =>
   Effect.flatMap(parseYaml(source), (tree) =>
     Schema.decodeUnknownEffect(Schema.toCodecStringTree(Configuration))(tree, {
       errors: "all",
       onExcessProperty: "error",
-    }).pipe(Effect.mapError(({ issue }) => refusal(schemaProblems(issue)))),
+    }).pipe(Effect.mapError(({ issue }) => invalidInput(schemaProblems(issue)))),
   );
-
-/** An owner is kept unless the file speaks of one, since they may have come by pairing. */
-const withStoredOwners = (
-  given: NonNullable<Configuration["adapters"]>,
-  stored: Readonly<Record<string, AdapterConfig>>,
-): Record<string, AdapterConfig> => {
-  const owned = Object.keys(stored).filter((id) => stored[id]?.ownerId);
-  return Record.fromIterableWith([...owned, ...Object.keys(given)], (id) => [
-    id,
-    { ...defaultAdapterConfig, ownerId: stored[id]?.ownerId ?? "", ...given[id] },
-  ]);
-};
 
 export interface ApplyOptions {
   readonly dryRun?: boolean;
@@ -48,7 +36,7 @@ const WHEN: Record<Review["basis"], string> = {
   "no-record": "may be newer than the file, whose age this data folder has no record of",
 };
 
-const undoing = (
+const wouldUndo = (
   undone: ReadonlyArray<Difference>,
   { basis }: Review,
   { dryRun, isRemote }: ApplyOptions,
@@ -61,10 +49,7 @@ const undoing = (
     ...undone.map(({ field, message }) => `  ${field}: ${message}`),
     `To keep these as they are, copy them into the file from ${exporting}, or edit a new export. To undo them, add ${forcing}.`,
   ];
-  const problems = undone.map(({ field, message }) => ({
-    field,
-    message: `It would be ${message}.`,
-  }));
+  const problems = undone.map(({ field, message }) => ({ field, message: `It would be ${message}.` }));
   return new HostError({ message: lines.join("\n"), problems });
 };
 
@@ -73,23 +58,22 @@ const retentionNotes = (before: Stored, { keepDays }: Stored): ReadonlyArray<str
     ? [`With keepDays: ${keepDays}, the server erases older turns for good, beginning at once.`]
     : [];
 
-/** Replaces the whole configuration or nothing. A dry run gives the refusal that a real one would fail with. */
+/** Replaces the whole configuration or nothing. A dry run reports a conflict in `refusal`, and does not fail. */
 export const applyConfig = Effect.fnUntraced(function* (
   { revision, bots = [], adapters = {}, settings = {}, keepDays }: Configuration,
   options: ApplyOptions = {},
-): Effect.fn.Return<Applied, HostError | StoreError, Account> {
+): OperationSteps<Applied> {
   const { dryRun = false, force = false, isRemote = false } = options;
   const [database, history, plan] = yield* Effect.all([Database, makeHistory, makePlanner({ isRemote })]);
 
   const outcome = yield* database.write(
     Effect.gen(function* () {
-      const planned = yield* plan((stored) => ({
-        bots,
-        adapters: withStoredOwners(adapters, stored.adapters),
-        settings,
-        keepDays,
-      }));
-      if (planned instanceof HostError) return { refused: planned };
+      const planned = yield* plan(({ adapters: stored }) => {
+        const ids = [...Object.keys(stored).filter((id) => stored[id]?.ownerId), ...Object.keys(adapters)];
+        const replaced = ids.map((id) => [id, replaceKeepingOwner(stored[id], adapters[id])] as const);
+        return { bots, adapters: Object.fromEntries(replaced), settings, keepDays };
+      });
+      if (planned instanceof HostError) return planned;
       const { before, after } = planned;
       const review = yield* history.review(revision, before);
       const changes = differences(before, after);
@@ -100,29 +84,28 @@ export const applyConfig = Effect.fnUntraced(function* (
           keys.some((key) => review.unseen.has(key)) &&
           !unreadable.some(({ table, key }) => table === path[0] && key === path[1]),
       );
-      const refused = undone.length > 0 && !force ? undoing(undone, review, options) : undefined;
-      if (refused && !dryRun) return { refused };
+      const conflict = undone.length > 0 && !force ? wouldUndo(undone, review, options) : undefined;
+      if (conflict && !dryRun) return conflict;
       if (!dryRun) {
-        const unspoken = Object.keys(after.adapters)
+        const omitted = Object.keys(after.adapters)
           .filter((id) => adapters[id]?.ownerId === undefined)
           .map((id) => keyOf(["adapters", id, "ownerId"]));
         yield* planned.save;
-        yield* review.record({ after, unspoken, isRemote });
+        yield* review.record({ after, omitted, isRemote });
       }
-      const applied: Applied = {
+      return {
         changes: [
           ...changes.map(({ field, message }) => ({ field, message })),
           ...planned.lostSecrets.map(({ key }) => ({ field: `secret ${key}`, message: "removed" })),
         ],
         notes: [...(dryRun ? [] : planned.notes), ...retentionNotes(before, after)],
-        refusal: refused?.message ?? null,
+        refusal: conflict?.message ?? null,
       };
-      return { applied };
     }),
   );
-  if (outcome.refused) return yield* outcome.refused;
+  if (outcome instanceof HostError) return yield* outcome;
   if (!dryRun) yield* wakeServer;
-  return outcome.applied;
+  return outcome;
 });
 
 /** The stored configuration, without secrets. Applying it changes nothing. */
@@ -135,7 +118,7 @@ export const exportConfig: Effect.Effect<Configuration, StoreError, Account> = E
   );
   const { bots, settings, keepDays } = stored;
   const adapters = Record.map(stored.adapters, (config, id) =>
-    id === TERMINAL_ID ? Struct.pick(config, ["defaultBotId", "aliases"]) : config,
+    id === TERMINAL_ID ? Struct.pick(config, TERMINAL_FIELDS) : config,
   );
   return { ...(revision && { revision }), bots, adapters, settings, ...(keepDays && { keepDays }) };
 });

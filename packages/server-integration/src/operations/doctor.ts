@@ -10,16 +10,16 @@ import type { ConnectionReport } from "@crumble/gateway/reports";
 import { route } from "@crumble/gateway/intake/routing";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Effect } from "effect";
-import type { Account } from "../account-runtime.ts";
-import type { DoctorReport, DoctorSection } from "../api/doctor-report.ts";
+import type { Account, OperationSteps } from "../account/account.ts";
+import type { DoctorReport, DoctorSection } from "../account/reports.ts";
 import { addressOf } from "../config/secret-addresses.ts";
-import { DataFolder } from "../data-folder.ts";
+import { DataFolder } from "../account/data-folder.ts";
 import type { HostError } from "../host-error.ts";
-import { checkDatabase, isQuickToCheck } from "../integrity.ts";
-import { RunningServer } from "../running-server.ts";
-import { SettingsStore } from "../settings-store.ts";
+import { checkDatabase, isQuickToCheck } from "../account/integrity.ts";
+import { liveStatus } from "../account/running-server.ts";
+import { SettingsStore } from "../account/settings-store.ts";
 import { configOf, inspectAdapter, platforms } from "./adapters.ts";
-import { reportSecret } from "../secret-reports.ts";
+import { reportSecret } from "../account/secret-reports.ts";
 import { readStored } from "./status.ts";
 
 const checkOf =
@@ -116,7 +116,7 @@ const adapterSection = Effect.fnUntraced(function* (
   platform: Contribution,
   bots: ReadonlyArray<BotConfig>,
   connections: ReadonlyArray<ConnectionReport>,
-): Effect.fn.Return<DoctorSection, HostError | StoreError, Account> {
+): OperationSteps<DoctorSection> {
   const { id, label } = platform.adapter;
   const config = yield* configOf(id);
   const found = yield* inspectAdapter(platform);
@@ -125,10 +125,10 @@ const adapterSection = Effect.fnUntraced(function* (
     ...routingChecks(id, config, bots),
     ...connectionChecks(connections.find(({ adapterId }) => adapterId === id)),
   ];
-  // Where the platform has been asked the same thing, its word stands.
-  const isNews = ({ name, result }: Check): boolean =>
+  // A check that passed is left out if the platform's inspection has one of the same name.
+  const isWorthShowing = ({ name, result }: Check): boolean =>
     result !== "ok" || !found.checks.some((check) => check.name === name);
-  return { title: label, ...found, checks: [...found.checks, ...own.filter(isNews)] };
+  return { title: label, ...found, checks: [...found.checks, ...own.filter(isWorthShowing)] };
 });
 
 const isSetUp = Effect.fnUntraced(function* ({
@@ -151,8 +151,8 @@ const botChecks = (bot: BotConfig): Effect.Effect<ReadonlyArray<Check>, never, A
 };
 
 /** Checks from this process. An adapter that nobody has touched is left out, unless that goes for all of them. */
-export const examine: Effect.Effect<DoctorReport, HostError, Account> = Effect.gen(function* () {
-  const live = yield* RunningServer.use((server) => server.ask("liveStatus", null));
+export const runChecks: Effect.Effect<DoctorReport, HostError, Account> = Effect.gen(function* () {
+  const live = yield* liveStatus;
   const gateway = yield* gatewaySection(live !== undefined);
   const bots = yield* BotStore.use((store) => store.configs);
   const inUse = yield* Effect.filter(platforms, isSetUp);

@@ -9,17 +9,14 @@ import { Store } from "@crumble/gateway/store/store";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Effect } from "effect";
 import manifest from "../../../../package.json" with { type: "json" };
-import type { Account } from "../account-runtime.ts";
-import type { AdapterView, BotView, Messages, Overview, SettingView } from "../api/schemas.ts";
+import type { Account, Operation } from "../account/account.ts";
+import type { AdapterView, BotView, Messages, Overview, SettingView } from "./schemas.ts";
 import { addressOf } from "../config/secret-addresses.ts";
-import type { HostError } from "../host-error.ts";
-import { RunningServer } from "../running-server.ts";
-import { SettingsStore } from "../settings-store.ts";
+import { liveStatus } from "../account/running-server.ts";
+import { SettingsStore } from "../account/settings-store.ts";
 import { configOf, platforms } from "./adapters.ts";
 import { isOnlyDefault } from "./bots.ts";
-import { reportSecret } from "../secret-reports.ts";
-
-const liveStatus = RunningServer.use((server) => server.ask("liveStatus", null));
+import { reportSecret } from "../account/secret-reports.ts";
 
 const settingView = (
   key: string,
@@ -57,7 +54,7 @@ const botView = (config: BotView["config"]): Effect.Effect<BotView, never, Setti
     ? Effect.succeed({ config })
     : Effect.map(reportSecret(apiKeyName(config.id)), (apiKey) => ({ config, apiKey }));
 
-export const overview: Effect.Effect<Overview, HostError | StoreError, Account> = Effect.gen(function* () {
+export const overview: Operation<Overview> = Effect.gen(function* () {
   const live = yield* liveStatus;
   const bots = yield* BotStore.use((store) => store.configs);
   const { pendingCount, failedCount } = yield* Store.use((store) => store.report({ limit: 0 }));
@@ -72,7 +69,7 @@ export const overview: Effect.Effect<Overview, HostError | StoreError, Account> 
   };
 });
 
-export const recentMessages = (limit: number): Effect.Effect<Messages, HostError | StoreError, Account> =>
+export const recentMessages = (limit: number): Operation<Messages> =>
   Effect.all({
     receipts: Store.use((store) => store.recent({ limit })),
     ignored: Effect.map(liveStatus, (live) => live?.ignored ?? []),

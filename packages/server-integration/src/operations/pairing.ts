@@ -6,18 +6,18 @@ import type { Contribution } from "@crumble/gateway/plugins";
 import { Store } from "@crumble/gateway/store/store";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Clock, Effect, Latch, type Scope } from "effect";
-import type { Account } from "../account-runtime.ts";
-import type { Pairing, PairingCode } from "../api/schemas.ts";
-import { DataFolder } from "../data-folder.ts";
+import type { Account, OperationSteps } from "../account/account.ts";
+import type { Pairing, PairingCode } from "./schemas.ts";
+import { DataFolder } from "../account/data-folder.ts";
 import { errorText, HostError } from "../host-error.ts";
-import { RunningServer, wakeServer } from "../running-server.ts";
+import { liveStatus, wakeServer } from "../account/running-server.ts";
 import { configOf, findAdapter, readToken } from "./adapters.ts";
 
 /** What would keep the code from arriving. A running server knows best, since it may have a token of its own. */
 const obstacles = Effect.fnUntraced(function* (
   platform: Contribution,
 ): Effect.fn.Return<ReadonlyArray<string>, HostError, Account> {
-  const live = yield* RunningServer.use((server) => server.ask("liveStatus", null));
+  const live = yield* liveStatus;
   if (live) {
     const error = live.connections.find(({ adapterId }) => adapterId === platform.adapter.id)?.error;
     return error
@@ -31,9 +31,7 @@ const obstacles = Effect.fnUntraced(function* (
   return [...token, 'No server is running. Start one with "crumble-gateway serve" before you send the code.'];
 });
 
-export const issueCode = Effect.fnUntraced(function* (
-  adapterId: string,
-): Effect.fn.Return<PairingCode, HostError | StoreError, Account> {
+export const issueCode = Effect.fnUntraced(function* (adapterId: string): OperationSteps<PairingCode> {
   const platform = yield* findAdapter(adapterId);
   const issued = yield* Codes.issue(adapterId);
   yield* wakeServer;

@@ -3,14 +3,14 @@ import { BotStore } from "@crumble/bots/bot-store";
 import { Database } from "@crumble/gateway/store/database";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Effect, type Redacted } from "effect";
-import type { Account } from "../account-runtime.ts";
+import type { Notes, OperationSteps } from "../account/account.ts";
 import { HostError } from "../host-error.ts";
-import { wakeServer } from "../running-server.ts";
-import { secretKeys } from "../secret-reports.ts";
-import { cleanSecret, secretOverride, SettingsStore, variableFor } from "../settings-store.ts";
+import { wakeServer } from "../account/running-server.ts";
+import { secretKeys } from "../account/secret-reports.ts";
+import { cleanSecret, secretOverride, SettingsStore, variableFor } from "../account/settings-store.ts";
 
 const unknownKey = (key: string, known: ReadonlyArray<string>): HostError => {
-  // What has not the shape of a key may be the token itself.
+  // Text that does not look like a key may be the token itself, so it is not shown.
   const subject = /^[\w.-]{1,80}:[a-z_-]{1,20}$/i.test(key) ? `"${key}"` : "That";
   return new HostError({
     message: `${subject} is not the key of a secret. Use one of: ${known.join(", ")}. A bot's key can be set once the bot is in the configuration.`,
@@ -31,15 +31,14 @@ const overrideNotes = (key: string): Effect.Effect<ReadonlyArray<string>> =>
       : [],
   );
 
-/** Gives what the owner should be told besides. */
 export const setSecret = Effect.fnUntraced(function* (
   key: string,
   pasted: Redacted.Redacted<string>,
-): Effect.fn.Return<ReadonlyArray<string>, HostError | StoreError, Account> {
+): OperationSteps<Notes> {
   const [database, botStore, settings] = yield* Effect.all([Database, BotStore, SettingsStore]);
   yield* checkSecretKey(key);
   const save = yield* settings.prepareSecret(key, yield* cleanSecret(key, pasted));
-  // Asked again inside the write: a key stored for a bot that has just gone would pass to its successor.
+  // Checked again inside the write: if the bot has just been removed, a later one with its ID would get the key.
   const known = yield* database.write(
     Effect.tap(secretKeys(botStore), (keys) => (keys.includes(key) ? save : Effect.void)),
   );
@@ -48,9 +47,7 @@ export const setSecret = Effect.fnUntraced(function* (
   return yield* overrideNotes(key);
 });
 
-export const unsetSecret = Effect.fnUntraced(function* (
-  key: string,
-): Effect.fn.Return<ReadonlyArray<string>, HostError | StoreError, Account> {
+export const unsetSecret = Effect.fnUntraced(function* (key: string): OperationSteps<Notes> {
   const removed = yield* SettingsStore.use((settings) => settings.removeSecret(key));
   yield* removed ? wakeServer : checkSecretKey(key);
   return yield* overrideNotes(key);

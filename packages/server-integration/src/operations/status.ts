@@ -3,12 +3,12 @@ import { Database } from "@crumble/gateway/store/database";
 import { Store } from "@crumble/gateway/store/store";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Array, Effect, Result } from "effect";
-import type { Account } from "../account-runtime.ts";
-import type { Status } from "../api/schemas.ts";
+import type { Account } from "../account/account.ts";
+import type { Status } from "./schemas.ts";
 import { builtinAdapters } from "../builtin-plugins.ts";
 import type { HostError } from "../host-error.ts";
-import { RunningServer } from "../running-server.ts";
-import { secretReports } from "../secret-reports.ts";
+import { askServer, liveStatus, RunningServer } from "../account/running-server.ts";
+import { secretReports } from "../account/secret-reports.ts";
 
 type Stored = Omit<Status, "running" | "storageFault" | "ignored">;
 
@@ -49,12 +49,9 @@ export const readStored: Effect.Effect<Stored, StoreError, Account> = Effect.gen
 export const statusFrom = Effect.fnUntraced(function* <R>(
   reading: Effect.Effect<Stored, StoreError, R>,
 ): Effect.fn.Return<Status, HostError, R | RunningServer> {
-  const live = yield* RunningServer.use((server) => server.ask("liveStatus", null));
-  // A server that cannot tell has met a storage fault, which is reported by itself.
-  const secrets = yield* Effect.orElseSucceed(
-    RunningServer.use((server) => server.ask("secrets", null)),
-    () => undefined,
-  );
+  const live = yield* liveStatus;
+  // This fails only on a storage fault, which `storageFault` reports.
+  const secrets = yield* Effect.orElseSucceed(askServer("secrets", null), () => undefined);
   const result = yield* Effect.result(reading);
   const stored = Result.getOrElse(result, () => UNKNOWN);
   return {

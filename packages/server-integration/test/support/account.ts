@@ -1,5 +1,5 @@
 import { ConfigProvider, Effect, Layer } from "effect";
-import { type Account, commandRuntime } from "../../src/account-runtime.ts";
+import { type Account, commandRuntime } from "../../src/account/account.ts";
 import { applyConfig, type ApplyOptions, parseConfig } from "../../src/operations/config.ts";
 import { tempFolder } from "./process.ts";
 

@@ -6,7 +6,7 @@ import { tmpdir } from "node:os";
 import { join, resolve as resolvePath } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, onTestFinished } from "vitest";
-import type { Status } from "../../src/api/schemas.ts";
+import type { Status } from "../../src/operations/schemas.ts";
 
 const BIN = fileURLToPath(new URL("../../../../bin/crumble-gateway.js", import.meta.url));
 
@@ -45,9 +45,9 @@ export const tempFolder = (): string => {
   return path;
 };
 
-/** The developer's own tokens must not reach a test. */
+/** The developer's own tokens and collector must not reach a test. */
 const inherited = Object.fromEntries(
-  Object.entries(process.env).filter(([name]) => !/^(CRUMBLE|SSH)_/.test(name)),
+  Object.entries(process.env).filter(([name]) => !/^(CRUMBLE|SSH|OTEL)_/.test(name)),
 );
 
 export const launch = (

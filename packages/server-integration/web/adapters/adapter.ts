@@ -1,7 +1,7 @@
 /** Reading and changing one adapter. */
 import type { Inspection } from "@crumble/gateway/inspection";
 import { Effect } from "effect";
-import type { AdapterPatch, AdapterView, Saved } from "../../src/api/schemas.ts";
+import type { AdapterPatch, AdapterView, Saved } from "../../src/operations/schemas.ts";
 import { api, type Call } from "../client.ts";
 import { type Loaded, useLoad } from "../hooks.ts";
 
@@ -26,7 +26,7 @@ export const configure = (
 export const inspect = (adapter: AdapterView): Call<Inspection | undefined> =>
   hasToken(adapter) ? api.adapters.inspect({ params: { id: adapter.id } }) : Effect.undefined;
 
-/** It asks the platform, so it follows changes and not a timer. */
+/** An inspection calls the platform, so it is repeated only when something that it depends on changes. */
 export const useInspection = (adapter: AdapterView): Loaded<Inspection | undefined> =>
   useLoad(inspect(adapter), {
     key: JSON.stringify([

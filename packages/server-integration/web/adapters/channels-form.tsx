@@ -8,7 +8,7 @@ import { useBots, useSaving } from "../gateway.ts";
 import { configure, type InspectedProps } from "./adapter.ts";
 import { BotSelect } from "./routing.tsx";
 
-/** Null is not allowed. `requireMention` is missing until the owner has said who talks there. */
+/** `null` means that the channel is not allowed. `requireMention` is missing until the owner has said who talks there. */
 type Choice = ChannelOptions | null;
 
 const SEARCH_FROM = 9;
@@ -77,11 +77,11 @@ const ChannelRow = ({ channel, choice, onChange }: RowProps): VNode => {
 };
 
 interface Props extends InspectedProps, Parent {
-  /** Makes the form a step, which can be finished without a change. */
+  /** Set during the first run, where the form can be sent without a change. */
   readonly onFinish?: () => void;
 }
 
-/** Edits lie over the stored channels, so a refresh neither undoes them nor is undone by them. */
+/** Edits are kept apart from the stored channels, so a refresh loses no edit and a save undoes no other change. */
 export const ChannelsForm = ({ adapter, inspection, onFinish, children }: Props): VNode => {
   const [edits, setEdits] = useState<ReadonlyMap<string, Choice>>(new Map());
   const [search, setSearch] = useState("");

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import type { PairingCode } from "../../src/api/schemas.ts";
+import type { PairingCode } from "../../src/operations/schemas.ts";
 import { api } from "../client.ts";
 import { Button } from "../controls.tsx";
 import { Notice, OutsideLink, Problem, Time, Waiting } from "../display.tsx";

@@ -2,7 +2,7 @@
 import { Effect } from "effect";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { SettingView } from "../../src/api/schemas.ts";
+import type { SettingView } from "../../src/operations/schemas.ts";
 import { api } from "../client.ts";
 import { Advanced, Button, Form, TextField, Tick } from "../controls.tsx";
 import { OutsideLink, Problem } from "../display.tsx";

@@ -50,7 +50,7 @@ export const ConnectionProblem = ({ adapter }: AdapterProps): VNode | null => {
 };
 
 interface FindingsProps extends InspectedProps, Parent {
-  /** Leaves out what the invite link will cure. */
+  /** Hides the checks that will pass once the bot is invited. */
   readonly beforeInvite?: boolean;
   /** Folds away the checks that passed. */
   readonly brief?: boolean;

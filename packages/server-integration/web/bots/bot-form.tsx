@@ -1,7 +1,7 @@
 import { type BotConfig, botInfo } from "@crumble/bots/bot-config";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { BotView } from "../../src/api/schemas.ts";
+import type { BotView } from "../../src/operations/schemas.ts";
 import { api } from "../client.ts";
 import { Button, Choices, Form, TextField, Tick } from "../controls.tsx";
 import { Notice, type Parent, Problem } from "../display.tsx";

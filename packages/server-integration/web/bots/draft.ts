@@ -1,6 +1,6 @@
 /** A bot while it is being edited. */
 import type { BotConfig } from "@crumble/bots/bot-config";
-import type { BotDraft, BotView } from "../../src/api/schemas.ts";
+import type { BotDraft, BotView } from "../../src/operations/schemas.ts";
 
 export interface FieldsProps<Bot extends BotConfig> {
   readonly bot: Bot;

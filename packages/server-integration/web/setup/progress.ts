@@ -1,5 +1,5 @@
 /** Where the first run stands. It is worked out from the gateway's own state, so any browser can resume it. */
-import type { AdapterView, Overview } from "../../src/api/schemas.ts";
+import type { AdapterView, Overview } from "../../src/operations/schemas.ts";
 import { hasToken } from "../adapters/adapter.ts";
 
 export const STEPS = ["bot", "token", "invite", "pair", "channels", "done"] as const;
@@ -17,7 +17,7 @@ const firstOpen = (overview: Overview, adapter: AdapterView | undefined): Step =
   return adapter.pairing === "waiting" || adapter.config.ownerId ? "pair" : "invite";
 };
 
-/** The step that was asked for, as far as the steps before it allow. */
+/** The step that was asked for, or an earlier one that is not finished. */
 export const stepFor = (
   overview: Overview,
   adapter: AdapterView | undefined,

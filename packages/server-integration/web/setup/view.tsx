@@ -1,7 +1,7 @@
 /** The guided first run. What it says of a platform comes from the adapter. */
 import type { VNode } from "preact";
 import { useEffect } from "preact/hooks";
-import type { AdapterView } from "../../src/api/schemas.ts";
+import type { AdapterView } from "../../src/operations/schemas.ts";
 import { type AdapterProps, hasToken, useInspection } from "../adapters/adapter.ts";
 import { ChannelsForm } from "../adapters/channels-form.tsx";
 import { Pairing } from "../adapters/pairing.tsx";
@@ -134,7 +134,7 @@ export const SetupView = (route: Route): VNode => {
   const step = stepFor(gateway, adapter, route.step);
   const position = STEPS.indexOf(step);
 
-  // Pins the step, which would otherwise move on as soon as its field is saved.
+  // Puts the step into the address. It would otherwise move on as soon as its field is saved.
   useEffect(() => {
     if (step !== route.step) redirect(routeTo(step, adapter));
   }, [step, route.step]);

@@ -2,8 +2,9 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
-import { Context, Effect, Layer } from "effect";
-import { errorCode, errorText, HostError } from "./host-error.ts";
+import { Context, Effect, Layer, type Scope } from "effect";
+import { errorCode, errorText, HostError } from "../host-error.ts";
+import { takeLock } from "./file-lock.ts";
 
 export class DataFolder extends Context.Service<
   DataFolder,
@@ -56,3 +57,19 @@ const prepare = (path: string): DataFolder["Service"] => {
   }
   return folder;
 };
+
+/** One server for each data folder: two would answer every message twice. */
+export const takeServerLock: Effect.Effect<void, HostError, DataFolder | Scope.Scope> = Effect.flatMap(
+  DataFolder,
+  (folder) =>
+    takeLock(join(folder.runFolder, "server.lock"), {
+      taken: () =>
+        new HostError({
+          message: `Another crumble-gateway is already running on ${folder.path}. Stop it first, or give this one its own --data-dir.`,
+        }),
+      failed: (error) =>
+        new HostError({
+          message: `The lock in ${folder.runFolder} cannot be taken (${errorText(error)}). Check that this user can write there.`,
+        }),
+    }),
+);

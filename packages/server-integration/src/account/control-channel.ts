@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { timeoutAwake } from "@crumble/gateway/support/time";
 import { Effect, FiberSet, Schema, Scope } from "effect";
 import { DataFolder } from "./data-folder.ts";
-import { errorCode, errorText, HostError } from "./host-error.ts";
+import { errorCode, errorText, HostError } from "../host-error.ts";
 import { listen } from "./listen.ts";
 
 const SOCKET = "control.sock";
@@ -18,7 +18,7 @@ const Request = Schema.fromJsonString(Schema.Struct({ name: Schema.String, input
 const Reply = Schema.fromJsonString(
   Schema.Union([Schema.Struct({ error: Schema.String }), Schema.Struct({ output: Schema.Unknown })]),
 );
-export type ControlRequest = typeof Request.Type;
+type ControlRequest = typeof Request.Type;
 
 const broken = (error: unknown): HostError =>
   new HostError({
@@ -59,7 +59,7 @@ const receive = (socket: Socket): Effect.Effect<string | undefined, HostError> =
 
 /** Only for the holder of the server lock, since it replaces a socket that was left behind. */
 export const serveControl = Effect.fnUntraced(function* (
-  handle: (request: ControlRequest) => Effect.Effect<unknown, { readonly message: string }>,
+  handle: (request: ControlRequest) => Effect.Effect<unknown, Error>,
 ): Effect.fn.Return<void, HostError, DataFolder | Scope.Scope> {
   const { runFolder } = yield* DataFolder;
   const run = yield* FiberSet.makeRuntime();

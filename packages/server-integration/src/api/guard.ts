@@ -1,8 +1,8 @@
-/** What a request must be before anything reads it. */
+/** The checks that every request passes before its body is read. */
 import type { IncomingMessage } from "node:http";
 import { isIPv6 } from "node:net";
 
-export const MAX_BODY_BYTES = 4 * 2 ** 20;
+const MAX_BODY_BYTES = 4 * 2 ** 20;
 /** Outside `/api/`, a body comes from someone who has shown no credential. */
 const MAX_OPEN_BODY_BYTES = 1024;
 
@@ -41,8 +41,8 @@ export const tooLarge = (url: string): Rejection => ({
 });
 
 /**
- * A page from elsewhere can reach this port through a name of its own, so only known names pass. The port in
- * `Host` is free, since a tunnel changes it.
+ * Another site can point its own name at this address (DNS rebinding), so only known names pass. The port in
+ * `Host` is not checked, since a tunnel changes it.
  */
 export const makeGuard = (
   host: string,

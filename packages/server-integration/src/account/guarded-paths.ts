@@ -5,7 +5,7 @@ import { delimiter, isAbsolute, join, resolve, sep } from "node:path";
 import type { Guarded } from "@crumble/bots/acp/fence-mounts";
 import { GuardedPaths } from "@crumble/bots/acp/guarded-paths";
 import { Effect, Layer } from "effect";
-import { cacheFolder } from "../../../bin/cache-folder.js";
+import { cacheFolder } from "../../../../bin/cache-folder.js";
 import { DataFolder } from "./data-folder.ts";
 
 /** The bundle is in the package's `dist`. */
@@ -34,12 +34,12 @@ const unitPaths = (): ReadonlyArray<string> => {
 /** `node` and `bwrap` are found on the PATH, so a program put there could take the place of either. */
 const programPaths = (): ReadonlyArray<string> => {
   const onPath = pathsIn("PATH");
-  // A PATH often names `~/bin` before it exists. It names many a `node_modules` that never will, if npm made it.
-  const toCome = onPath.filter((path) => path.startsWith(homedir() + sep) && !path.includes("node_modules"));
+  // A PATH often names `~/bin` before it exists, so that is guarded too. npm's `node_modules` entries are not.
+  const inHome = onPath.filter((path) => path.startsWith(homedir() + sep) && !path.includes("node_modules"));
   const node = [process.execPath, join(process.execPath, "../../lib")];
   const command = process.argv.slice(1, 2);
   return [
-    ...toCome,
+    ...inHome,
     ...[...node, ...command, ...onPath, ...under(onPath, "node", "bwrap")].filter(existsSync),
   ];
 };
@@ -59,7 +59,7 @@ const guardedPaths = ({ path, runFolder }: DataFolder["Service"]): Guarded => {
   // Through /sys, a user can kill or freeze the processes of its own services.
   const code = [INSTALL_FOLDER, resolve(cacheFolder()), ...pathsIn("NODE_COMPILE_CACHE"), "/sys"];
   return {
-    // The service managers' sockets and buses are in all but the first two.
+    // The data, and then the folders that hold the service managers' sockets and buses.
     hidden: [path, runFolder, ...runtime, "/run/user", "/run/systemd", "/run/dbus"],
     readOnly: [...code, ...programPaths(), ...unitPaths(), ...exceptions(runtime)],
   };

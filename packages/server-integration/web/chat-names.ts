@@ -1,17 +1,17 @@
 import { Effect } from "effect";
-import { WEB_ID } from "../src/api/schemas.ts";
+import { WEB_ID } from "../src/operations/schemas.ts";
 import { inspect } from "./adapters/adapter.ts";
 import { useGateway } from "./gateway.ts";
 import { useLoad } from "./hooks.ts";
 
-export interface Place {
+export interface Chat {
   readonly adapterId: string;
   readonly channelId: string;
   readonly isDirectMessage?: boolean;
 }
 
-/** Names a place by its platform, and by its channel once the platform has listed it. */
-export const usePlaceNames = (): ((place: Place) => string) => {
+/** Names a chat by its platform, and by its channel once the platform has listed it. */
+export const useChatNames = (): ((chat: Chat) => string) => {
   const { adapters } = useGateway();
   const { value: inspections } = useLoad(Effect.forEach(adapters, inspect, { concurrency: "unbounded" }));
   return ({ adapterId, channelId, isDirectMessage }) => {

@@ -9,7 +9,7 @@ import { Context, Effect, Layer } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
 import { DataFolder } from "./data-folder.ts";
 
-/** The check reads the whole file, and a start must not get slower for ever. */
+/** The check reads the whole file, so a large one is skipped to keep starts fast. */
 const MAX_BYTES_CHECKED_AT_OPENING = 32 * 2 ** 20;
 
 export const isQuickToCheck = (filename: string): boolean =>
@@ -25,7 +25,7 @@ export const checkDatabase = (filename: string): Effect.Effect<void, StoreError>
   );
 
 /** Opens the database unless it is damaged, and leaves its file alone if it turns out to be. */
-export const guarded = (
+export const openUnlessDamaged = (
   open: (filename: string) => Layer.Layer<Database | SqlClient, StoreError>,
 ): Layer.Layer<Database | SqlClient, StoreError, DataFolder> =>
   Layer.effectContext(

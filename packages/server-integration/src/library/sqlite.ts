@@ -1,12 +1,12 @@
-/** `Sqlite` as the library exports it. No data folder stands around the file, so it guards the file itself. */
+/** `Sqlite` as the library exports it. There is no data folder here, so it protects and locks the file itself. */
 import { existsSync, realpathSync, writeFileSync } from "node:fs";
 import type { Database } from "@crumble/gateway/store/database";
 import * as Sqlite from "@crumble/gateway/store/sqlite";
 import { StoreError } from "@crumble/gateway/store-error";
 import { Effect, Layer, type Scope } from "effect";
 import type { SqlClient } from "effect/sql/SqlClient";
-import { takeLock } from "./file-lock.ts";
-import { errorText } from "./host-error.ts";
+import { takeLock } from "../account/file-lock.ts";
+import { errorText } from "../host-error.ts";
 
 export type { Migration, Options, Tables } from "@crumble/gateway/store/sqlite";
 
@@ -16,7 +16,7 @@ const failed = (error: unknown): StoreError =>
     message: `The database cannot be created (${errorText(error)}). Give it a path in a folder that this user can write to.`,
   });
 
-const claim = Effect.fnUntraced(function* (
+const createAndLock = Effect.fnUntraced(function* (
   filename: string,
 ): Effect.fn.Return<void, StoreError, Scope.Scope> {
   if (filename === ":memory:") return;
@@ -43,4 +43,4 @@ export const layer = (
   ...[filename, ...rest]: Parameters<typeof Sqlite.layer>
 ): Layer.Layer<Database | SqlClient, StoreError> =>
   // Without `fresh`, every file in one graph of layers would get the first one's `Database`.
-  Layer.provide(Layer.fresh(Sqlite.layer(filename, ...rest)), Layer.effectDiscard(claim(filename)));
+  Layer.provide(Layer.fresh(Sqlite.layer(filename, ...rest)), Layer.effectDiscard(createAndLock(filename)));

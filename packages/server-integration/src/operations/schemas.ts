@@ -1,4 +1,4 @@
-/** What the API takes and gives. A browser loads this file, so it imports schemas and nothing else. */
+/** What the operations, and so the API, take and give. A browser loads this file, so it imports schemas and nothing else. */
 import { BotConfig, OpenAiConfig } from "@crumble/bots/bot-config";
 import { Turn } from "@crumble/bots/turn";
 import { AdapterConfig, CatchUpHours } from "@crumble/gateway/adapter-config";
@@ -10,12 +10,12 @@ import {
   ReceiptReport,
   UnreadableRow,
 } from "@crumble/gateway/reports";
-import { Schema, Struct } from "effect";
-import { SecretReport } from "./secret-report.ts";
+import { Schema } from "effect";
+import { SecretReport } from "../account/reports.ts";
+import { AdapterEntry } from "../config/adapter-entry.ts";
 
 export { WEB_ID } from "@crumble/bots/turn";
-export { DoctorReport, DoctorSection } from "./doctor-report.ts";
-export { SecretReport };
+export * from "../account/reports.ts";
 
 const optional = Schema.optionalKey;
 
@@ -106,7 +106,7 @@ export type Endpoint = typeof Endpoint.Type;
 export const AdapterPatch = Schema.Struct({
   config: optional(
     Schema.Struct({
-      ...Struct.map(Struct.omit(AdapterConfig.fields, ["defaultBotId", "catchUpHours"]), optional),
+      ...AdapterEntry.fields,
       defaultBotId: optional(Schema.NullOr(Schema.String)),
       catchUpHours: optional(Schema.NullOr(CatchUpHours)),
     }),

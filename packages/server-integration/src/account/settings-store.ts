@@ -6,10 +6,10 @@ import { PluginSettings } from "@crumble/gateway/plugins";
 import { StoreError } from "@crumble/gateway/store-error";
 import { Config, Context, Effect, Layer, Redacted, Schema } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
-import { builtinSettings } from "./builtin-plugins.ts";
-import { secretAddresses } from "./config/secret-addresses.ts";
+import { builtinSettings } from "../builtin-plugins.ts";
+import { secretAddresses } from "../config/secret-addresses.ts";
 import { DataFolder } from "./data-folder.ts";
-import { HostError } from "./host-error.ts";
+import { HostError } from "../host-error.ts";
 import { seal, unseal } from "./sealing.ts";
 
 type Values = Readonly<Record<string, SettingValue>>;
@@ -22,7 +22,7 @@ export class SettingsStore extends Context.Service<
     /** For how long transcripts are kept. Without it, for ever. */
     readonly keepDays: Effect.Effect<number | undefined, StoreError>;
     readonly saveKeepDays: (days: number | undefined) => Effect.Effect<void, StoreError>;
-    /** Does the part of storing a secret that is not SQL, and gives the write, which can then join another. */
+    /** Encrypts now and returns the write, which is pure SQL and so can be part of a larger write. */
     readonly prepareSecret: (
       key: string,
       value: Redacted.Redacted<string>,
@@ -54,19 +54,19 @@ export const cleanSecret = (
   source: string = key,
 ): Effect.Effect<Redacted.Redacted<string>, HostError> => {
   const value = Redacted.value(pasted).trim();
-  const refuse = (
+  const invalid = (
     problem: string,
     cure: string = "Copy the token again, by itself.",
   ): Effect.Effect<never, HostError> =>
     Effect.fail(new HostError({ message: `The value of ${source} ${problem}. ${cure}` }));
-  if (value === "") return refuse("is empty");
-  if (value.length > MAX_SECRET_LENGTH) return refuse(`is longer than ${MAX_SECRET_LENGTH} characters`);
-  if (/\s/.test(value)) return refuse("has white space inside it");
-  if (/[^!-~]/.test(value)) return refuse("has characters other than printable ASCII");
-  if (/^["']|["']$/.test(value)) return refuse("has quotation marks around it");
+  if (value === "") return invalid("is empty");
+  if (value.length > MAX_SECRET_LENGTH) return invalid(`is longer than ${MAX_SECRET_LENGTH} characters`);
+  if (/\s/.test(value)) return invalid("has white space inside it");
+  if (/[^!-~]/.test(value)) return invalid("has characters other than printable ASCII");
+  if (/^["']|["']$/.test(value)) return invalid("has quotation marks around it");
   const setting = builtinSettings.get(key);
   if (setting?.type === "secret" && setting.pattern?.test(value) === false) {
-    return refuse(`does not have the form of a ${setting.label.toLowerCase()}`, setting.description);
+    return invalid(`does not have the form of a ${setting.label.toLowerCase()}`, setting.description);
   }
   return Effect.succeed(Redacted.make(value));
 };
@@ -106,7 +106,7 @@ const make = Effect.gen(function* () {
     Object.fromEntries(rows.map(({ key, value }) => [key, value])),
   );
 
-  /** A variable cannot be removed when its address changes, so it stays with the first that this process sees. */
+  /** A stored secret is removed when its address changes. A variable cannot be, so it is tied to its first address. */
   const firstAddresses = new Map<string, string | undefined>();
   const whyWithheld = (key: string): Effect.Effect<string | undefined, StoreError> =>
     Effect.map(Effect.all({ bots: botStore.configs, settings: storedValues }), (configuration) => {
@@ -115,9 +115,11 @@ const make = Effect.gen(function* () {
       const addresses = secretAddresses(configuration);
       const address = addresses.get(key);
       // IDs such as a-b and a.b have the same variable, and nothing says whose key it holds.
-      const rival = [...addresses].find(([other, at]) => variableFor(other) === variable && at !== address);
-      if (rival) {
-        return `${variable} also stands for ${rival[0]}, which has another address, so it is sent to neither. Rename one bot, or ${cure}.`;
+      const namesake = [...addresses].find(
+        ([other, at]) => variableFor(other) === variable && at !== address,
+      );
+      if (namesake) {
+        return `${variable} also stands for ${namesake[0]}, which has another address, so it is sent to neither. Rename one bot, or ${cure}.`;
       }
       const first = firstAddresses.get(variable) ?? address;
       firstAddresses.set(variable, first);
@@ -158,9 +160,9 @@ const make = Effect.gen(function* () {
       ),
 
     secret: Effect.fnUntraced(function* (key: string) {
-      // The lost setting may be its address, and the secret must not go to the default one in its place.
-      const lost = (yield* stored).unreadable.find((row) => pluginOf(row.key) === pluginOf(key));
-      if (lost) return yield* new StoreError({ reason: "unreadable", message: lost.message });
+      // An unreadable setting may be the secret's address, and the secret must not go to the default address instead.
+      const unreadable = (yield* stored).unreadable.find((row) => pluginOf(row.key) === pluginOf(key));
+      if (unreadable) return yield* new StoreError({ reason: "unreadable", message: unreadable.message });
       const override = yield* secretOverride(key);
       const withheld = override && (yield* whyWithheld(key));
       if (override && !withheld) {

@@ -5,7 +5,7 @@ import type { StoreError } from "@crumble/gateway/store-error";
 import { Clock, Context, Effect, Layer, Schema } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
 
-/** A `login` code works once, and buys a browser its `session`. */
+/** A `login` code works once: a browser exchanges it for a `session`. */
 const Kind = Schema.Literals(["login", "session", "script"]);
 type Kind = typeof Kind.Type;
 

@@ -19,7 +19,7 @@ const DEFAULTS = "--heap-growing-percent=0 --turbofan --wasm-tier-up-filter=-1 -
 export const tuneEngine = (): void => {
   if (!process.versions.node.startsWith("24.")) return;
 
-  // Code caches hold only under the flags that they were made with, so flags change after loading, and back at exit.
+  // V8's code cache is valid only under the flags that made it. So they change once loading is over, and back at exit.
   let isTuned = false;
   subscribe("undici:client:beforeConnect", () => {
     if (!isTuned) setFlagsFromString(TUNED);
@@ -27,7 +27,7 @@ export const tuneEngine = (): void => {
   });
   process.once("exit", () => setFlagsFromString(DEFAULTS));
 
-  // Its limit can only be set on Node's command line, but whether it grows can be changed at any time.
+  // The young generation's limit can only be set on Node's command line, but whether it grows can be changed at any time.
   let growth = 2;
   new PerformanceObserver(() => {
     const size = getHeapSpaceStatistics().find((space) => space.space_name === "new_space")?.space_size ?? 0;

@@ -1,4 +1,4 @@
-/** Node has no file lock of its own. SQLite's belongs to the system, which frees it however we end. */
+/** Node has no file lock, so this uses SQLite's. The system releases it even when the process is killed. */
 import { DatabaseSync } from "node:sqlite";
 import { Effect, Predicate, type Scope } from "effect";
 

@@ -2,9 +2,9 @@
 import { createServer, type RequestListener, type Server, type ServerResponse } from "node:http";
 import { type AddressInfo, createServer as createNetServer, type Server as NetServer } from "node:net";
 import { Context, Deferred, Effect, FiberSet, Layer, type Scope } from "effect";
-import { errorCode, HostError } from "./host-error.ts";
-import { asHostname, makeGuard, type Rejection, rejectionBody, SECURITY_HEADERS } from "./http-guard.ts";
-import { listen } from "./listen.ts";
+import { errorCode, HostError } from "../host-error.ts";
+import { asHostname, makeGuard, type Rejection, rejectionBody, SECURITY_HEADERS } from "./guard.ts";
+import { listen } from "../account/listen.ts";
 
 export const DEFAULT_PORT = 7470;
 export const DEFAULT_HOST = "127.0.0.1";
@@ -23,7 +23,7 @@ export class HttpListener extends Context.Service<
     readonly url: string;
     readonly publicUrl: string | undefined;
     /** `load` runs once, for the first request that needs it. Requests that come before this call wait for it. */
-    readonly handOver: <R>(load: Effect.Effect<RequestListener, never, R>) => Effect.Effect<void, never, R>;
+    readonly serve: <R>(load: Effect.Effect<RequestListener, never, R>) => Effect.Effect<void, never, R>;
   }
 >()("crumble/HttpListener") {
   static readonly layer = (options: ListenerOptions): Layer.Layer<HttpListener, HostError> =>
@@ -51,7 +51,7 @@ const cannotListen = (error: Error, host: string, port: number): HostError => {
 };
 
 /** Takes connections for `server`, which runs its timer for slow requests only while there are any. */
-const createDoor = (server: Server): NetServer => {
+const createAcceptor = (server: Server): NetServer => {
   let open = 0;
   return createNetServer({ allowHalfOpen: true, noDelay: true }, (socket) => {
     if (open++ === 0) server.emit("listening");
@@ -86,11 +86,10 @@ const make = Effect.fnUntraced(function* ({
       run,
     );
   });
-  // An HTTP server that listens wakes every 30 s to time out slow requests, connections or not.
-  const door = createDoor(server);
-  yield* listen(door, { host, port }, (error) => cannotListen(error, host, port));
+  const acceptor = createAcceptor(server);
+  yield* listen(acceptor, { host, port }, (error) => cannotListen(error, host, port));
 
-  const bound = door.address() as AddressInfo;
+  const bound = acceptor.address() as AddressInfo;
   if (!/^(127\.|::1$)/.test(bound.address) && !publicUrl?.startsWith("https:")) {
     yield* Effect.logWarning(
       `The port is open to the network (${host}) without encryption. Put a reverse proxy with HTTPS before it.`,
@@ -100,7 +99,7 @@ const make = Effect.fnUntraced(function* ({
   return {
     url: `http://${asHostname(reachable)}:${bound.port}`,
     publicUrl,
-    handOver: <R>(load: Effect.Effect<RequestListener, never, R>) =>
+    serve: <R>(load: Effect.Effect<RequestListener, never, R>) =>
       Effect.context<R>().pipe(
         Effect.flatMap((context) => Effect.cached(Effect.provide(load, context))),
         Effect.flatMap((cached) => Deferred.succeed(loader, cached)),

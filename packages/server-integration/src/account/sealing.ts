@@ -3,14 +3,14 @@ import { createCipheriv, createDecipheriv, randomBytes, randomUUID } from "node:
 import { existsSync, linkSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { StoreError } from "@crumble/gateway/store-error";
 import { Effect, Redacted } from "effect";
-import { errorCode, errorText } from "./host-error.ts";
+import { errorCode, errorText } from "../host-error.ts";
 
 const CIPHER = "aes-256-gcm";
 const KEY_BYTES = 32;
 const IV_BYTES = 12;
 const TAG_BYTES = 16;
 
-/** The key appears whole or not at all, and of two processes that race, the first one's stays. */
+/** Linking a finished draft means that nobody reads half a key, and that the first of two processes wins. */
 const createKeyFile = (keyFile: string): void => {
   const draft = `${keyFile}.${randomUUID()}`;
   try {

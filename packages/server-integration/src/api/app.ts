@@ -1,4 +1,4 @@
-/** The whole web side, as one request listener. */
+/** The API and the settings page, as one request listener. */
 import type { RequestListener } from "node:http";
 import type { Bots } from "@crumble/gateway/bots";
 import * as NodeHttpServer from "@effect/platform-node/NodeHttpServer";
@@ -9,21 +9,24 @@ import {
   HttpServerError,
   HttpServerRequest,
   HttpServerResponse,
+  HttpStaticServer,
 } from "effect/http";
-import type { Account } from "../account-runtime.ts";
-import { bodyLimit, rejectionBody, tooLarge } from "../http-guard.ts";
+import type { Account } from "../account/account.ts";
+import { bodyLimit, rejectionBody, tooLarge } from "./guard.ts";
 import { apiRoutes } from "./handlers.ts";
-import { pageRoutes } from "./page.ts";
 
 /** Room for the longest bot ID in any script, percent-encoded. */
 const MAX_PARAM_LENGTH = 1000;
+
+/** The build puts the settings page in `web/`, beside the bundle. */
+const pageRoutes = Layer.orDie(HttpStaticServer.layer({ root: `${import.meta.dirname}/web` }));
 
 const routes = Layer.merge(apiRoutes, pageRoutes).pipe(Layer.provide(NodeHttpServer.layerHttpServices));
 
 const isBadRequest = (cause: Cause.Cause<unknown>): boolean =>
   HttpServerError.isHttpServerError(Cause.squash(cause));
 
-/** A request that is abandoned is the caller's affair. */
+/** An interruption means that the caller hung up, which is not worth a log line. */
 const logDefect = (cause: Cause.Cause<unknown>): Effect.Effect<void> =>
   Cause.hasInterrupts(cause) ? Effect.void : Effect.logError("A request failed.", cause);
 
@@ -32,7 +35,7 @@ const NOT_JSON =
   "The body must be JSON, with the header Content-Type: application/json. With curl, use --json.";
 
 /** The router and the decoder turn these away with no message, or with one that is not JSON. */
-const explained = (
+const withMessage = (
   response: HttpServerResponse.HttpServerResponse,
   url: string,
 ): HttpServerResponse.HttpServerResponse => {
@@ -53,14 +56,14 @@ export const make: Effect.Effect<RequestListener, never, Account | Bots | Scope.
     const router = yield* HttpRouter.toHttpEffect(routes).pipe(
       Effect.provideService(HttpRouter.RouterConfig, { maxParamLength: MAX_PARAM_LENGTH }),
     );
-    // The port has refused a body that states too great a length. This stops one that states none.
+    // The guard has checked Content-Length. This limits a body that comes without one.
     const app = HttpServerRequest.HttpServerRequest.use(({ url }) =>
       router.pipe(
         Effect.provideService(HttpIncomingMessage.MaxBodySize, ByteSize.bytes(bodyLimit(url))),
         Effect.catchCauseIf(isBadRequest, (cause) =>
           Effect.map(HttpServerError.causeResponse(cause), ([response]) => response),
         ),
-        Effect.map((response) => explained(response, url)),
+        Effect.map((response) => withMessage(response, url)),
       ),
     );
     return yield* NodeHttpServer.makeHandler(Effect.tapCause(app, logDefect), { scope: yield* Effect.scope });
