@@ -5,9 +5,9 @@ import { Cause, Effect, Layer, Logger, Runtime } from "effect";
 import { CliConfig, CliError, CliOutput, Command, GlobalFlag } from "effect/cli";
 import manifest from "../../../package.json" with { type: "json" };
 import { crumbleGateway } from "./cli/commands.ts";
+import { tuneEngine } from "./cli/engine.ts";
 import { stderrLogger, tell } from "./cli/io.ts";
 import { quote } from "./config/problems.ts";
-import { tuneEngine } from "./cli/engine.ts";
 import { errorText } from "./host-error.ts";
 
 /** A stray argument may be a token, so it is not shown. */

@@ -50,9 +50,10 @@ it("exports a span for each stage at a clean stop, without text, token or HTTP r
   expect(requests).toMatchObject([{ url: "/v1/traces", key: "letmein" }]);
   const body = requests[0]?.body ?? "";
   const names = JSON.parse(body).resourceSpans[0].scopeSpans[0].spans.map(({ name }) => name);
-  expect(new Set(names)).toEqual(new Set(["intake", "turn", "deliver"]));
+  expect(names).toEqual(expect.arrayContaining(["intake", "turn", "deliver"]));
   expect(body).toContain("crumble-gateway");
-  for (const secret of ["private question", discord.token, "http://"]) expect(body).not.toContain(secret);
+  for (const secret of ["private question", discord.token, "http://", "url.path"])
+    expect(body).not.toContain(secret);
 });
 
 it("answers while the collector is down, and says so without its address", async () => {

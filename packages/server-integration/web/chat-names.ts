@@ -1,5 +1,5 @@
+import { WEB_ID } from "@crumble/bots/turn";
 import { Effect } from "effect";
-import { WEB_ID } from "../src/operations/schemas.ts";
 import { inspect } from "./adapters/adapter.ts";
 import { useGateway } from "./gateway.ts";
 import { useLoad } from "./hooks.ts";

@@ -1,16 +1,15 @@
 /** A bot's transcript, and a box to add to it. */
-import type { Turn } from "@crumble/bots/turn";
+import { type Turn, WEB_ID } from "@crumble/bots/turn";
 import type { BotInfo } from "@crumble/gateway/bots";
 import type { VNode } from "preact";
 import { useRef, useState } from "preact/hooks";
-import { WEB_ID } from "../src/operations/schemas.ts";
 import { BotSelect } from "./adapters/routing.tsx";
+import { type Chat, useChatNames } from "./chat-names.ts";
 import { api } from "./client.ts";
 import { Button, Form } from "./controls.tsx";
 import { Empty, Heading, Notice, Problem, Time, Waiting } from "./display.tsx";
 import { useBots } from "./gateway.ts";
 import { LIVE_MS, useAction, useLoad } from "./hooks.ts";
-import { type Chat, useChatNames } from "./chat-names.ts";
 import { go, hrefOf, type Route } from "./route.ts";
 
 const PAGE_SIZE = 50;

@@ -2,12 +2,12 @@
 import type { IgnoredMessage, ReceiptReport } from "@crumble/gateway/reports";
 import type { ComponentChildren, VNode } from "preact";
 import { controlTitle, troubleOf } from "../src/receipt-words.ts";
+import { useChatNames } from "./chat-names.ts";
 import { api, type Call } from "./client.ts";
 import { Button } from "./controls.tsx";
 import { Badge, Empty, Heading, type Parent, Problem, Time, type Tone, Waiting } from "./display.tsx";
 import { useBots, useGateway } from "./gateway.ts";
 import { LIVE_MS, useAction, useLoad } from "./hooks.ts";
-import { useChatNames } from "./chat-names.ts";
 
 const SHOWN = 100;
 

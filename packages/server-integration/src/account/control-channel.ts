@@ -1,4 +1,7 @@
-/** How a command reaches the server: one JSON request and one JSON reply over a socket in the data folder. */
+/**
+ * How a command reaches the server: one JSON request and one JSON reply over a socket in the data folder.
+ * It is not `effect/rpc`: loading that added 2.5 MB to an idle server, and a 0.1.0 server would not understand it.
+ */
 import { createHash } from "node:crypto";
 import { mkdtempSync, rmSync, symlinkSync } from "node:fs";
 import { connect, createServer, type Socket } from "node:net";
@@ -6,8 +9,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { timeoutAwake } from "@crumble/gateway/support/time";
 import { Effect, FiberSet, Schema, Scope } from "effect";
-import { DataFolder } from "./data-folder.ts";
 import { errorCode, errorText, HostError } from "../host-error.ts";
+import { DataFolder } from "./data-folder.ts";
 import { listen } from "./listen.ts";
 
 const SOCKET = "control.sock";
@@ -85,23 +88,20 @@ export const serveControl = Effect.fnUntraced(function* (
 });
 
 /** The server's reply, or `undefined` when no server runs. */
-export const askControl = Effect.fnUntraced(
-  function* (
-    request: ControlRequest,
-    _seconds: number,
-  ): Effect.fn.Return<unknown, HostError, DataFolder | Scope.Scope> {
-    const path = yield* socketAddress;
-    const socket = yield* Effect.acquireRelease(
-      Effect.sync(() => connect(path)),
-      (open) => Effect.sync(() => open.destroy()),
-    );
-    socket.write(`${JSON.stringify(request)}\n`);
-    const text = yield* receive(socket);
-    if (text === undefined) return undefined;
-    const reply = yield* Effect.mapError(Schema.decodeEffect(Reply)(text), broken);
-    return "error" in reply ? yield* new HostError({ message: reply.error }) : reply.output;
-  },
-  Effect.scoped,
-  (asking, _request, seconds) =>
-    asking.pipe(timeoutAwake(seconds * 1000, () => Effect.fail(broken(`no reply in ${seconds} seconds`)))),
-);
+export const askControl = Effect.fnUntraced(function* (
+  request: ControlRequest,
+  seconds: number,
+): Effect.fn.Return<unknown, HostError, DataFolder | Scope.Scope> {
+  const path = yield* socketAddress;
+  const socket = yield* Effect.acquireRelease(
+    Effect.sync(() => connect(path)),
+    (open) => Effect.sync(() => open.destroy()),
+  );
+  socket.write(`${JSON.stringify(request)}\n`);
+  const text = yield* receive(socket).pipe(
+    timeoutAwake(seconds * 1000, () => Effect.fail(broken(`no reply in ${seconds} seconds`))),
+  );
+  if (text === undefined) return undefined;
+  const reply = yield* Effect.mapError(Schema.decodeEffect(Reply)(text), broken);
+  return "error" in reply ? yield* new HostError({ message: reply.error }) : reply.output;
+}, Effect.scoped);

@@ -1,10 +1,10 @@
 /** What only a running server can do or tell, whether it is this process or another. */
 import { ConnectionReport, IgnoredMessage, UnreadableRow } from "@crumble/gateway/reports";
 import { Context, Effect, Layer, Schema, type Scope } from "effect";
-import { DoctorReport, SecretReport } from "./reports.ts";
+import { HostError } from "../host-error.ts";
 import { askControl, serveControl } from "./control-channel.ts";
 import { DataFolder } from "./data-folder.ts";
-import { HostError } from "../host-error.ts";
+import { DoctorReport, SecretReport } from "./reports.ts";
 
 /** To add a request, add its schemas here and its handler to `cli/server.ts`. */
 const requests = {

@@ -2,8 +2,8 @@
 import { BotStore } from "@crumble/bots/bot-store";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Effect } from "effect";
-import type { SecretReport } from "./reports.ts";
 import { secretAddresses } from "../config/secret-addresses.ts";
+import type { SecretReport } from "./reports.ts";
 import { secretOverride, SettingsStore, variableFor } from "./settings-store.ts";
 
 /** Those of the plugins, and one for each bot that calls an endpoint. */

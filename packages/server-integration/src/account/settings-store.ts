@@ -8,8 +8,8 @@ import { Config, Context, Effect, Layer, Redacted, Schema } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
 import { builtinSettings } from "../builtin-plugins.ts";
 import { secretAddresses } from "../config/secret-addresses.ts";
-import { DataFolder } from "./data-folder.ts";
 import { HostError } from "../host-error.ts";
+import { DataFolder } from "./data-folder.ts";
 import { seal, unseal } from "./sealing.ts";
 
 type Values = Readonly<Record<string, SettingValue>>;

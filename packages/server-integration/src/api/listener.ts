@@ -2,9 +2,9 @@
 import { createServer, type RequestListener, type Server, type ServerResponse } from "node:http";
 import { type AddressInfo, createServer as createNetServer, type Server as NetServer } from "node:net";
 import { Context, Deferred, Effect, FiberSet, Layer, type Scope } from "effect";
+import { listen } from "../account/listen.ts";
 import { errorCode, HostError } from "../host-error.ts";
 import { asHostname, makeGuard, type Rejection, rejectionBody, SECURITY_HEADERS } from "./guard.ts";
-import { listen } from "../account/listen.ts";
 
 export const DEFAULT_PORT = 7470;
 export const DEFAULT_HOST = "127.0.0.1";
@@ -50,7 +50,11 @@ const cannotListen = (error: Error, host: string, port: number): HostError => {
   });
 };
 
-/** Takes connections for `server`, which runs its timer for slow requests only while there are any. */
+/**
+ * A listening HTTP server wakes every 30 s to time out slow requests, even with no connection. So a plain socket
+ * listens instead, and tells `server` that it is listening only while a connection is open.
+ * `NodeHttpServer` would have that timer, and loading it added 4.5 MB and about 15 ms of CPU to every start.
+ */
 const createAcceptor = (server: Server): NetServer => {
   let open = 0;
   return createNetServer({ allowHalfOpen: true, noDelay: true }, (socket) => {

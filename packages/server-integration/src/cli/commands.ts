@@ -4,21 +4,21 @@ import { Database } from "@crumble/gateway/store/database";
 import { Effect, Redacted } from "effect";
 import { Argument, Command, Flag, Prompt } from "effect/cli";
 import { storage } from "../account/account.ts";
+import { MAX_SECRET_LENGTH } from "../account/settings-store.ts";
 import { formatYaml, MAX_CONFIG_BYTES } from "../config/yaml-text.ts";
 import { HostError } from "../host-error.ts";
 import { applyConfig, exportConfig, parseConfig } from "../operations/config.ts";
 import { checkSecretKey, setSecret, unsetSecret } from "../operations/secrets.ts";
 import { readStored, statusFrom } from "../operations/status.ts";
 import { readTranscript } from "../operations/transcript.ts";
-import { MAX_SECRET_LENGTH } from "../account/settings-store.ts";
 import { open, token } from "./access-commands.ts";
 import { account, botArgument, DataDir, folderOnly, json, serverFlags, toggle } from "./flags.ts";
 import { forget } from "./forget-command.ts";
 import { print, readText, tell } from "./io.ts";
 import { again, backup, reconnect, retry, send } from "./recovery-commands.ts";
+import { statusText, transcriptText } from "./report-text.ts";
 import { serve, serveWithTerminal } from "./serve.ts";
 import { doctor, pair } from "./set-up-commands.ts";
-import { statusText, transcriptText } from "./report-text.ts";
 
 const configApply = Command.make(
   "apply",

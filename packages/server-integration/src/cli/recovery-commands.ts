@@ -3,12 +3,12 @@ import { existsSync } from "node:fs";
 import { MAX_ANSWER_LENGTH } from "@crumble/gateway/limits";
 import { Effect, Option } from "effect";
 import { Argument, Command, Flag } from "effect/cli";
-import type { Queued } from "../operations/schemas.ts";
 import { databaseIn } from "../account/data-folder.ts";
 import { HostError } from "../host-error.ts";
-import { backUp } from "../operations/backup.ts";
 import { findAdapter, reconnectAdapter } from "../operations/adapters.ts";
+import { backUp } from "../operations/backup.ts";
 import { queueAgain, queueFailed, queueText } from "../operations/outbox.ts";
+import type { Queued } from "../operations/schemas.ts";
 import { account, adapterArgument, DataDir, toggle } from "./flags.ts";
 import { readText, tell } from "./io.ts";
 

@@ -7,8 +7,8 @@ import { foldHandle } from "@crumble/gateway/intake/routing";
 import { Schema, Struct } from "effect";
 import { builtinAdapters, builtinSettings } from "../builtin-plugins.ts";
 import { TERMINAL_FIELDS, TERMINAL_ID } from "../terminal.ts";
-import { noSuchBot, type Problem, quote } from "./problems.ts";
 import { AdapterEntry } from "./adapter-entry.ts";
+import { noSuchBot, type Problem, quote } from "./problems.ts";
 
 const optional = Schema.optionalKey;
 

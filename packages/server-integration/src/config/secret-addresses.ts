@@ -1,7 +1,8 @@
 /** A stored secret belongs to the address that it was entered for, so a configuration cannot send it elsewhere. */
 import { apiKeyName, type BotConfig } from "@crumble/bots/bot-config";
 import type { SettingValue } from "@crumble/gateway/adapter";
-import { type CrumblePlugin, resolveSettings, settingsOf } from "@crumble/gateway/plugins";
+import { resolveSettings, settingsOf } from "@crumble/gateway/plugins";
+import { Record } from "effect";
 import { builtinPlugins } from "../builtin-plugins.ts";
 
 export interface Addresses {
@@ -21,19 +22,24 @@ export const comparable = (address: SettingValue): string => String(address).rep
 export const addressOf = (bot: BotConfig): string | undefined =>
   "baseUrl" in bot ? comparable(bot.baseUrl) : undefined;
 
+/** For each of a plugin's secrets, the plugin's addresses by the keys of their settings. */
+const pluginSecrets = ({ settings }: Addresses): ReadonlyArray<readonly [string, Record<string, string>]> =>
+  builtinPlugins.flatMap((plugin) => {
+    const declared = settingsOf(plugin);
+    const urls = Record.filter(
+      resolveSettings(plugin, settings),
+      (_, key) => declared.get(key)?.type === "url",
+    );
+    return [...declared].flatMap(([key, { type }]) =>
+      type === "secret" ? [[key, Record.map(urls, comparable)] as const] : [],
+    );
+  });
+
 /** Every secret's key, with all the addresses that it is sent to as one text. */
-export const secretAddresses = ({ bots, settings }: Addresses): ReadonlyMap<string, string> =>
+export const secretAddresses = (configuration: Addresses): ReadonlyMap<string, string> =>
   new Map([
-    ...builtinPlugins.flatMap((plugin) => {
-      const declared = settingsOf(plugin);
-      const addresses = Object.entries(resolveSettings(plugin, settings))
-        .filter(([key]) => declared.get(key)?.type === "url")
-        .map(([, address]) => comparable(address));
-      return [...declared]
-        .filter(([, { type }]) => type === "secret")
-        .map(([key]) => [key, addresses.join(" ")] as const);
-    }),
-    ...bots.flatMap((bot) => {
+    ...pluginSecrets(configuration).map(([key, urls]) => [key, Object.values(urls).join(" ")] as const),
+    ...configuration.bots.flatMap((bot) => {
       const address = addressOf(bot);
       return address === undefined ? [] : [[apiKeyName(bot.id), address] as const];
     }),
@@ -44,35 +50,19 @@ const moved = (key: string, setting: string): StrandedSecret => ({
   note: `The secret ${key} was removed, because ${setting} changed. If the new address needs it, run "crumble-gateway secret set ${key}".`,
 });
 
-const ofBots = (before: Addresses, after: Addresses): ReadonlyArray<StrandedSecret> => {
-  const addresses = new Map(after.bots.map((bot) => [bot.id, addressOf(bot)]));
-  return before.bots
-    .filter((bot) => addresses.get(bot.id) !== addressOf(bot))
-    .map(({ id }) =>
-      addresses.get(id) === undefined
-        ? { key: apiKeyName(id), note: `The secret ${apiKeyName(id)} was removed with its bot.` }
-        : moved(apiKeyName(id), "the bot's baseUrl"),
-    );
-};
-
-const ofPlugin = (
-  plugin: CrumblePlugin,
-  before: Addresses,
-  after: Addresses,
-): ReadonlyArray<StrandedSecret> => {
-  const declared = [...settingsOf(plugin)];
-  const changed = declared.find(
-    ([key, setting]) =>
-      setting.type === "url" &&
-      comparable(before.settings[key] ?? setting.default) !==
-        comparable(after.settings[key] ?? setting.default),
-  );
-  if (!changed) return [];
-  return declared.filter(([, { type }]) => type === "secret").map(([key]) => moved(key, changed[0]));
-};
-
 /** The secrets whose address differs between two configurations. */
-export const strandedSecrets = (before: Addresses, after: Addresses): ReadonlyArray<StrandedSecret> => [
-  ...ofBots(before, after),
-  ...builtinPlugins.flatMap((plugin) => ofPlugin(plugin, before, after)),
-];
+export const strandedSecrets = (before: Addresses, after: Addresses): ReadonlyArray<StrandedSecret> => {
+  const [addresses, urlsAfter] = [secretAddresses(after), new Map(pluginSecrets(after))];
+  const ofBots = before.bots.flatMap((bot) => {
+    const key = apiKeyName(bot.id);
+    if (addresses.get(key) === addressOf(bot)) return [];
+    return addresses.has(key)
+      ? moved(key, "the bot's baseUrl")
+      : { key, note: `The secret ${key} was removed with its bot.` };
+  });
+  const ofPlugins = pluginSecrets(before).flatMap(([key, urls]) => {
+    const changed = Object.keys(urls).find((setting) => urls[setting] !== urlsAfter.get(key)?.[setting]);
+    return changed ? moved(key, changed) : [];
+  });
+  return [...ofBots, ...ofPlugins];
+};

@@ -13,8 +13,8 @@ import {
 import { Store } from "@crumble/gateway/store/store";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Effect, Layer, Redacted, Schema, Struct } from "effect";
-import * as Sqlite from "./sqlite.ts";
 import { replaceKeepingOwner } from "../config/adapter-entry.ts";
+import * as Sqlite from "./sqlite.ts";
 
 export interface EmbeddedOptions {
   /** The path of a SQLite file, or `:memory:`. A second gateway on the same file is refused. */

@@ -6,18 +6,14 @@ import { Store } from "@crumble/gateway/store/store";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Effect, Predicate, Record, Redacted, Result, Schema, String } from "effect";
 import type { Notes, OperationSteps } from "../account/account.ts";
-import type { AdapterPatch } from "./schemas.ts";
-import { builtinPlugins } from "../builtin-plugins.ts";
+import { askServer, liveStatus } from "../account/running-server.ts";
+import { SettingsStore } from "../account/settings-store.ts";
+import { platforms } from "../builtin-plugins.ts";
 import { Configuration } from "../config/configuration.ts";
 import { invalidInput, schemaProblems } from "../config/problems.ts";
 import { HostError } from "../host-error.ts";
-import { askServer, liveStatus } from "../account/running-server.ts";
-import { SettingsStore } from "../account/settings-store.ts";
 import { changeConfiguration } from "./change.ts";
-
-export const platforms: ReadonlyArray<Contribution> = builtinPlugins.flatMap((plugin) =>
-  (plugin.chatAdapters ?? []).map((adapter) => ({ plugin, adapter })),
-);
+import type { AdapterPatch } from "./schemas.ts";
 
 export const findAdapter = (id: string): Effect.Effect<Contribution, HostError> => {
   const found = platforms.find(({ adapter }) => adapter.id === id);

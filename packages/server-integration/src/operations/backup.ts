@@ -8,9 +8,9 @@ import { Effect, Exit, type Scope } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
 import type { Account, Notes } from "../account/account.ts";
 import { DataFolder } from "../account/data-folder.ts";
-import { errorText, HostError } from "../host-error.ts";
 import { checkDatabase } from "../account/integrity.ts";
 import { secretReports } from "../account/secret-reports.ts";
+import { errorText, HostError } from "../host-error.ts";
 
 /** Where the files are until they are whole. Making it also keeps a second backup out of the same folder. */
 const DRAFT = "unfinished";

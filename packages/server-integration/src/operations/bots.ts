@@ -6,14 +6,14 @@ import { modelsAt, tryBot } from "@crumble/bots/probe";
 import { type AdapterConfig, defaultAdapterConfig } from "@crumble/gateway/adapter-config";
 import { Effect, Equal, Record, Redacted, Schema, Struct } from "effect";
 import type { Notes, Operation, OperationSteps } from "../account/account.ts";
-import type { BotDraft, Endpoint } from "./schemas.ts";
+import { cleanSecret, SettingsStore } from "../account/settings-store.ts";
 import { builtinAdapters } from "../builtin-plugins.ts";
 import type { Stored } from "../config/differences.ts";
 import { invalidInput, unknownBot } from "../config/problems.ts";
 import { addressOf, comparable } from "../config/secret-addresses.ts";
 import { HostError } from "../host-error.ts";
-import { cleanSecret, SettingsStore } from "../account/settings-store.ts";
 import { changeConfiguration, type ChangeOptions } from "./change.ts";
+import type { BotDraft, Endpoint } from "./schemas.ts";
 
 export const isOnlyDefault = (bots: ReadonlyArray<BotConfig>): boolean => Equal.equals(bots, defaultBots);
 

@@ -6,14 +6,14 @@ import { Store } from "@crumble/gateway/store/store";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { hash } from "node:crypto";
 import { Effect, Redacted } from "effect";
-import type { Account, Notes, OperationSteps } from "../account/account.ts";
+import type { Account, Notes, Operation, OperationSteps } from "../account/account.ts";
+import { wakeServer } from "../account/running-server.ts";
+import { cleanSecret, secretOverride, SettingsStore, variableFor } from "../account/settings-store.ts";
 import { referenceProblems } from "../config/configuration.ts";
 import type { Stored } from "../config/differences.ts";
 import { invalidInput } from "../config/problems.ts";
 import { secretAddresses, type StrandedSecret, strandedSecrets } from "../config/secret-addresses.ts";
 import { HostError } from "../host-error.ts";
-import { wakeServer } from "../account/running-server.ts";
-import { cleanSecret, secretOverride, SettingsStore, variableFor } from "../account/settings-store.ts";
 
 export interface ChangeOptions {
   /** The change comes from someone who cannot see the server's environment. */
@@ -52,7 +52,7 @@ export const readConfiguration: Effect.Effect<Stored, StoreError, Account> = Eff
 
 type Edit = (stored: Stored) => (Stored & { readonly notes?: ReadonlyArray<string> }) | HostError;
 
-export interface Plan {
+interface Plan {
   readonly before: Stored;
   readonly after: Stored;
   /** The stored secrets that `save` removes and does not replace. */
@@ -62,20 +62,27 @@ export interface Plan {
   readonly save: Effect.Effect<void, StoreError>;
 }
 
-/** Call it and the plan's `save` inside one write. Bad input is returned, since a failure would count as a storage fault. */
-export type Planner = (edit: Edit) => Effect.Effect<Plan | HostError, StoreError>;
-
-export const makePlanner = Effect.fnUntraced(function* ({
-  isRemote = false,
-  secret,
-}: ChangeOptions): OperationSteps<Planner> {
-  const [store, botStore, settingsStore] = yield* Effect.all([Store, BotStore, SettingsStore]);
+/**
+ * Runs `edit` and then `finish` in one write, so an edit cannot undo a pairing or another change. `finish` decides
+ * whether to save. Both return bad input as a value, since a failed write would count as a storage fault.
+ */
+export const withPlan = Effect.fnUntraced(function* <A>(
+  edit: Edit,
+  { isRemote = false, secret }: ChangeOptions,
+  finish: (plan: Plan) => Effect.Effect<A | HostError, StoreError>,
+): OperationSteps<A> {
+  const [database, store, botStore, settingsStore] = yield* Effect.all([
+    Database,
+    Store,
+    BotStore,
+    SettingsStore,
+  ]);
   const account = yield* Effect.context<Account>();
   const saveSecret = secret
     ? yield* settingsStore.prepareSecret(secret.key, yield* cleanSecret(secret.key, secret.value))
     : Effect.void;
 
-  return Effect.fnUntraced(function* (edit: Edit): Effect.fn.Return<Plan | HostError, StoreError> {
+  const change = Effect.gen(function* () {
     const before = yield* Effect.provide(readConfiguration, account);
     const edited = edit(before);
     if (edited instanceof HostError) return edited;
@@ -99,20 +106,11 @@ export const makePlanner = Effect.fnUntraced(function* ({
       yield* saveSecret;
     });
     const notes = [...(edited.notes ?? []), ...lostSecrets.map(({ note }) => note)];
-    return { before, after, lostSecrets, notes, save };
+    return yield* finish({ before, after, lostSecrets, notes, save });
   });
+  const outcome = yield* database.write(change);
+  return outcome instanceof HostError ? yield* outcome : outcome;
 });
 
-/** `edit` sees what is stored at the moment of the commit, so it cannot undo a pairing or another change. */
-export const changeConfiguration = Effect.fnUntraced(function* (
-  edit: Edit,
-  options: ChangeOptions = {},
-): OperationSteps<Notes> {
-  const [database, plan] = yield* Effect.all([Database, makePlanner(options)]);
-  const planned = yield* database.write(
-    Effect.tap(plan(edit), (made) => (made instanceof HostError ? Effect.void : made.save)),
-  );
-  if (planned instanceof HostError) return yield* planned;
-  yield* wakeServer;
-  return planned.notes;
-});
+export const changeConfiguration = (edit: Edit, options: ChangeOptions = {}): Operation<Notes> =>
+  withPlan(edit, options, ({ save, notes }) => Effect.as(save, notes)).pipe(Effect.tap(wakeServer));

@@ -5,8 +5,8 @@ import { type Turn, WEB_ID } from "@crumble/bots/turn";
 import { Bots, type BotsError } from "@crumble/gateway/bots";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Effect } from "effect";
-import type { ChatInput, TranscriptPage } from "./schemas.ts";
 import { HostError } from "../host-error.ts";
+import type { ChatInput, TranscriptPage } from "./schemas.ts";
 import { readTranscript } from "./transcript.ts";
 
 type Chatting = Effect.Effect<Turn, HostError | StoreError | BotsError, Bots | BotStore>;

@@ -3,17 +3,17 @@ import { Database } from "@crumble/gateway/store/database";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Effect, Record, Schema, Struct } from "effect";
 import type { Account, OperationSteps } from "../account/account.ts";
-import type { Applied } from "./schemas.ts";
+import { wakeServer } from "../account/running-server.ts";
+import { replaceKeepingOwner } from "../config/adapter-entry.ts";
 import { Configuration } from "../config/configuration.ts";
 import { type Difference, differences, keyOf, type Stored } from "../config/differences.ts";
 import { makeHistory, type Review } from "../config/history.ts";
 import { invalidInput, schemaProblems } from "../config/problems.ts";
 import { parseYaml } from "../config/yaml-text.ts";
 import { HostError } from "../host-error.ts";
-import { wakeServer } from "../account/running-server.ts";
 import { TERMINAL_FIELDS, TERMINAL_ID } from "../terminal.ts";
-import { makePlanner, readConfiguration } from "./change.ts";
-import { replaceKeepingOwner } from "../config/adapter-entry.ts";
+import { readConfiguration, withPlan } from "./change.ts";
+import type { Applied } from "./schemas.ts";
 
 export const parseConfig = (source: string): Effect.Effect<Configuration, HostError> =>
   Effect.flatMap(parseYaml(source), (tree) =>
@@ -64,17 +64,15 @@ export const applyConfig = Effect.fnUntraced(function* (
   options: ApplyOptions = {},
 ): OperationSteps<Applied> {
   const { dryRun = false, force = false, isRemote = false } = options;
-  const [database, history, plan] = yield* Effect.all([Database, makeHistory, makePlanner({ isRemote })]);
+  const [database, history] = yield* Effect.all([Database, makeHistory]);
+  const replace = ({ adapters: stored }: Stored): Stored => {
+    const ids = [...Object.keys(stored).filter((id) => stored[id]?.ownerId), ...Object.keys(adapters)];
+    const replaced = ids.map((id) => [id, replaceKeepingOwner(stored[id], adapters[id])] as const);
+    return { bots, adapters: Object.fromEntries(replaced), settings, keepDays };
+  };
 
-  const outcome = yield* database.write(
+  const applied = yield* withPlan(replace, { isRemote }, ({ before, after, lostSecrets, notes, save }) =>
     Effect.gen(function* () {
-      const planned = yield* plan(({ adapters: stored }) => {
-        const ids = [...Object.keys(stored).filter((id) => stored[id]?.ownerId), ...Object.keys(adapters)];
-        const replaced = ids.map((id) => [id, replaceKeepingOwner(stored[id], adapters[id])] as const);
-        return { bots, adapters: Object.fromEntries(replaced), settings, keepDays };
-      });
-      if (planned instanceof HostError) return planned;
-      const { before, after } = planned;
       const review = yield* history.review(revision, before);
       const changes = differences(before, after);
       // A row that cannot be read looks like a later change, and applying a file is the way to mend it.
@@ -90,22 +88,21 @@ export const applyConfig = Effect.fnUntraced(function* (
         const omitted = Object.keys(after.adapters)
           .filter((id) => adapters[id]?.ownerId === undefined)
           .map((id) => keyOf(["adapters", id, "ownerId"]));
-        yield* planned.save;
+        yield* save;
         yield* review.record({ after, omitted, isRemote });
       }
       return {
         changes: [
           ...changes.map(({ field, message }) => ({ field, message })),
-          ...planned.lostSecrets.map(({ key }) => ({ field: `secret ${key}`, message: "removed" })),
+          ...lostSecrets.map(({ key }) => ({ field: `secret ${key}`, message: "removed" })),
         ],
-        notes: [...(dryRun ? [] : planned.notes), ...retentionNotes(before, after)],
+        notes: [...(dryRun ? [] : notes), ...retentionNotes(before, after)],
         refusal: conflict?.message ?? null,
       };
     }),
   );
-  if (outcome instanceof HostError) return yield* outcome;
   if (!dryRun) yield* wakeServer;
-  return outcome;
+  return applied;
 });
 
 /** The stored configuration, without secrets. Applying it changes nothing. */

@@ -11,15 +11,16 @@ import { route } from "@crumble/gateway/intake/routing";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Effect } from "effect";
 import type { Account, OperationSteps } from "../account/account.ts";
-import type { DoctorReport, DoctorSection } from "../account/reports.ts";
-import { addressOf } from "../config/secret-addresses.ts";
 import { DataFolder } from "../account/data-folder.ts";
-import type { HostError } from "../host-error.ts";
 import { checkDatabase, isQuickToCheck } from "../account/integrity.ts";
+import type { DoctorReport, DoctorSection } from "../account/reports.ts";
 import { liveStatus } from "../account/running-server.ts";
-import { SettingsStore } from "../account/settings-store.ts";
-import { configOf, inspectAdapter, platforms } from "./adapters.ts";
 import { reportSecret } from "../account/secret-reports.ts";
+import { SettingsStore } from "../account/settings-store.ts";
+import { platforms } from "../builtin-plugins.ts";
+import { addressOf } from "../config/secret-addresses.ts";
+import type { HostError } from "../host-error.ts";
+import { configOf, inspectAdapter } from "./adapters.ts";
 import { readStored } from "./status.ts";
 
 const checkOf =

@@ -3,8 +3,8 @@ import * as Outbox from "@crumble/gateway/triggers/outbox";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Effect } from "effect";
 import type { Account } from "../account/account.ts";
-import type { Queued } from "./schemas.ts";
 import { askServer, liveStatus } from "../account/running-server.ts";
+import type { Queued } from "./schemas.ts";
 
 type Queueing = Effect.Effect<Queued, Outbox.OutboxError | StoreError, Account>;
 

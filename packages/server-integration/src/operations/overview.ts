@@ -10,13 +10,14 @@ import type { StoreError } from "@crumble/gateway/store-error";
 import { Effect } from "effect";
 import manifest from "../../../../package.json" with { type: "json" };
 import type { Account, Operation } from "../account/account.ts";
-import type { AdapterView, BotView, Messages, Overview, SettingView } from "./schemas.ts";
-import { addressOf } from "../config/secret-addresses.ts";
 import { liveStatus } from "../account/running-server.ts";
-import { SettingsStore } from "../account/settings-store.ts";
-import { configOf, platforms } from "./adapters.ts";
-import { isOnlyDefault } from "./bots.ts";
 import { reportSecret } from "../account/secret-reports.ts";
+import { SettingsStore } from "../account/settings-store.ts";
+import { platforms } from "../builtin-plugins.ts";
+import { addressOf } from "../config/secret-addresses.ts";
+import { configOf } from "./adapters.ts";
+import { isOnlyDefault } from "./bots.ts";
+import type { AdapterView, BotView, Messages, Overview, SettingView } from "./schemas.ts";
 
 const settingView = (
   key: string,

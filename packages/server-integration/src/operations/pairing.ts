@@ -7,11 +7,11 @@ import { Store } from "@crumble/gateway/store/store";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Clock, Effect, Latch, type Scope } from "effect";
 import type { Account, OperationSteps } from "../account/account.ts";
-import type { Pairing, PairingCode } from "./schemas.ts";
 import { DataFolder } from "../account/data-folder.ts";
-import { errorText, HostError } from "../host-error.ts";
 import { liveStatus, wakeServer } from "../account/running-server.ts";
+import { errorText, HostError } from "../host-error.ts";
 import { configOf, findAdapter, readToken } from "./adapters.ts";
+import type { Pairing, PairingCode } from "./schemas.ts";
 
 /** What would keep the code from arriving. A running server knows best, since it may have a token of its own. */
 const obstacles = Effect.fnUntraced(function* (

@@ -14,7 +14,6 @@ import { Schema } from "effect";
 import { SecretReport } from "../account/reports.ts";
 import { AdapterEntry } from "../config/adapter-entry.ts";
 
-export { WEB_ID } from "@crumble/bots/turn";
 export * from "../account/reports.ts";
 
 const optional = Schema.optionalKey;

@@ -4,10 +4,10 @@ import { Database } from "@crumble/gateway/store/database";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Effect, type Redacted } from "effect";
 import type { Notes, OperationSteps } from "../account/account.ts";
-import { HostError } from "../host-error.ts";
 import { wakeServer } from "../account/running-server.ts";
 import { secretKeys } from "../account/secret-reports.ts";
 import { cleanSecret, secretOverride, SettingsStore, variableFor } from "../account/settings-store.ts";
+import { HostError } from "../host-error.ts";
 
 const unknownKey = (key: string, known: ReadonlyArray<string>): HostError => {
   // Text that does not look like a key may be the token itself, so it is not shown.

@@ -4,11 +4,11 @@ import { Store } from "@crumble/gateway/store/store";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Array, Effect, Result } from "effect";
 import type { Account } from "../account/account.ts";
-import type { Status } from "./schemas.ts";
-import { builtinAdapters } from "../builtin-plugins.ts";
-import type { HostError } from "../host-error.ts";
 import { askServer, liveStatus, RunningServer } from "../account/running-server.ts";
 import { secretReports } from "../account/secret-reports.ts";
+import { builtinAdapters } from "../builtin-plugins.ts";
+import type { HostError } from "../host-error.ts";
+import type { Status } from "./schemas.ts";
 
 type Stored = Omit<Status, "running" | "storageFault" | "ignored">;
 
