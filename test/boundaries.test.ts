@@ -14,7 +14,7 @@ const SHARED_FILES = ["package.json", "bin/cache-folder.js"];
 const ORDERS = {
   gateway: [
     "testing",
-    ["gateway.ts", "adapter-runtime.ts"],
+    ["gateway.ts", "adapter-runtime.ts", "promise-adapter.ts"],
     "intake",
     "receipts",
     "turn",
@@ -30,15 +30,8 @@ const ORDERS = {
   "server-integration": ["main.ts", "cli", "library", "api", "operations", "account", "config", "*"],
 };
 
-/** These contracts come with a little behaviour, which needs the gateway's timers. */
-const ALLOWED_UPWARDS = ["inspection", "promise-adapter", "transport-guard"].map(
-  (name) => `packages/gateway/src/${name}.ts imports packages/gateway/src/support/`,
-);
-
 const orderBreaches = (sources) =>
-  Object.entries(ORDERS)
-    .flatMap(([home, order]) => againstOrder(sources, home, order))
-    .filter((breach) => !ALLOWED_UPWARDS.some((allowed) => breach.startsWith(allowed)));
+  Object.entries(ORDERS).flatMap(([home, order]) => againstOrder(sources, home, order));
 
 const platformsOf = (sources) =>
   new Set([
@@ -111,7 +104,6 @@ it("finds an import against the order, and a folder that the order leaves out", 
     "gateway/src/intake/a.ts": 'import "./b.ts"; import "../store/a.ts"; import "../adapter.ts";',
     "gateway/src/store/deep/a.ts": 'import type { A } from "../../intake/a.ts";',
     "gateway/src/adapter.ts": 'import "./support/time.ts";',
-    "gateway/src/inspection.ts": 'import "./support/time.ts"; import "./store/a.ts";',
     "gateway/src/extras/a.ts": "",
     "server-integration/src/account/a.ts": 'await import("../api/app.ts");',
   });
@@ -119,7 +111,6 @@ it("finds an import against the order, and a folder that the order leaves out", 
     "packages/gateway/src/adapter.ts imports packages/gateway/src/support/time.ts",
     "packages/gateway/src/extras/a.ts is in a folder that has no place in the order",
     "packages/gateway/src/gateway.ts imports packages/gateway/src/testing/a.ts",
-    "packages/gateway/src/inspection.ts imports packages/gateway/src/store/a.ts",
     "packages/gateway/src/store/deep/a.ts imports packages/gateway/src/intake/a.ts",
     "packages/server-integration/src/account/a.ts imports packages/server-integration/src/api/app.ts",
   ]);

@@ -1,5 +1,5 @@
 /** The bots' tables. Times are epoch milliseconds. */
-import type { Tables } from "@crumble/gateway/store/sqlite";
+import type { Tables } from "@crumble/gateway/store/tables";
 import { initial } from "./migrations/001-initial.ts";
 import { forgetting } from "./migrations/002-forgetting.ts";
 import { fenceConsents } from "./migrations/003-fence-consents.ts";

@@ -1,5 +1,6 @@
 /** A message's attachments: how they are described to the gateway, and fetched for it. */
-import type { Download, InboundFile } from "@crumble/gateway/abilities";
+import type { Download } from "@crumble/gateway/abilities";
+import type { InboundFile } from "@crumble/gateway/adapter";
 import { Effect, Schema } from "effect";
 import { messagePath } from "./channels.ts";
 import { type DiscordClient, Failure } from "./client.ts";

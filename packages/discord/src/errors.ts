@@ -1,6 +1,6 @@
 /** Turns a failure into what the gateway should do about it, and what the owner can. */
 import { GatewayTransportError } from "@crumble/gateway/adapter";
-import { withoutToken } from "@crumble/gateway/transport-guard";
+import { withoutToken } from "@crumble/gateway/support/transport-guard";
 import type { Redacted } from "effect";
 import { Failure } from "./client.ts";
 

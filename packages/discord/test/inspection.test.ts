@@ -2,7 +2,7 @@
 import { bitsOf } from "@crumble/discord/permissions";
 import { discordPlugin } from "@crumble/discord/plugin";
 import { refusal, tooManyRequests } from "@crumble/discord/testing/simulator";
-import { inspect } from "@crumble/gateway/inspection";
+import { inspect } from "@crumble/gateway/connection/inspect";
 import { expect, it } from "@effect/vitest";
 import { Effect, Redacted } from "effect";
 import { simulate, TOKEN } from "./host.ts";

@@ -1,6 +1,6 @@
 /** What a connection can offer beyond sending. Each is optional, and when to use it is the gateway's decision. */
-import { type Effect, Schema } from "effect";
-import type { GatewayMessage, GatewayTransportError } from "./adapter.ts";
+import type { Effect } from "effect";
+import type { GatewayMessage, GatewayTransportError, InboundFile } from "./message.ts";
 
 export type Request<A> = Effect.Effect<A, GatewayTransportError>;
 
@@ -53,16 +53,6 @@ export interface History {
   /** The next messages from `cursor` on. Fails as `permanent` where history may not be read. */
   readonly read: (place: Place, cursor: Cursor) => Request<HistoryPage>;
 }
-
-/** A file that came with a message. It is stored with the receipt, so `ref` must hold no secret. */
-export const InboundFile = Schema.Struct({
-  name: Schema.String,
-  mediaType: Schema.optional(Schema.String),
-  size: Schema.optional(Schema.Finite),
-  /** Whatever the adapter needs to download it. */
-  ref: Schema.String,
-});
-export type InboundFile = typeof InboundFile.Type;
 
 export interface MessageRef {
   readonly channelId: string;

@@ -1,84 +1,16 @@
 /** The contract between the gateway and one chat platform. An adapter translates; it decides nothing. */
-import { Context, Data, type Effect, type Redacted, type Scope } from "effect";
-import type { Abilities, InboundFile, MessageRef } from "./abilities.ts";
-import type { Inspection, InspectionRequest } from "./inspection.ts";
+import { Context, type Effect, type Redacted, type Scope } from "effect";
+import type { Abilities, MessageRef } from "./abilities.ts";
+import type { Inspection } from "./inspection.ts";
+import type { GatewayMessage, GatewayTransportError, OutboundMessage } from "./message.ts";
 import type { StoreError } from "./store-error.ts";
 
-/** A message that a person wrote. Messages of bots, webhooks and the platform itself never become one. */
-export interface GatewayMessage {
-  /** The same on every replay, and unique within `channelId`. */
-  readonly id: string;
-  /** The IDs of the further pieces, if the platform has it as several messages. */
-  readonly otherIds?: ReadonlyArray<string> | undefined;
-  /** Where the answer goes. For a message in a thread, the thread. */
-  readonly channelId: string;
-  readonly senderId: string;
-  /** As written, with every mention and prefix. */
-  readonly text: string;
-  /** `text` without a leading mention of the application. Read only to find the recipient. */
-  readonly routingText?: string | undefined;
-  readonly isDirectMessage: boolean;
-  readonly replyTo?: string | undefined;
-  /** It carries something that is neither text nor in `files`, such as a sticker or a poll. */
-  readonly hasAttachments: boolean;
-  /** For a connection with `download`. The gateway decides which of them a bot can take. */
-  readonly files?: ReadonlyArray<InboundFile> | undefined;
-  /** The channel that holds this thread. */
-  readonly parentChannelId?: string | undefined;
-  /** It opens with a mention of the application or replies to it. Default: `routingText` differs from `text`. */
-  readonly addressed?: boolean | undefined;
-  /** When it was written, in epoch milliseconds on the platform's clock. */
-  readonly sentAt?: number | undefined;
-  /** The platform kept it from before this connection. It is then taken up only as far back as history would be. */
-  readonly isBacklog?: boolean | undefined;
-}
-
-export interface OutboundMessage {
-  readonly channelId: string;
-  readonly replyTo?: string | undefined;
-  readonly text: string;
-  /** At most 25 characters, and the same on every attempt at this message. */
-  readonly nonce: string;
-  /** `text` is no Markdown, and is to be shown as it is. It has been through the adapter's `escape`, if there is one. */
-  readonly isLiteral?: boolean | undefined;
-  /** It should not notify. */
-  readonly silent?: boolean | undefined;
-  /** May be left out: the text also says what to type. */
-  readonly buttons?: ReadonlyArray<Button> | undefined;
-  /** Only for an adapter with `maxFileBytes`. */
-  readonly file?: { readonly name: string; readonly text: string } | undefined;
-}
-
-export interface Button {
-  readonly label: string;
-  /** At most 64 ASCII characters. A press comes back through `onInteraction`, with this as its text. */
-  readonly value: string;
-  /** Only an adapter with `privateResponseLength` gets a `neutral` one. */
-  readonly style: "positive" | "negative" | "neutral";
-}
+export * from "./message.ts";
 
 export interface ChatCommand {
   /** Without the slash. */
   readonly name: string;
   readonly description: string;
-}
-
-/** The platform refused something, or could not be reached. `message` tells the owner what to do. */
-export class GatewayTransportError extends Data.TaggedError("GatewayTransportError")<{
-  readonly message: string;
-  /** Trying again cannot help. */
-  readonly permanent: boolean;
-  /** The HTTP status or its equivalent. 401 means that the token is dead. */
-  readonly status?: number | undefined;
-  readonly retryAfterMs?: number | undefined;
-  readonly rateLimit?: RateLimit | undefined;
-}> {}
-
-export interface RateLimit {
-  /** What has to stay quiet for `retryAfterMs`. */
-  readonly scope: "adapter" | "channel";
-  /** The adapter foresaw the limit and made no request, so this is not a failed attempt. */
-  readonly foreseen?: boolean | undefined;
 }
 
 export type ConnectionStatus = "connecting" | "connected" | "disconnected" | "error";
@@ -90,6 +22,17 @@ export interface Credentials {
   readonly token: Redacted.Redacted<string>;
   /** The plugin's other settings by full key, with defaults filled in. */
   readonly settings: Readonly<Record<string, SettingValue>>;
+}
+
+export interface InspectionRequest extends Credentials {
+  /** Empty when there is none yet. */
+  readonly ownerId: string;
+  /** The allowed channels, each to be checked. */
+  readonly channelIds: ReadonlyArray<string>;
+  /** Others in which the owner has written lately, for a platform that cannot list its channels. */
+  readonly seenChannelIds: ReadonlyArray<string>;
+  /** Whether a gateway is using the token now. A check that would disturb it has to be left out. */
+  readonly isInUse: boolean;
 }
 
 /** What the gateway lends to one connection. */

@@ -24,7 +24,7 @@ export class Gateway extends Context.Service<
     /** What a receipt from the Store's reports is waiting for, if anything. */
     readonly waitingFor: (
       receipt: Pick<ReceiptReport, "id" | "adapterId">,
-    ) => Effect.Effect<WaitingFor | undefined>;
+    ) => Effect.Effect<WaitingFor | null>;
     /** Waits until the adapter has no unfinished receipt. */
     readonly idle: (adapterId: string) => Effect.Effect<void>;
   }
@@ -64,7 +64,7 @@ const make = Effect.fnUntraced(function* (
     ignored: Effect.sync(() =>
       adapters.flatMap(({ intake }) => intake.ignored()).toSorted((a, b) => b.at - a.at),
     ),
-    waitingFor: ({ id, adapterId }) => byId.get(adapterId)?.waits.causeOf(id) ?? Effect.undefined,
+    waitingFor: ({ id, adapterId }) => byId.get(adapterId)?.waits.causeOf(id) ?? Effect.succeed(null),
     idle: (adapterId) => byId.get(adapterId)?.worker.idle ?? Effect.void,
   };
 });

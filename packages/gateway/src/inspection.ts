@@ -1,8 +1,5 @@
 /** What an adapter can find out about its set-up by asking the platform, with no connection open. */
-import { Effect, Schema } from "effect";
-import type { ChatAdapter, Credentials, GatewayTransportError } from "./adapter.ts";
-import { SEND_DEADLINE } from "./limits.ts";
-import { guard, withoutToken } from "./transport-guard.ts";
+import { Schema } from "effect";
 
 export const Check = Schema.Struct({
   /** What was checked, such as "Token". */
@@ -31,39 +28,3 @@ export const Inspection = Schema.Struct({
   ),
 });
 export type Inspection = typeof Inspection.Type;
-
-export interface InspectionRequest extends Credentials {
-  /** Empty when there is none yet. */
-  readonly ownerId: string;
-  /** The allowed channels, each to be checked. */
-  readonly channelIds: ReadonlyArray<string>;
-  /** Others in which the owner has written lately, for a platform that cannot list its channels. */
-  readonly seenChannelIds: ReadonlyArray<string>;
-  /** Whether a gateway is using the token now. A check that would disturb it has to be left out. */
-  readonly isInUse: boolean;
-}
-
-const unreachable = (adapter: ChatAdapter, { message, status }: GatewayTransportError): Inspection => ({
-  checks: [{ name: status === 401 ? "Token" : adapter.label, result: "failed", detail: message }],
-  channels: [],
-});
-
-/** Never fails: an error is a failed check. */
-export const inspect = (adapter: ChatAdapter, request: InspectionRequest): Effect.Effect<Inspection> =>
-  Effect.match(
-    guard(
-      () => adapter.inspect?.(request) ?? Effect.succeed({ checks: [], channels: [] }),
-      request.token,
-      SEND_DEADLINE,
-    ),
-    {
-      onFailure: (error) => unreachable(adapter, error),
-      onSuccess: (found) => ({
-        ...found,
-        checks: found.checks.map((check) => ({
-          ...check,
-          detail: withoutToken(check.detail, request.token),
-        })),
-      }),
-    },
-  );

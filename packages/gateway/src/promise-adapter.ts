@@ -8,7 +8,7 @@ import type {
   GatewayTransportError,
   OutboundMessage,
 } from "./adapter.ts";
-import { sanitize } from "./transport-guard.ts";
+import { sanitize } from "./support/transport-guard.ts";
 
 export interface PromiseHost extends Pick<GatewayHost, "settings"> {
   readonly token: string;

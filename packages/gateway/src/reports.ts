@@ -61,7 +61,7 @@ export const ReceiptReport = Schema.Struct({
   retryable: Schema.Boolean,
   /** Its bot could not answer, and the owner can have it asked again. */
   canAskAgain: Schema.Boolean,
-  /** The last delivery error, why it ended early, or why a notice went out in place of an answer. */
+  /** The last delivery error, why it ended early, or why a notice went out in place of an answer. Failing those, `command`. */
   reason: Schema.NullOr(Schema.String),
   sentParts: Schema.Finite,
   partCount: Schema.Finite,

@@ -1,4 +1,4 @@
-import { withoutToken } from "@crumble/gateway/transport-guard";
+import { withoutToken } from "@crumble/gateway/support/transport-guard";
 import { Redacted } from "effect";
 import { expect, it } from "vitest";
 

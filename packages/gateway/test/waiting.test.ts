@@ -13,11 +13,11 @@ describe("a receipt says that it waits for", () => {
       const world = yield* makeWorld();
       world.bots.reply = () => Effect.delay(Effect.succeed("done"), MINUTE);
       for (const text of ["a", "b", "c"]) yield* world.say(text);
-      expect(yield* causes(world)).toEqual([undefined, "turn", "turn"]);
+      expect(yield* causes(world)).toEqual([null, "turn", "turn"]);
       yield* world.pass(MINUTE);
-      expect(yield* causes(world)).toEqual([undefined, undefined, "turn"]);
+      expect(yield* causes(world)).toEqual([null, null, "turn"]);
       yield* world.say("/stop");
-      expect(yield* causes(world)).toEqual(Array(4).fill(undefined));
+      expect(yield* causes(world)).toEqual(Array(4).fill(null));
     }),
   );
 
@@ -31,7 +31,7 @@ describe("a receipt says that it waits for", () => {
       yield* world.pass(SECOND);
       expect(yield* causes(world)).toEqual(["folder"]);
       world.bots.progress.set(requestId, { text: "So" });
-      expect(yield* causes(world)).toEqual([undefined]);
+      expect(yield* causes(world)).toEqual([null]);
     }),
   );
 
@@ -43,7 +43,7 @@ describe("a receipt says that it waits for", () => {
       yield* world.say("a");
       expect(yield* causes(world)).toEqual(["history"]);
       yield* world.pass(MINUTE);
-      expect(yield* causes(world)).toEqual([undefined]);
+      expect(yield* causes(world)).toEqual([null]);
     }),
   );
 
@@ -64,7 +64,7 @@ describe("a receipt says that it waits for", () => {
       yield* world.say("a");
       expect(yield* causes(world)).toEqual(["approval"]);
       yield* world.pass(31 * MINUTE);
-      expect(yield* causes(world)).toEqual([undefined]);
+      expect(yield* causes(world)).toEqual([null]);
     }),
   );
 

@@ -1,7 +1,6 @@
 /** What became of each recent message. */
-import type { IgnoredMessage, ReceiptReport } from "@crumble/gateway/reports";
+import type { IgnoredMessage, ReceiptReport, WaitingFor } from "@crumble/gateway/reports";
 import type { ComponentChildren, VNode } from "preact";
-import { controlTitle, troubleOf } from "../src/receipt-words.ts";
 import { useChatNames } from "./chat-names.ts";
 import { api, type Call } from "./client.ts";
 import { Button } from "./controls.tsx";
@@ -19,16 +18,20 @@ const WITHDRAWALS: ReadonlyMap<string | null, string> = new Map([
   ["the message was deleted", "Deleted"],
 ]);
 
-/** A bot takes one destination's questions one at a time. */
-const isBehind = (receipt: ReceiptReport, other: ReceiptReport): boolean =>
-  other.id < receipt.id &&
-  (["state", "botId", "adapterId", "channelId"] as const).every((key) => other[key] === receipt[key]);
+const WAITS: Record<WaitingFor, string> = {
+  turn: "It is behind an earlier message.",
+  folder: "The agent cannot begin yet.",
+  history: "The chat's history is being read first.",
+  download: "Its files are being downloaded.",
+  approval: "It needs your answer to a request in the chat.",
+  connection: "The platform is not connected.",
+  cooldown: "The platform's rate limit has been reached.",
+  retry: "It will be tried again.",
+};
 
-const stateOf = (
-  receipt: ReceiptReport,
-  all: ReadonlyArray<ReceiptReport>,
-  isPaused: boolean,
-): readonly [Tone, string] => {
+const troubleOf = ({ reason, command }: ReceiptReport): string | null => (reason === command ? null : reason);
+
+const stateOf = (receipt: ReceiptReport, isPaused: boolean): readonly [Tone, string] => {
   const { state, sentParts, partCount } = receipt;
   const reason = troubleOf(receipt);
   if (state === "failed") return ["bad", "Failed"];
@@ -36,20 +39,17 @@ const stateOf = (
   if (state === "delivered")
     return reason ? ["warn", "Notice sent"] : ["good", receipt.kind === "message" ? "Answered" : "Done"];
   if (isPaused) return ["plain", "Paused"];
-  if (state === "received")
-    return ["busy", all.some((other) => isBehind(receipt, other)) ? "Waiting" : "Running"];
+  if (state === "received") return ["busy", receipt.waitingFor ? "Waiting" : "Running"];
   return [
     receipt.failures > 0 ? "warn" : "busy",
     partCount > 1 ? `Part ${Math.min(sentParts + 1, partCount)} of ${partCount}` : "Sending",
   ];
 };
 
-const capitalised = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
-
-const sentence = (text: string): string => capitalised(text).replace(/\.?$/, ".");
+const sentence = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1).replace(/\.?$/, ".");
 
 const titleOf = (receipt: ReceiptReport, botName: string | null): string => {
-  if (receipt.kind === "control") return capitalised(controlTitle(receipt));
+  if (receipt.kind === "control") return `Response to ${receipt.command ?? "a command"}`;
   return receipt.kind === "message" && botName ? `To ${botName}` : KINDS[receipt.kind];
 };
 
@@ -108,13 +108,13 @@ export const MessagesView = (): VNode => {
   const configOf = (adapterId: string) => adapters.find(({ id }) => id === adapterId)?.config;
 
   const receiptRow = (receipt: ReceiptReport): VNode => {
-    const { id, botId, retryAt, finishedAt } = receipt;
-    const reason = troubleOf(receipt);
+    const { id, botId, retryAt, finishedAt, waitingFor } = receipt;
+    const reason = troubleOf(receipt) ?? (waitingFor && WAITS[waitingFor]);
     const botName = bots.find((bot) => bot.id === botId)?.name ?? botId;
     return (
       <Row
         key={id}
-        state={stateOf(receipt, receipts, configOf(receipt.adapterId)?.enabled === false)}
+        state={stateOf(receipt, configOf(receipt.adapterId)?.enabled === false)}
         title={titleOf(receipt, botName)}
         at={receipt.createdAt}
         chat={nameOf(receipt)}

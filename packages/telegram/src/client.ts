@@ -1,7 +1,7 @@
 /** The Bot API through grammY, one attempt a call, on connections that end with the scope. */
 import type { Credentials } from "@crumble/gateway/adapter";
 import { openPool, type Reading, type Response } from "@crumble/gateway/support/http";
-import { withoutToken } from "@crumble/gateway/transport-guard";
+import { withoutToken } from "@crumble/gateway/support/transport-guard";
 import { Effect, Option, Predicate, Redacted, Schema, type Scope } from "effect";
 // The build for Node would bring an HTTP stack of its own, and sockets that nothing can close.
 import { Api, type ApiClientOptions, GrammyError, HttpError, type RawApi } from "grammy/web";

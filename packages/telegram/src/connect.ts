@@ -1,6 +1,6 @@
 /** One connection: a poll that keeps running, and the means to answer. */
 import type { GatewayConnection, GatewayHost, GatewayTransportError } from "@crumble/gateway/adapter";
-import { sanitize } from "@crumble/gateway/transport-guard";
+import { sanitize } from "@crumble/gateway/support/transport-guard";
 import { Clock, Effect, Exit, Schedule, Scope } from "effect";
 import { Backlog } from "./backlog.ts";
 import { type Client, openClient, within } from "./client.ts";

@@ -1,6 +1,6 @@
 /** Checks the set-up. It changes nothing at Telegram, and confirms no update. */
-import type { GatewayTransportError } from "@crumble/gateway/adapter";
-import type { Check, Inspection, InspectionRequest } from "@crumble/gateway/inspection";
+import type { GatewayTransportError, InspectionRequest } from "@crumble/gateway/adapter";
+import type { Check, Inspection } from "@crumble/gateway/inspection";
 import { Effect, Schema, type Scope } from "effect";
 import { type Chat, lookUp } from "./chats.ts";
 import { type Client, openClient } from "./client.ts";

@@ -1,6 +1,5 @@
 /** Decides which of Telegram's messages are input, and puts them in the gateway's terms. */
-import type { InboundFile } from "@crumble/gateway/abilities";
-import type { GatewayMessage } from "@crumble/gateway/adapter";
+import type { GatewayMessage, InboundFile } from "@crumble/gateway/adapter";
 import { MAX_IMAGE_BYTES } from "@crumble/gateway/limits";
 import { messageIdOf } from "./ids.ts";
 import { type Located, type Message, type Press, type Self, UNSUPPORTED } from "./payloads.ts";

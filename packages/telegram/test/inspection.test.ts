@@ -1,4 +1,4 @@
-import { inspect } from "@crumble/gateway/inspection";
+import { inspect } from "@crumble/gateway/connection/inspect";
 import { telegramAdapter } from "@crumble/telegram/plugin";
 import { expect, it } from "@effect/vitest";
 import { Effect } from "effect";

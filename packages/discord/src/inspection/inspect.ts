@@ -1,5 +1,6 @@
 /** Checks the set-up over REST alone: it spends no login, and disturbs no running connection. */
-import type { Check, Inspection, InspectionRequest } from "@crumble/gateway/inspection";
+import type { Check, Inspection } from "@crumble/gateway/inspection";
+import type { InspectionRequest } from "@crumble/gateway/adapter";
 import { Effect, Schema } from "effect";
 import type { Failure, Requester } from "../client.ts";
 import { INTENT_OFF, rationed } from "../errors.ts";

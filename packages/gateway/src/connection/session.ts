@@ -12,7 +12,7 @@ import {
 import { CLOSE_DEADLINE, CONNECT_DEADLINE, SEND_DEADLINE } from "../limits.ts";
 import { Store } from "../store/store.ts";
 import { commands } from "../text/command-list.ts";
-import { guard, guardTransfer, sanitize } from "../transport-guard.ts";
+import { guard, guardTransfer, sanitize } from "../support/transport-guard.ts";
 import { Inbox } from "./inbox.ts";
 
 export interface Session {

@@ -30,10 +30,10 @@ const make = Effect.sync(() => {
         () => waiting,
         (end) => Effect.sync(end),
       ),
-    causeOf: Effect.fnUntraced(function* (id: number): Effect.fn.Return<WaitingFor | undefined> {
+    causeOf: Effect.fnUntraced(function* (id: number): Effect.fn.Return<WaitingFor | null> {
       const causes = (waits.get(id) ?? []).map(({ cause }) => cause);
       const known = causes.find((cause) => typeof cause === "string");
-      return known ?? (yield* causes.find((cause) => typeof cause !== "string") ?? Effect.undefined);
+      return known ?? (yield* causes.find((cause) => typeof cause !== "string") ?? Effect.undefined) ?? null;
     }),
   };
 });

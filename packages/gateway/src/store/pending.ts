@@ -1,6 +1,6 @@
 /** Reads the receipts that have not ended, and decodes each row into its state. */
 import { Clock, Effect, Schema } from "effect";
-import { InboundFile } from "../abilities.ts";
+import { InboundFile } from "../adapter.ts";
 import { channelOf, chatFromKey } from "../chat.ts";
 import { ReceiptKind, type UnreadableRow } from "../reports.ts";
 import type { Stored, StoreError } from "../store-error.ts";

@@ -1,7 +1,7 @@
 /** A receipt is the stored promise to deal with one message. These are the states of one that has not ended. */
 import { hash } from "node:crypto";
 import { type Brand, Data } from "effect";
-import type { InboundFile } from "../abilities.ts";
+import type { InboundFile } from "../adapter.ts";
 import type { Channel, Chat } from "../chat.ts";
 
 export type ReceiptId = number & Brand.Brand<"ReceiptId">;

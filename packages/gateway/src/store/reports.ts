@@ -36,9 +36,6 @@ export const reportRows = ({ sql, read, readRows, account }: Queries) => {
     UNION ALL SELECT * FROM (SELECT id FROM receipts INDEXED BY receipts_by_end
       WHERE account_id = ${account} AND finished_at IS NOT NULL ORDER BY finished_at DESC, id DESC LIMIT ${limit}))`;
 
-  // The column `reason` of a control holds its command, until a failure needs the column.
-  const holdsCommand = sql`(kind = 'control' AND state IN ('delivering', 'delivered'))`;
-
   const count = (rows: Fragment): Query<number> =>
     Effect.map(sql<{ count: number }>`SELECT COUNT(*) AS count FROM ${rows}`, ([row]) => row?.count ?? 0);
 
@@ -51,8 +48,8 @@ export const reportRows = ({ sql, read, readRows, account }: Queries) => {
       kind,
       sql`SELECT id, adapter_id AS adapterId, channel_id AS channelId, message_id AS messageId, bot_id AS botId,
           is_direct AS isDirectMessage, kind, state, retryable, state = 'failed' AND turn_failed AS canAskAgain,
-          CASE WHEN ${holdsCommand} THEN reason END AS command, NULL AS waitingFor,
-          COALESCE(CASE WHEN state = 'delivering' THEN last_error END, CASE WHEN NOT ${holdsCommand} THEN reason END) AS reason,
+          CASE WHEN kind = 'control' AND state IN ('delivering', 'delivered') THEN reason END AS command, NULL AS waitingFor,
+          COALESCE(CASE WHEN state = 'delivering' THEN last_error END, reason) AS reason,
           (SELECT COUNT(*) FROM sent_parts WHERE receipt_id = receipts.id AND part >= 0) AS sentParts, part_count AS partCount,
           failures, retry_at AS retryAt, created_at AS createdAt, finished_at AS finishedAt
         FROM ${rows} ORDER BY id DESC LIMIT ${limit}`,

@@ -7,17 +7,7 @@ import { SqlClient } from "effect/sql/SqlClient";
 import { isSqlError, type SqlError } from "effect/sql/SqlError";
 import { Database, RequestScope } from "./database.ts";
 import { StoreError, toStoreError } from "../store-error.ts";
-import { gatewayTables } from "./tables.ts";
-
-/** Each step is one SQL statement, or code. */
-export type Migration = ReadonlyArray<string | Effect.Effect<unknown, SqlError, SqlClient>>;
-
-/** The tables of one package. */
-export interface Tables {
-  readonly name: string;
-  /** Oldest first, each in a numbered file that imports nothing of ours. A released one is never edited: add another. */
-  readonly migrations: ReadonlyArray<Migration>;
-}
+import { gatewayTables, type Tables } from "./tables.ts";
 
 const ledger = (tables: Tables): string => `${tables.name}_migrations`;
 

@@ -1,8 +1,7 @@
 /** Fetches a message's files as soon as it is stored, before their addresses can expire, and reads them for the bot. */
 import { isUtf8 } from "node:buffer";
 import { Context, Effect, Layer, Schedule, Semaphore } from "effect";
-import type { InboundFile } from "../abilities.ts";
-import type { GatewayTransportError } from "../adapter.ts";
+import type { GatewayTransportError, InboundFile } from "../adapter.ts";
 import type { BotFile, BotInfo } from "../bots.ts";
 import { Access } from "../connection/access.ts";
 import { Waits } from "../connection/waits.ts";

@@ -1,5 +1,11 @@
 /** What only a running server can do or tell, whether it is this process or another. */
-import { ConnectionReport, IgnoredMessage, UnreadableRow } from "@crumble/gateway/reports";
+import {
+  ConnectionReport,
+  IgnoredMessage,
+  type ReceiptReport,
+  UnreadableRow,
+  WaitingFor,
+} from "@crumble/gateway/reports";
 import { Context, Effect, Layer, Schema, type Scope } from "effect";
 import { HostError } from "../host-error.ts";
 import { askControl, serveControl } from "./control-channel.ts";
@@ -18,6 +24,10 @@ const requests = {
       storageFault: Schema.NullOr(Schema.String),
       unreadable: Schema.optional(Schema.Array(UnreadableRow)),
     }),
+  },
+  waitingFor: {
+    input: Schema.Array(Schema.Struct({ id: Schema.Finite, adapterId: Schema.String })),
+    output: Schema.Array(Schema.NullOr(WaitingFor)),
   },
   // The server may have variables that a command does not see.
   secrets: { input: Schema.Null, output: Schema.Array(SecretReport) },
@@ -99,6 +109,14 @@ export const askServer = <N extends Name>(name: N, input: Input<N>): Reply<N, Ru
   RunningServer.use((server) => server.ask(name, input));
 
 export const liveStatus: Reply<"liveStatus", RunningServer> = askServer("liveStatus", null);
+
+/** The store cannot know what a receipt is waiting for, so this fills that in from the server. */
+export const withWaits = (
+  receipts: ReadonlyArray<ReceiptReport>,
+): Effect.Effect<ReadonlyArray<ReceiptReport>, HostError, RunningServer> =>
+  Effect.map(askServer("waitingFor", receipts), (causes) =>
+    receipts.map((receipt, index) => ({ ...receipt, waitingFor: causes?.[index] ?? null })),
+  );
 
 /** Makes a running server take up a change that has been committed. */
 export const wakeServer: Reply<"reload", RunningServer> = Effect.mapError(

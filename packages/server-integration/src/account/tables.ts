@@ -1,4 +1,4 @@
-import type { Tables } from "@crumble/gateway/store/sqlite";
+import type { Tables } from "@crumble/gateway/store/tables";
 import { initial } from "./migrations/001-initial.ts";
 import { revisionsAndRetention } from "./migrations/002-revisions-and-retention.ts";
 

@@ -4,7 +4,6 @@ import type { Destination } from "@crumble/gateway/bots";
 import type { ConnectionReport, IgnoredMessage, ReceiptReport } from "@crumble/gateway/reports";
 import { DateTime } from "effect";
 import type { DoctorReport, DoctorSection, Status } from "../operations/schemas.ts";
-import { controlTitle, troubleOf } from "../receipt-words.ts";
 
 export const timeText = (millis: number): string =>
   DateTime.formatIso(DateTime.makeUnsafe(millis)).replace(/\.\d+Z$/, "Z");
@@ -31,10 +30,12 @@ const receiptRow = (receipt: ReceiptReport): string =>
     `#${receipt.id}`,
     timeText(receipt.createdAt),
     chatName(receipt),
-    receipt.kind !== "message" && `(${receipt.kind === "control" ? controlTitle(receipt) : receipt.kind})`,
+    receipt.kind !== "message" &&
+      `(${receipt.kind === "control" ? `response to ${receipt.command ?? "a command"}` : receipt.kind})`,
     receipt.state === "received" && `waiting for ${receipt.botId}`,
+    receipt.waitingFor && `(held up by: ${receipt.waitingFor})`,
     receipt.partCount > 0 && `${receipt.sentParts} of ${receipt.partCount} parts sent`,
-    troubleOf(receipt),
+    receipt.reason !== receipt.command && receipt.reason,
     receipt.finishedAt === null && nextTry(receipt.retryAt),
     receipt.retryable && `to deliver it: crumble-gateway retry ${receipt.id}`,
     receipt.canAskAgain && `to ask it again: crumble-gateway again ${receipt.id}`,

@@ -57,6 +57,7 @@ const answerCommands = Effect.gen(function* () {
         unreadable: database.unreadable,
         storageFault: Effect.map(database.fault, (fault) => fault?.message ?? null),
       }),
+    waitingFor: Effect.forEach(gateway.waitingFor),
     login: () => Effect.map(credentials.issue("login"), ({ token }) => ({ code: token, url, publicUrl })),
     doctor: () =>
       Effect.promise(() => import("../operations/doctor.ts")).pipe(

@@ -4,6 +4,7 @@ export * from "@crumble/gateway/adapter";
 export * from "@crumble/gateway/adapter-config";
 export * from "@crumble/gateway/bots";
 export { AccountId, Database } from "@crumble/gateway/store/database";
+export * from "@crumble/gateway/connection/inspect";
 export * from "@crumble/gateway/gateway";
 export * from "@crumble/gateway/inspection";
 export * as Outbox from "@crumble/gateway/triggers/outbox";

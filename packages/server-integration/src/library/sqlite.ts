@@ -8,7 +8,8 @@ import type { SqlClient } from "effect/sql/SqlClient";
 import { takeLock } from "../account/file-lock.ts";
 import { errorText } from "../host-error.ts";
 
-export type { Migration, Options, Tables } from "@crumble/gateway/store/sqlite";
+export type { Options } from "@crumble/gateway/store/sqlite";
+export type { Migration, Tables } from "@crumble/gateway/store/tables";
 
 const failed = (error: unknown): StoreError =>
   new StoreError({

@@ -1,6 +1,7 @@
 /** Changing and inspecting one adapter. */
 import { type AdapterConfig, defaultAdapterConfig } from "@crumble/gateway/adapter-config";
-import { type Check, inspect, type Inspection } from "@crumble/gateway/inspection";
+import { type Check, type Inspection } from "@crumble/gateway/inspection";
+import { inspect } from "@crumble/gateway/connection/inspect";
 import { type Contribution, resolveSettings, settingsOf } from "@crumble/gateway/plugins";
 import { Store } from "@crumble/gateway/store/store";
 import type { StoreError } from "@crumble/gateway/store-error";

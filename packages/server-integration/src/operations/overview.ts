@@ -10,7 +10,7 @@ import type { StoreError } from "@crumble/gateway/store-error";
 import { Effect } from "effect";
 import manifest from "../../../../package.json" with { type: "json" };
 import type { Account, Operation } from "../account/account.ts";
-import { liveStatus } from "../account/running-server.ts";
+import { liveStatus, withWaits } from "../account/running-server.ts";
 import { reportSecret } from "../account/secret-reports.ts";
 import { SettingsStore } from "../account/settings-store.ts";
 import { platforms } from "../builtin-plugins.ts";
@@ -72,6 +72,9 @@ export const overview: Operation<Overview> = Effect.gen(function* () {
 
 export const recentMessages = (limit: number): Operation<Messages> =>
   Effect.all({
-    receipts: Store.use((store) => store.recent({ limit })),
+    receipts: Effect.flatMap(
+      Store.use((store) => store.recent({ limit })),
+      withWaits,
+    ),
     ignored: Effect.map(liveStatus, (live) => live?.ignored ?? []),
   });

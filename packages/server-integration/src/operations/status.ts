@@ -4,7 +4,7 @@ import { Store } from "@crumble/gateway/store/store";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Array, Effect, Result } from "effect";
 import type { Account } from "../account/account.ts";
-import { askServer, liveStatus, RunningServer } from "../account/running-server.ts";
+import { askServer, liveStatus, RunningServer, withWaits } from "../account/running-server.ts";
 import { secretReports } from "../account/secret-reports.ts";
 import { builtinAdapters } from "../builtin-plugins.ts";
 import type { HostError } from "../host-error.ts";
@@ -58,6 +58,7 @@ export const statusFrom = Effect.fnUntraced(function* <R>(
     running: live !== undefined,
     storageFault: Result.isFailure(result) ? result.failure.message : (live?.storageFault ?? null),
     ...stored,
+    pending: yield* withWaits(stored.pending),
     connections: live?.connections ?? stored.connections,
     secrets: secrets ?? stored.secrets,
     ignored: live?.ignored ?? [],

@@ -3,7 +3,7 @@ import { deepEqual, equal, fail, ok } from "node:assert/strict";
 import { setImmediate as turn } from "node:timers/promises";
 import { Redacted } from "effect";
 import type { Cursor, HistoryPage } from "../../abilities.ts";
-import { inspect } from "../../inspection.ts";
+import { inspect } from "../../connection/inspect.ts";
 import { type Case, COMMAND, RESPONSE, type Trial } from "./trial.ts";
 
 /** More than the usual page of 100. */

@@ -1,7 +1,7 @@
 /** Everything that an adapter throws passes through here, so that no token gets any further. */
 import { Cause, Effect, Predicate, Redacted } from "effect";
-import { GatewayTransportError } from "./adapter.ts";
-import { elapsed } from "./support/time.ts";
+import { GatewayTransportError } from "../adapter.ts";
+import { elapsed } from "./time.ts";
 
 const MAX_MESSAGE_LENGTH = 500;
 

@@ -1,0 +1,83 @@
+/** What passes between an adapter and the gateway: messages in each direction, and errors. */
+import { Data, Schema } from "effect";
+
+/** A file that came with a message. It is stored with the receipt, so `ref` must hold no secret. */
+export const InboundFile = Schema.Struct({
+  name: Schema.String,
+  mediaType: Schema.optional(Schema.String),
+  size: Schema.optional(Schema.Finite),
+  /** Whatever the adapter needs to download it. */
+  ref: Schema.String,
+});
+export type InboundFile = typeof InboundFile.Type;
+
+/** A message that a person wrote. Messages of bots, webhooks and the platform itself never become one. */
+export interface GatewayMessage {
+  /** The same on every replay, and unique within `channelId`. */
+  readonly id: string;
+  /** The IDs of the further pieces, if the platform has it as several messages. */
+  readonly otherIds?: ReadonlyArray<string> | undefined;
+  /** Where the answer goes. For a message in a thread, the thread. */
+  readonly channelId: string;
+  readonly senderId: string;
+  /** As written, with every mention and prefix. */
+  readonly text: string;
+  /** `text` without a leading mention of the application. Read only to find the recipient. */
+  readonly routingText?: string | undefined;
+  readonly isDirectMessage: boolean;
+  readonly replyTo?: string | undefined;
+  /** It carries something that is neither text nor in `files`, such as a sticker or a poll. */
+  readonly hasAttachments: boolean;
+  /** For a connection with `download`. The gateway decides which of them a bot can take. */
+  readonly files?: ReadonlyArray<InboundFile> | undefined;
+  /** The channel that holds this thread. */
+  readonly parentChannelId?: string | undefined;
+  /** It opens with a mention of the application or replies to it. Default: `routingText` differs from `text`. */
+  readonly addressed?: boolean | undefined;
+  /** When it was written, in epoch milliseconds on the platform's clock. */
+  readonly sentAt?: number | undefined;
+  /** The platform kept it from before this connection. It is then taken up only as far back as history would be. */
+  readonly isBacklog?: boolean | undefined;
+}
+
+export interface OutboundMessage {
+  readonly channelId: string;
+  readonly replyTo?: string | undefined;
+  readonly text: string;
+  /** At most 25 characters, and the same on every attempt at this message. */
+  readonly nonce: string;
+  /** `text` is no Markdown, and is to be shown as it is. It has been through the adapter's `escape`, if there is one. */
+  readonly isLiteral?: boolean | undefined;
+  /** It should not notify. */
+  readonly silent?: boolean | undefined;
+  /** May be left out: the text also says what to type. */
+  readonly buttons?: ReadonlyArray<Button> | undefined;
+  /** Only for an adapter with `maxFileBytes`. */
+  readonly file?: { readonly name: string; readonly text: string } | undefined;
+}
+
+export interface Button {
+  readonly label: string;
+  /** At most 64 ASCII characters. A press comes back through `onInteraction`, with this as its text. */
+  readonly value: string;
+  /** Only an adapter with `privateResponseLength` gets a `neutral` one. */
+  readonly style: "positive" | "negative" | "neutral";
+}
+
+/** The platform refused something, or could not be reached. `message` tells the owner what to do. */
+export class GatewayTransportError extends Data.TaggedError("GatewayTransportError")<{
+  readonly message: string;
+  /** Trying again cannot help. */
+  readonly permanent: boolean;
+  /** The HTTP status or its equivalent. 401 means that the token is dead. */
+  readonly status?: number | undefined;
+  readonly retryAfterMs?: number | undefined;
+  readonly rateLimit?: RateLimit | undefined;
+}> {}
+
+export interface RateLimit {
+  /** What has to stay quiet for `retryAfterMs`. */
+  readonly scope: "adapter" | "channel";
+  /** The adapter foresaw the limit and made no request, so this is not a failed attempt. */
+  readonly foreseen?: boolean | undefined;
+}
