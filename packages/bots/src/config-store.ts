@@ -25,7 +25,7 @@ export interface ConfigStore {
   readonly bots: Effect.Effect<ReadonlyArray<StoredBot>, StoreError>;
   /**
    * Replaces them all in one write. Transcripts are kept. A bot that is new, or has another kind or provider,
-   * starts afresh.
+   * starts afresh, and without leave to run unfenced.
    */
   readonly saveConfigs: (configs: ReadonlyArray<BotConfig>) => Effect.Effect<void, StoreError>;
   /** Rides with the next commit. */
@@ -44,6 +44,9 @@ const DEFAULTS = defaultBots.map((config) => ({ config, conversationPrefix: "", 
 /** Who gets to read the conversation. */
 const providerOf = (config: BotConfig): string =>
   config.kind === "openai" ? new URL(config.baseUrl).origin : config.kind;
+
+const isSameBot = (one: BotConfig, other: BotConfig): boolean =>
+  one.id === other.id && providerOf(one) === providerOf(other);
 
 export const make: Effect.Effect<ConfigStore, never, Database | SqlClient> = Effect.gen(function* () {
   const sql = yield* SqlClient;
@@ -69,10 +72,12 @@ export const make: Effect.Effect<ConfigStore, never, Database | SqlClient> = Eff
     // A row that cannot be read was not in the list that the owner edited, so only a bot of its ID replaces it.
     const kept = unreadable.map(({ key }) => key).filter((key) => !list.some(({ id }) => id === key));
     yield* sql`DELETE FROM bots WHERE account_id = ${account} AND NOT ${sql.in("bot_id", kept)}`;
+    const staying = bots.filter(({ config }) => list.some((next) => isSameBot(config, next)));
+    yield* sql`DELETE FROM fence_consents WHERE account_id = ${account}
+      AND NOT ${sql.in("bot_id", [...kept, ...staying.map(({ config }) => config.id)])}`;
     for (const [position, config] of list.entries()) {
       const { conversationPrefix = `${randomBytes(9).toString("base64url")}/`, unmarkedModel = null } =
-        bots.find((bot) => bot.config.id === config.id && providerOf(bot.config) === providerOf(config)) ??
-        {};
+        staying.find((bot) => bot.config.id === config.id) ?? {};
       yield* sql`INSERT INTO bots (account_id, bot_id, position, config, conversation_prefix, unmarked_model)
         VALUES (${account}, ${config.id}, ${position}, ${JSON.stringify(config)}, ${conversationPrefix},
           ${unmarkedModel})`;

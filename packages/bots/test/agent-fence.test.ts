@@ -213,6 +213,24 @@ describe("where no fence can be built", () => {
     }),
   );
 
+  it.effect.each([
+    ["is removed", [{ id: "echo", kind: "echo" }]],
+    ["becomes another kind", [{ id: "coder", kind: "echo" }]],
+  ])("a yes outlasts being disabled, and ends when the bot %s", ([, meanwhile]) =>
+    Effect.gen(function* () {
+      const { ask, decide, coder, configure, trial } = yield* unfenceable;
+      yield* decide(true);
+      yield* ask("say hi");
+      yield* configure({ ...coder, enabled: false });
+      expect(yield* trial("say hi", coder)).toBe("hi");
+      yield* configure(...meanwhile);
+      expect(yield* adviceOf(trial("say hi", coder))).toContain("was not started");
+      yield* configure(coder);
+      yield* decide(false);
+      expect(yield* adviceOf(ask("say hi"))).toContain("have not allowed");
+    }),
+  );
+
   it.effect.skipIf(!canFence)("a fence is put up as soon as one can be", () =>
     Effect.gen(function* () {
       const { ask, decide } = yield* unfenceable;
