@@ -1,7 +1,7 @@
 /** What every kind of bot supplies. Order, durability and cancelling are not its concern. */
 import type { BotInput, Owner, Progress } from "@crumble/gateway/bots";
 import { Data, Effect } from "effect";
-import type { Exchange } from "./bot-store.ts";
+import type { Exchange } from "./history.ts";
 import { promptOf } from "./prompt.ts";
 
 export interface TurnContext {

@@ -8,17 +8,13 @@ import { SqlClient } from "effect/sql/SqlClient";
 import type { Fragment } from "effect/sql/Statement";
 import * as ConfigStore from "./config-store.ts";
 import * as Eraser from "./erasure.ts";
+import { type Exchange, fitHistory, MAX_HISTORY_TURNS } from "./history.ts";
 import { attachedText } from "./prompt.ts";
 import { Turn } from "./turn.ts";
 
 export type { Erasure } from "./erasure.ts";
 
 export type Outcome = Pick<Turn, "state" | "answer" | "advice" | "partial">;
-
-export interface Exchange {
-  readonly question: string;
-  readonly answer: string;
-}
 
 const TurnRow = Schema.Struct({ ...Turn.fields, files: Schema.fromJsonString(Turn.fields.files) });
 
@@ -61,7 +57,7 @@ export class BotStore extends Context.Service<
       readonly finish: (requestId: string, outcome: Outcome) => Effect.Effect<void, StoreError>;
       /** Keeps a turn out of later contexts, whether or not it has ended. The transcript still has it. */
       readonly retract: (requestId: string) => Effect.Effect<void, StoreError>;
-      /** The answered turns that reach into the last `chars` characters of the input's conversation, newest first. */
+      /** The newest answered turns of the input's conversation, oldest first, in at most `chars` characters. */
       readonly history: (
         input: BotInput,
         chars: number,
@@ -73,9 +69,6 @@ export class BotStore extends Context.Service<
     Effect.suspend(() => make),
   );
 }
-
-/** A model pays for each message beyond its text, so very short turns are bounded by their number. */
-export const MAX_HISTORY_TURNS = 50;
 
 const TURNS = { table: "turns", schema: TurnRow, key: "id", cure: "It is left out of the transcript." };
 const STORED_TURNS = { ...TURNS, schema: StoredTurn };
@@ -121,7 +114,7 @@ const make = Effect.gen(function* () {
       ON CONFLICT DO NOTHING`;
   };
 
-  // Without an answer, or once it is retracted, the sum is NULL, which keeps the turn out of the history.
+  // `history_end` puts the history in order. It is NULL, which leaves the turn out, if unanswered or retracted.
   const finish = (requestId: string, { state, answer, advice, partial }: Outcome): Query<void> =>
     Effect.asVoid(hot`UPDATE turns
       SET state = ${state}, answer = ${answer}, advice = ${advice}, partial = ${partial},
@@ -138,12 +131,12 @@ const make = Effect.gen(function* () {
     { botId, destination: { adapterId, channelId }, conversation = "" }: BotInput,
     chars: number,
   ): Query<ReadonlyArray<Exchange>> =>
-    hot<Exchange>`WITH here AS NOT MATERIALIZED (
-          SELECT * FROM turns WHERE account_id = ${account} AND bot_id = ${botId} AND adapter_id = ${adapterId}
-            AND channel_id = ${channelId} AND conversation = ${conversation} AND history_end IS NOT NULL)
-        SELECT question || SUBSTR(attached, 1, ${chars}) AS question, answer FROM here
-        WHERE history_end > (SELECT MAX(history_end) FROM here) - ${chars}
-        ORDER BY history_end DESC LIMIT +${MAX_HISTORY_TURNS}`;
+    hot<Exchange>`SELECT question || SUBSTR(attached, 1, ${chars}) AS question, answer FROM turns
+      WHERE account_id = ${account} AND bot_id = ${botId} AND adapter_id = ${adapterId}
+        AND channel_id = ${channelId} AND conversation = ${conversation} AND history_end IS NOT NULL
+      ORDER BY history_end DESC LIMIT +${MAX_HISTORY_TURNS}`.pipe(
+      Effect.map((newestFirst) => fitHistory(newestFirst.toReversed(), chars)),
+    );
 
   const transcript = (
     botId: string,
@@ -176,17 +169,11 @@ const make = Effect.gen(function* () {
       leaveSessionIfRetracted(requestId),
     );
 
-  const retract = Effect.fnUntraced(function* (requestId: string) {
-    // The turns before it move up, or its characters would still use up the budget of the history.
-    yield* sql`UPDATE turns SET history_end = history_end + (
-        SELECT LENGTH(question) + LENGTH(attached) + LENGTH(answer) FROM turns WHERE ${isTurn(requestId)})
-      WHERE id IN (
-        SELECT earlier.id FROM turns JOIN turns earlier USING (account_id, bot_id, adapter_id, channel_id, conversation)
-        WHERE ${isTurn(requestId)} AND earlier.history_end < turns.history_end
-        ORDER BY earlier.history_end DESC LIMIT ${MAX_HISTORY_TURNS})`;
-    yield* sql`UPDATE turns SET is_retracted = 1, history_end = NULL WHERE ${isTurn(requestId)}`;
-    yield* leaveSessionIfRetracted(requestId);
-  });
+  const retract = (requestId: string): Query<void> =>
+    Effect.andThen(
+      sql`UPDATE turns SET is_retracted = 1, history_end = NULL WHERE ${isTurn(requestId)}`,
+      leaveSessionIfRetracted(requestId),
+    );
 
   return BotStore.of({
     ...(yield* ConfigStore.make),

@@ -5,8 +5,8 @@ import { retryStorage, type StoreError } from "@crumble/gateway/store-error";
 import { Deferred, Effect, Exit, FiberSet, type Scope } from "effect";
 import { type Backend, type TurnContext, TurnError } from "./backend.ts";
 import { BotStore, type Outcome, type StoredTurn } from "./bot-store.ts";
+import { HistoryCache } from "./history-cache.ts";
 import * as Outcomes from "./outcome.ts";
-import { makeRecentHistory } from "./recent-history.ts";
 
 export interface EnabledBot {
   readonly backend: Backend;
@@ -86,7 +86,7 @@ export const makeTurns = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Turns, StoreError, BotStore | Scope.Scope> {
   const store = yield* BotStore;
   const fork = yield* FiberSet.makeRuntime().pipe(Effect.withTracerEnabled(false));
-  const history = makeRecentHistory(store);
+  const history = new HistoryCache();
   const lanes = new Lanes();
   const running = new Map<string, Running>();
 
@@ -105,7 +105,7 @@ export const makeTurns = Effect.fnUntraced(function* (
     history: (chars) =>
       Effect.suspend(() => {
         if (turn.needsStoredHistory) history.forget(turn.input);
-        return history.read(turn.input, chars);
+        return history.read(turn.input, chars, () => retryStorage(store.history(turn.input, chars)));
       }),
     approve:
       turn.owner &&
