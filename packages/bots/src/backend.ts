@@ -55,4 +55,7 @@ export const loneTurn = (input: BotInput): TurnContext => ({
   isWatched: true,
 });
 
+/** Progress without any text. `activity` must be fit for a room to see. */
+export const doing = (activity: string): Progress => ({ text: "", activity, summary: activity });
+
 export const echo: Backend = { run: ({ input }) => Effect.succeed(promptOf(input)) };

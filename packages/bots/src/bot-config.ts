@@ -1,14 +1,11 @@
 /** What the owner has decided about each bot. Defaults are not filled in, so an export reads as it was written. */
 import type { BotInfo } from "@crumble/gateway/bots";
 import { foldHandle } from "@crumble/gateway/intake/routing";
-import { Schema } from "effect";
-
-const rule = <T>(problem: (value: T) => string | undefined): ReturnType<typeof Schema.makeFilter<T>> =>
-  Schema.makeFilter<T>((value) => problem(value));
+import { type Redacted, Schema } from "effect";
 
 const wholeNumber = (minimum: number, maximum: number): Schema.Finite =>
   Schema.Finite.check(
-    rule((value: number) =>
+    Schema.makeFilter((value: number) =>
       Number.isInteger(value) && value >= minimum && value <= maximum
         ? undefined
         : `must be a whole number from ${minimum} to ${maximum}`,
@@ -48,7 +45,7 @@ export const EchoConfig = Schema.Struct({ ...common, kind: Schema.Literal("echo"
 export const OpenAiConfig = Schema.Struct({
   ...common,
   kind: Schema.Literal("openai"),
-  baseUrl: Schema.String.check(rule(baseUrlProblem)),
+  baseUrl: Schema.String.check(Schema.makeFilter(baseUrlProblem)),
   model: matching(/\S/, "must name a model, such as llama3.2"),
   system: Schema.optionalKey(Schema.String),
   /** How much of the earlier conversation the model sees, in characters. */
@@ -63,8 +60,8 @@ export type OpenAiConfig = typeof OpenAiConfig.Type;
 /** The history fits a 4,096-token context, and the times suit a local model on a CPU. */
 export const openAiDefaults = { historyChars: 12_000, timeoutSeconds: 900, stallSeconds: 300 } as const;
 
-const passable = Schema.String.check(
-  rule((text: string) => (text.includes("\0") ? "must not hold a null character" : undefined)),
+const ProcessText = Schema.String.check(
+  Schema.makeFilter((text: string) => (text.includes("\0") ? "must not hold a null character" : undefined)),
 );
 
 const envProblem = (env: Readonly<Record<string, string>>): string | undefined =>
@@ -76,13 +73,13 @@ export const AcpConfig = Schema.Struct({
   ...common,
   kind: Schema.Literal("acp"),
   /** The program and its arguments. No shell reads them. */
-  command: Schema.Array(passable).check(
-    rule(([program]: ReadonlyArray<string>) =>
+  command: Schema.Array(ProcessText).check(
+    Schema.makeFilter(([program]: ReadonlyArray<string>) =>
       program?.trim() ? undefined : "must list the program and its arguments, such as [qwen, --acp]",
     ),
   ),
   cwd: matching(/^(~$|~?[\\/]|[a-z]:[\\/])/i, "must be a full path, such as /srv/app or ~/app"),
-  env: Schema.optionalKey(Schema.Record(Schema.String, passable).check(rule(envProblem))),
+  env: Schema.optionalKey(Schema.Record(Schema.String, ProcessText).check(Schema.makeFilter(envProblem))),
   /** One of the agent's own modes. Default: the one in which it asks before it runs a tool. */
   mode: Schema.optionalKey(matching(/\S/, "must name one of the agent's modes, or be left out")),
   /** `true` never runs it without a fence, and `false` always does. Default: ask where none can be built. */
@@ -99,7 +96,7 @@ export type BotConfig = typeof BotConfig.Type;
 
 /** A list in which no two IDs would answer to the same `@handle`. */
 export const BotConfigs = Schema.Array(BotConfig).check(
-  rule((bots: ReadonlyArray<BotConfig>) => {
+  Schema.makeFilter((bots: ReadonlyArray<BotConfig>) => {
     const seen = new Set<string>();
     for (const { id } of bots) {
       const handle = foldHandle(id);
@@ -112,6 +109,8 @@ export const BotConfigs = Schema.Array(BotConfig).check(
 
 /** The bots of an account that has stored none. */
 export const defaultBots: ReadonlyArray<BotConfig> = [{ id: "echo", kind: "echo" }];
+
+export type ApiKey = Redacted.Redacted<string> | undefined;
 
 export const apiKeyName = (botId: string): string => `bots.${botId}:apiKey`;
 

@@ -85,23 +85,19 @@ const make = Effect.gen(function* () {
     asked_at AS "askedAt", finished_at AS "finishedAt"`);
   const storedColumns = sql`${columns}, conversation, has_begun AS "hasBegun", is_retracted AS "isRetracted"`;
 
-  const find = (requestId: string): Query<StoredTurn | undefined> =>
-    Effect.flatMap(
-      database.decode(
-        STORED_TURNS,
-        sql`SELECT ${storedColumns} FROM turns WHERE account_id = ${account} AND request_id = ${requestId}`,
-      ),
-      // Taken for unknown, it would run a second time.
-      ({ rows: [turn], unreadable: [row] }) =>
-        row ? new StoreError({ reason: "unreadable", message: row.message }) : Effect.succeed(turn),
-    );
+  const isTurn = (requestId: string): Fragment =>
+    sql`turns.account_id = ${account} AND turns.request_id = ${requestId}`;
 
-  // Nearly every request is new, and this is the cheapest way to learn so.
-  const findIfKnown = (requestId: string): Query<StoredTurn | undefined> =>
-    Effect.flatMap(
-      hot`SELECT 1 FROM turns WHERE account_id = ${account} AND request_id = ${requestId}`,
-      (rows) => (rows.length > 0 ? find(requestId) : Effect.undefined),
-    );
+  const find = Effect.fnUntraced(function* (requestId: string) {
+    // Nearly every request is new, and this is the cheapest way to learn so.
+    const known = yield* hot`SELECT 1 FROM turns WHERE account_id = ${account} AND request_id = ${requestId}`;
+    if (known.length === 0) return undefined;
+    const query = sql`SELECT ${storedColumns} FROM turns WHERE ${isTurn(requestId)}`;
+    const { rows, unreadable } = yield* database.decode(STORED_TURNS, query);
+    // If an unreadable turn counted as unknown, it would run a second time.
+    if (unreadable[0]) return yield* new StoreError({ reason: "unreadable", message: unreadable[0].message });
+    return rows[0];
+  });
 
   const open = (input: BotInput): Query<unknown> => {
     const { requestId, botId, destination, conversation = "", author, text, files } = input;
@@ -150,9 +146,6 @@ const make = Effect.gen(function* () {
       )
       .pipe(Effect.map((turns) => turns.toReversed()));
 
-  const isTurn = (requestId: string): Fragment =>
-    sql`turns.account_id = ${account} AND turns.request_id = ${requestId}`;
-
   /** Nothing can be taken out of an agent's session. Without its origin, the next turn opens another and says so. */
   const leaveSessionIfRetracted = (requestId: string): Query<void> =>
     Effect.asVoid(sql`UPDATE agent_sessions SET origin = ''
@@ -179,7 +172,7 @@ const make = Effect.gen(function* () {
     ...(yield* ConfigStore.make),
     ...(yield* Eraser.make),
     transcript: (botId, page) => database.read(transcript(botId, page)),
-    find: (requestId) => database.read(findIfKnown(requestId)),
+    find: (requestId) => database.read(find(requestId)),
     openWebTurns: database.readRows(
       STORED_TURNS,
       sql`SELECT ${storedColumns} FROM turns INDEXED BY open_web_turns

@@ -100,16 +100,11 @@ const make = Effect.gen(function* () {
 
   const load = Effect.gen(function* () {
     const bots = yield* store.bots;
-    const configs = bots.map((bot) => bot.config);
+    const wanted = bots.filter(({ config }) => botInfo(config).enabled);
     const next = new Map<string, EnabledBot>();
-    for (const bot of bots) {
-      const { config, conversationPrefix } = bot;
-      if (botInfo(config).enabled)
-        next.set(config.id, { backend: yield* backendFor(bot), conversationPrefix });
-    }
-    if (agents)
-      yield* agents.configure(configs.filter((bot) => bot.kind === "acp").filter(({ id }) => next.has(id)));
-    list = configs.map(botInfo);
+    for (const bot of wanted) next.set(bot.config.id, { ...bot, backend: yield* backendFor(bot) });
+    if (agents) yield* agents.configure(wanted.map((bot) => bot.config).filter((c) => c.kind === "acp"));
+    list = bots.map((bot) => botInfo(bot.config));
     enabled = next;
   });
 

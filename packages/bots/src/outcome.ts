@@ -4,16 +4,13 @@ import { Effect } from "effect";
 import type { TurnError } from "./backend.ts";
 import type { Outcome } from "./bot-store.ts";
 
-export const answered = (answer: string): Outcome => ({
-  state: "answered",
-  answer,
-  advice: null,
-  partial: null,
-});
+const BLANK = { answer: null, advice: null, partial: null };
 
-export const failed = (advice: string): Outcome => ({ state: "failed", answer: null, advice, partial: null });
+export const cancelled: Outcome = { ...BLANK, state: "cancelled" };
 
-export const cancelled: Outcome = { state: "cancelled", answer: null, advice: null, partial: null };
+export const answered = (answer: string): Outcome => ({ ...BLANK, state: "answered", answer });
+
+export const failed = (advice: string): Outcome => ({ ...BLANK, state: "failed", advice });
 
 export const fromError = ({ advice, partial, isUnwanted }: TurnError): Outcome => ({
   state: isUnwanted ? "cancelled" : "failed",

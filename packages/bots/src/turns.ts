@@ -41,6 +41,8 @@ const unknownBot = (botId: string): BotsError =>
     advice: "This bot has been disabled or removed.",
   });
 
+const stopping = new BotsError({ reason: "unavailable", message: "The bots are stopping." });
+
 const ERASED = "This request has been made before, and its turn has been erased. It was not run again.";
 
 const notWanted = new TurnError({
@@ -49,14 +51,12 @@ const notWanted = new TurnError({
   isUnwanted: true,
 });
 
-const unavailable = ({ message }: Pick<StoreError, "message">): BotsError =>
-  new BotsError({ reason: "unavailable", message });
-
-/** Waiting does not mend a row that cannot be read. */
-const notFound = (error: StoreError): BotsError =>
-  error.reason === "unreadable"
-    ? new BotsError({ reason: "failed", message: error.message, advice: "Its stored turn cannot be read." })
-    : unavailable(error);
+/** The gateway retries `unavailable`, which is of no use for a row that cannot be read. */
+const fromStore = Effect.mapError(({ reason, message }: StoreError) =>
+  reason === "unreadable"
+    ? new BotsError({ reason: "failed", message, advice: "Its stored turn cannot be read." })
+    : new BotsError({ reason: "unavailable", message }),
+);
 
 const inputOf = (turn: StoredTurn, files?: BotInput["files"]): BotInput => ({
   requestId: turn.requestId,
@@ -112,10 +112,9 @@ export const makeTurns = Effect.fnUntraced(function* (
       ((request) => Effect.suspend(() => turn.owner?.approve(request) ?? Effect.succeed(false))),
     exposeProgress: (read) => void (turn.readProgress = read),
     explainDelay: (text) => Effect.suspend(() => turn.owner?.explainDelay?.(text) ?? Effect.void),
-    ensureWanted: Effect.flatMap(
-      Effect.suspend(() => turn.owner?.stillWanted ?? Effect.succeed(true)),
-      (isWanted) => (isWanted ? Effect.void : notWanted),
-    ),
+    ensureWanted: Effect.gen(function* () {
+      if (turn.owner?.stillWanted && !(yield* turn.owner.stillWanted)) return yield* notWanted;
+    }),
     begin: Effect.suspend(() => {
       turn.hasBegun = true;
       return retryStorage(store.markBegun(turn.input.requestId));
@@ -132,39 +131,33 @@ export const makeTurns = Effect.fnUntraced(function* (
     Outcomes.abandoned(enabledBot(input.botId) ? "replaced" : "gone", hasBegun);
 
   const ask = (turn: Running): Effect.Effect<Outcome> =>
-    // Looked up once the turn is reached, so that one which waited uses the newest settings and key.
-    Effect.suspend(
-      () =>
-        botOf(turn)?.backend.run(contextOf(turn)).pipe(Effect.map(Outcomes.answered)) ??
-        Effect.succeed(abandoned(turn)),
-    ).pipe(
-      Effect.catchDefect((defect) => fromDefect(defect)),
-      Effect.catch((error) =>
-        Effect.as(
-          error.isUnwanted
-            ? Effect.void
-            : Effect.logWarning(`The bot "${turn.input.botId}" gave no answer: ${error.message}`),
-          Outcomes.fromError(error),
-        ),
-      ),
+    Effect.suspend(() => {
+      // Looked up only now, so that a turn which had to wait uses the newest settings and key.
+      const bot = botOf(turn);
+      return bot
+        ? Effect.map(bot.backend.run(contextOf(turn)), Outcomes.answered)
+        : Effect.succeed(abandoned(turn));
+    }).pipe(
+      Effect.catchDefect(fromDefect),
+      Effect.catch((error) => {
+        const warning = Effect.logWarning(`The bot "${turn.input.botId}" gave no answer: ${error.message}`);
+        return Effect.as(error.isUnwanted ? Effect.void : warning, Outcomes.fromError(error));
+      }),
     );
 
-  const record = Effect.fnUntraced(
-    function* (input: BotInput): Effect.fn.Return<void, BotsError | StoreError> {
-      if (yield* store.wasErased(input.requestId)) {
-        return yield* new BotsError({ reason: "failed", message: ERASED, advice: ERASED });
-      }
-      yield* store.open(input);
-    },
-    Effect.catchTag("StoreError", unavailable),
-  );
+  const record = Effect.fnUntraced(function* (input: BotInput): Effect.fn.Return<void, BotsError> {
+    if (yield* fromStore(store.wasErased(input.requestId))) {
+      return yield* new BotsError({ reason: "failed", message: ERASED, advice: ERASED });
+    }
+    yield* fromStore(store.open(input));
+  });
 
   const run = Effect.fnUntraced(function* (
     turn: Running,
     ticket: Ticket,
   ): Effect.fn.Return<Outcome, BotsError> {
     const { input } = turn;
-    const earlier = yield* Effect.mapError(store.find(input.requestId), notFound);
+    const earlier = yield* fromStore(store.find(input.requestId));
     if (!earlier && !enabledBot(input.botId)) return yield* unknownBot(input.botId);
     // Only the gateway names an owner. Its receipt holds the question, and its next commit will carry our writes.
     const isCarried = turn.owner !== undefined;
@@ -213,9 +206,7 @@ export const makeTurns = Effect.fnUntraced(function* (
     fork(run(turn, ticket)).addObserver((exit) => {
       running.delete(requestId);
       ticket.leave();
-      const result = Exit.hasInterrupts(exit)
-        ? Exit.fail(unavailable({ message: "The bots are stopping." }))
-        : exit;
+      const result = Exit.hasInterrupts(exit) ? Exit.fail(stopping) : exit;
       if (Exit.isFailure(result)) Deferred.doneUnsafe(turn.recorded, Exit.failCause(result.cause));
       Deferred.doneUnsafe(turn.finished, result);
     });
@@ -227,14 +218,14 @@ export const makeTurns = Effect.fnUntraced(function* (
     if (ended) return ended;
     const turn = running.get(requestId);
     if (turn) return yield* Deferred.await(turn.finished);
-    const stored = yield* Effect.mapError(store.find(requestId), notFound);
+    const stored = yield* fromStore(store.find(requestId));
     if (!stored) return Outcomes.failed("The bot has no record of this message. Send it again.");
     return stored.state === "open" ? yield* Deferred.await(start(inputOf(stored)).finished) : stored;
   });
 
   const cancel = Effect.fnUntraced(function* (requestId: string): Effect.fn.Return<void, BotsError> {
     const turn = running.get(requestId);
-    if (!turn) return yield* Effect.mapError(store.finish(requestId, Outcomes.cancelled), unavailable);
+    if (!turn) return yield* fromStore(store.finish(requestId, Outcomes.cancelled));
     yield* Deferred.succeed(turn.stopped, Outcomes.cancelled);
     yield* Effect.catchIf(
       Deferred.await(turn.finished),
@@ -250,9 +241,9 @@ export const makeTurns = Effect.fnUntraced(function* (
     const turn = running.get(requestId);
     if (turn) {
       yield* Effect.ignore(Deferred.await(turn.recorded));
-      yield* Effect.mapError(store.flush, unavailable);
+      yield* fromStore(store.flush);
     }
-    return yield* Effect.mapError(store.find(requestId), notFound);
+    return yield* fromStore(store.find(requestId));
   });
 
   const dropHistory = Effect.sync(() => {
@@ -264,9 +255,7 @@ export const makeTurns = Effect.fnUntraced(function* (
     const turn = yield* find(requestId);
     if (turn && !turn.isRetracted) {
       // An interrupted write still happens, and memory must not be left behind it.
-      yield* store
-        .retract(requestId)
-        .pipe(Effect.mapError(unavailable), Effect.andThen(dropHistory), Effect.uninterruptible);
+      yield* fromStore(store.retract(requestId)).pipe(Effect.andThen(dropHistory), Effect.uninterruptible);
     }
     return turn !== undefined;
   });

@@ -1,9 +1,8 @@
 /** The back end of all bots of `kind: acp`. */
-import type { Progress } from "@crumble/gateway/bots";
 import { awaitFirst, Lanes } from "@crumble/gateway/support/lanes";
 import { timeoutAwake } from "@crumble/gateway/support/time";
 import { Data, Effect, Equal, Fiber, type Scope, Struct } from "effect";
-import type { Backend, TurnContext, TurnError } from "../backend.ts";
+import { type Backend, doing, type TurnContext, type TurnError } from "../backend.ts";
 import type { AcpConfig } from "../bot-config.ts";
 import { folderOf } from "./child.ts";
 import { ensureConsent } from "./consent.ts";
@@ -24,7 +23,6 @@ export const folders: Lanes = new Lanes();
 /** How long a turn keeps the folder while it waits to hear that it is still wanted. */
 const PATIENCE_MS = 3000;
 
-const doing = (activity: string): Progress => ({ text: "", activity, summary: activity });
 const STARTING = doing("Starting the agent");
 const WAITING = { ...doing("Waiting for another turn in the same folder"), isWaiting: true };
 const UNCONFIRMED = { ...doing("Making sure that this message is still wanted"), isWaiting: true };

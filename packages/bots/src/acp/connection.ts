@@ -10,7 +10,6 @@ import { launchOf, originOf, outputOf, type Place, spawnChild } from "./child.ts
 import * as Faults from "./faults.ts";
 import type { Ending, Launch } from "./keeper.ts";
 import { type Traits, traitsOf } from "./known-agents.ts";
-import type { Session } from "./modes.ts";
 
 /** The agent answered a request with an error, and lives on. */
 export class Refusal extends Data.TaggedError("Refusal")<{
@@ -22,6 +21,11 @@ export class Refusal extends Data.TaggedError("Refusal")<{
 }> {}
 
 export const explain = ({ method, said }: Refusal): TurnError => Faults.refused(method, said);
+
+export interface Session extends Pick<Acp.NewSessionResponse, "sessionId" | "modes" | "configOptions"> {
+  /** The mode that the agent has last reported moving to. */
+  movedTo?: string;
+}
 
 export interface Listener {
   readonly sessionId: string;

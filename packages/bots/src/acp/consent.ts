@@ -1,12 +1,12 @@
 /** The owner's leave to run an agent where no fence can be built. */
 import { Effect } from "effect";
-import type { TurnContext, TurnError } from "../backend.ts";
+import { doing, type TurnContext, type TurnError } from "../backend.ts";
 import type { AcpConfig } from "../bot-config.ts";
 import { originOf, type Place } from "./child.ts";
 import * as Faults from "./faults.ts";
 import type { SessionStore } from "./session-store.ts";
 
-const ASKING = "Waiting to hear whether it may run without a fence";
+const ASKING = { ...doing("Waiting to hear whether it may run without a fence"), isWaiting: true };
 
 /** Only a yes is stored: a request that has expired or could not be shown reads the same as a no. */
 export const ensureConsent = Effect.fnUntraced(function* (
@@ -21,7 +21,7 @@ export const ensureConsent = Effect.fnUntraced(function* (
   if (yield* store.hasConsent(config.id, origin)) return;
   if (!approve) return yield* Faults.consentNeeded(fence.reason);
 
-  exposeProgress(() => ({ text: "", activity: ASKING, summary: ASKING, isWaiting: true }));
+  exposeProgress(() => ASKING);
   const title = "Run without a fence, from now on";
   const detail = [
     `${config.command.join(" ")}\nin ${folder}`,

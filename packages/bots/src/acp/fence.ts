@@ -22,12 +22,7 @@ export const Fence: Data.TaggedEnum.Constructor<Fence> = Data.taggedEnum<Fence>(
 const FOR_ROOT = ["--unshare-user", "--uid", "1000", "--gid", "1000", "--dev", "/dev"];
 
 const optionsOf = ({ path, access }: Mount): ReadonlyArray<string> =>
-  ({
-    open: ["--dev-bind-try", path, path],
-    frozen: ["--ro-bind", path, path],
-    readOnly: ["--ro-bind", path, path],
-    hidden: ["--tmpfs", path],
-  })[access];
+  access === "hidden" ? ["--tmpfs", path] : [access === "open" ? "--dev-bind-try" : "--ro-bind", path, path];
 
 const wrapperOf = (mounts: ReadonlyArray<Mount>): ReadonlyArray<string> =>
   [
@@ -36,21 +31,13 @@ const wrapperOf = (mounts: ReadonlyArray<Mount>): ReadonlyArray<string> =>
     ["--unshare-pid", "--proc", "/proc", "--die-with-parent", "--new-session", "--chdir", "/", "--"],
   ].flat();
 
-interface Failure {
-  readonly isMissing: boolean;
-  readonly said: string;
-}
-
-const tryOut = ([program = "", ...args]: ReadonlyArray<string>): Effect.Effect<Failure | undefined> =>
+/** Runs `node --version` inside the wrapper. Gives the first line of the complaint, or nothing if it works. */
+const tryOut = ([program = "", ...args]: ReadonlyArray<string>): Effect.Effect<string | null> =>
   Effect.callback((resume, signal) => {
     const env = { PATH: process.env.PATH };
-    execFile(program, [...args, process.execPath, "--version"], { env, signal }, (error, _output, said) => {
-      const failure = error && {
-        isMissing: error.code === "ENOENT",
-        said: said.trim().split("\n")[0] || String(error.code ?? error.signal),
-      };
-      resume(Effect.succeed(failure ?? undefined));
-    });
+    execFile(program, [...args, process.execPath, "--version"], { env, signal }, (error, _output, said) =>
+      resume(Effect.succeed(error && (said.trim().split("\n")[0] || String(error.code ?? error.signal)))),
+    );
   });
 
 /** Tries a fence that guards nothing, so that no trouble with a path can pass for a machine without fences. */
@@ -60,9 +47,9 @@ const obstacle = Effect.gen(function* () {
   }
   const failure = yield* tryOut(wrapperOf([{ path: "/", access: "open" }]));
   if (!failure) return undefined;
-  return failure.isMissing
+  return failure === "ENOENT"
     ? "`bwrap` is not on the gateway's PATH. To get a fence, install bubblewrap, as with `sudo apt install bubblewrap`."
-    : `bubblewrap cannot work here (${failure.said}). To get a fence, let it make user namespaces: a container, a systemd unit or AppArmor may forbid them. See "Getting a fence" in docs/agents.md.`;
+    : `bubblewrap cannot work here (${failure}). To get a fence, let it make user namespaces: a container, a systemd unit or AppArmor may forbid them. See "Getting a fence" in docs/agents.md.`;
 });
 
 /** `folder` is the real path of the working folder. */
@@ -84,5 +71,5 @@ export const fenceFor = Effect.fnUntraced(function* (
 
   const wrapper = wrapperOf(mounts);
   const failure = yield* tryOut(wrapper);
-  return failure ? yield* Faults.fenceFailed(failure.said) : Fence.Built({ wrapper });
+  return failure ? yield* Faults.fenceFailed(failure) : Fence.Built({ wrapper });
 });

@@ -1,14 +1,9 @@
 /** Keeps a session in the mode in which its agent asks before it runs a tool. */
-import type { NewSessionResponse, SessionConfigOption, SessionUpdate } from "@agentclientprotocol/sdk";
+import type { SessionConfigOption, SessionUpdate } from "@agentclientprotocol/sdk";
 import { Effect } from "effect";
 import type { TurnError } from "../backend.ts";
-import type { Connection } from "./connection.ts";
+import type { Connection, Session } from "./connection.ts";
 import * as Faults from "./faults.ts";
-
-export interface Session extends Pick<NewSessionResponse, "sessionId" | "modes" | "configOptions"> {
-  /** The mode that the agent has last reported moving to. */
-  movedTo?: string;
-}
 
 export interface Mode {
   /** Absent if the agent has no modes. */

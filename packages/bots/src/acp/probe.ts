@@ -5,6 +5,7 @@ import { Effect, type Scope } from "effect";
 import type { SqlClient } from "effect/sql/SqlClient";
 import type { Backend, TurnError } from "../backend.ts";
 import type { AcpConfig } from "../bot-config.ts";
+import { failed, ok, warning } from "../checks.ts";
 import * as Agents from "./agents.ts";
 import { folderOf } from "./child.ts";
 import { connect } from "./connection.ts";
@@ -26,33 +27,25 @@ export const trialBackend = Effect.fnUntraced(function* (
   return agents;
 });
 
-const fenceCheck: (fence: Fence) => Omit<Check, "name"> = Fence.$match({
-  Built: () => ({ result: "ok", detail: "It runs fenced in, by bubblewrap." }) as const,
+const fenceCheck: (fence: Fence) => Check = Fence.$match({
+  Built: () => ok("Fence", "It runs fenced in, by bubblewrap."),
   SwitchedOff: () =>
-    ({
-      result: "warning",
-      detail:
-        "It is switched off, so the agent can read the gateway's secrets. To get one, remove the bot's `fence: false`.",
-    }) as const,
+    warning(
+      "Fence",
+      "It is switched off, so the agent can read the gateway's secrets. To get one, remove the bot's `fence: false`.",
+    ),
   Impossible: ({ reason }) =>
-    ({
-      result: "warning",
-      detail: `It runs without one, as you have allowed, and can read the gateway's secrets. ${reason}`,
-    }) as const,
+    warning(
+      "Fence",
+      `It runs without one, as you have allowed, and can read the gateway's secrets. ${reason}`,
+    ),
 });
 
-const modeCheck = (id: string | undefined, named: string | undefined): Omit<Check, "name"> => {
-  if (id === undefined) {
-    return {
-      result: "warning",
-      detail: "It has no modes, so its own settings decide whether it asks first.",
-    };
-  }
-  if (named) return { result: "ok", detail: `${id}, as configured.` };
-  return {
-    result: "ok",
-    detail: id === PLANNING ? `${id}, as its own settings say.` : `${id}, its asking mode.`,
-  };
+const modeCheck = (id: string | undefined, configured: string | undefined): Check => {
+  if (id === undefined)
+    return warning("Mode", "It has no modes, so its own settings decide whether it asks first.");
+  if (configured) return ok("Mode", `${id}, as configured.`);
+  return ok("Mode", id === PLANNING ? `${id}, as its own settings say.` : `${id}, its asking mode.`);
 };
 
 /** Goes as far as a turn would, but gives no prompt: nothing runs and nothing is spent. */
@@ -61,38 +54,25 @@ export const checkAgent = Effect.fnUntraced(function* (
 ): Effect.fn.Return<ReadonlyArray<Check>, never, Database | SqlClient> {
   const store = yield* SessionStore.make;
   const checks: Array<Check> = [];
-  const step = <A, R>(
-    name: string,
-    work: Effect.Effect<A, TurnError, R>,
-    finding: (value: A) => Omit<Check, "name">,
-  ): Effect.Effect<A, TurnError, R> =>
-    work.pipe(
-      Effect.tap((value) => Effect.sync(() => checks.push({ name, ...finding(value) }))),
-      Effect.tapError(({ advice, message }) => {
-        checks.push({ name, result: "failed", detail: advice });
-        return Effect.logWarning(`A check of the bot "${config.id}" failed: ${message}`);
-      }),
-    );
+  const step = <A, R>(name: string, work: Effect.Effect<A, TurnError, R>): Effect.Effect<A, TurnError, R> =>
+    Effect.tapError(work, ({ advice, message }) => {
+      checks.push(failed(name, advice));
+      return Effect.logWarning(`A check of the bot "${config.id}" failed: ${message}`);
+    });
 
   yield* Effect.gen(function* () {
-    const folder = yield* step("Folder", folderOf(config), (detail) => ({ result: "ok", detail }));
-    const allowed = Effect.tap(fenceFor(config, folder), (fence) =>
-      ensureConsent(config, { folder, fence }, store, { exposeProgress: () => {} }),
-    );
-    const fence = yield* step("Fence", allowed, fenceCheck);
-    const connection = yield* step(
-      "Command",
-      connect(config, { folder, fence }),
-      ({ agent: { agentInfo } }) => ({
-        result: "ok",
-        detail: `${agentInfo ? `${agentInfo.name} ${agentInfo.version}` : config.command[0]} starts.`,
-      }),
-    );
-    const session = yield* step("Session", newSession(connection), () => ({
-      result: "ok",
-      detail: "It opens one, and asks for no login.",
-    }));
-    yield* step("Mode", enterMode(connection, session, config.mode), ({ id }) => modeCheck(id, config.mode));
+    const folder = yield* step("Folder", folderOf(config));
+    checks.push(ok("Folder", folder));
+    const fence = yield* step("Fence", fenceFor(config, folder));
+    yield* step("Fence", ensureConsent(config, { folder, fence }, store, { exposeProgress: () => {} }));
+    checks.push(fenceCheck(fence));
+    const connection = yield* step("Command", connect(config, { folder, fence }));
+    const info = connection.agent.agentInfo;
+    checks.push(ok("Command", `${info ? `${info.name} ${info.version}` : config.command[0]} starts.`));
+    const session = yield* step("Session", newSession(connection));
+    checks.push(ok("Session", "It opens one, and asks for no login."));
+    const mode = yield* step("Mode", enterMode(connection, session, config.mode));
+    checks.push(modeCheck(mode.id, config.mode));
   }).pipe(Effect.scoped, Effect.ignore);
   return checks;
 });

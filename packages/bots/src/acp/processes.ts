@@ -1,4 +1,7 @@
-/** Starts each bot's agent on demand, and stops it when it is idle or out of date. */
+/**
+ * Starts each bot's agent on demand, and stops it when it is idle or out of date. `RcMap` does not fit: it starts a
+ * new process while the old one is still ending and may hold its session's lock, and it ends processes one by one.
+ */
 import { Duration, Effect, Exit, FiberMap, Scope } from "effect";
 import type { TurnError } from "../backend.ts";
 import { type AcpConfig, acpDefaults } from "../bot-config.ts";
@@ -6,7 +9,7 @@ import type { Place } from "./child.ts";
 import { connect, type Connection } from "./connection.ts";
 
 export interface Processes {
-  /** The caller must hold the folder, which is what keeps a process to one turn at a time. */
+  /** The caller must hold the folder's lock, so that a process serves one turn at a time. */
   readonly borrow: (config: AcpConfig, place: Place) => Effect.Effect<Connection, TurnError, Scope.Scope>;
   /** Stops the idle processes that are out of date. A busy one stops when it is given back. */
   readonly sweep: Effect.Effect<void>;
@@ -16,7 +19,7 @@ interface Process {
   readonly config: AcpConfig;
   readonly place: Place;
   readonly connection: Connection;
-  readonly scope: Scope.Closeable;
+  readonly close: Effect.Effect<void>;
 }
 
 export const make = Effect.fnUntraced(function* (
@@ -26,62 +29,44 @@ export const make = Effect.fnUntraced(function* (
   const timers = yield* FiberMap.make<string>();
   const idle = new Map<string, Process>();
 
-  const stop = (key: string): Effect.Effect<void> =>
-    Effect.suspend(() => {
-      const process = idle.get(key);
-      idle.delete(key);
-      return process ? Scope.close(process.scope, Exit.void) : Effect.void;
-    }).pipe(Effect.uninterruptible);
-
   const isUsable = ({ config, connection }: Process): boolean => isCurrent(config) && connection.isAlive();
 
-  const take = Effect.fnUntraced(function* (
-    key: string,
-    config: AcpConfig,
-    place: Place,
-  ): Effect.fn.Return<Process, TurnError> {
-    yield* FiberMap.remove(timers, key);
-    const kept = idle.get(key);
-    // A fence that has become possible since it started is put up now.
-    if (kept && isUsable(kept) && kept.place.fence._tag === place.fence._tag) {
-      idle.delete(key);
-      return kept;
-    }
-    yield* stop(key);
+  const start = Effect.fnUntraced(function* (config: AcpConfig, place: Place) {
     const scope = yield* Scope.fork(parent);
-    const connection = yield* connect(config, place).pipe(
-      Scope.provide(scope),
-      Effect.interruptible,
-      Effect.onError(() => Scope.close(scope, Exit.void)),
-    );
-    return { config, place, connection, scope };
+    const close = Scope.close(scope, Exit.void);
+    const connecting = Effect.interruptible(Scope.provide(connect(config, place), scope));
+    return { config, place, close, connection: yield* Effect.onError(connecting, () => close) };
   });
+
+  const stop = Effect.fnUntraced(function* (key: string) {
+    const process = idle.get(key);
+    idle.delete(key);
+    if (process) yield* process.close;
+  }, Effect.uninterruptible);
 
   const giveBack = (key: string, process: Process): Effect.Effect<unknown> => {
     idle.set(key, process);
     if (!isUsable(process)) return stop(key);
-    const { idleSeconds = acpDefaults.idleSeconds } = process.config;
-    return FiberMap.run(
-      timers,
-      key,
-      Effect.interruptible(Effect.delay(stop(key), Duration.seconds(idleSeconds))),
-    );
+    const idleTime = Duration.seconds(process.config.idleSeconds ?? acpDefaults.idleSeconds);
+    return FiberMap.run(timers, key, Effect.interruptible(Effect.delay(stop(key), idleTime)));
   };
 
-  return {
-    borrow: (config, place) => {
-      const key = JSON.stringify([config.id, place.folder]);
-      return Effect.map(
-        Effect.acquireRelease(take(key, config, place), (process) => giveBack(key, process)),
-        ({ connection }) => connection,
-      );
-    },
-    sweep: Effect.suspend(() =>
-      Effect.forEach(
-        [...idle].filter(([, process]) => !isUsable(process)),
-        ([key]) => FiberMap.run(timers, key, stop(key)),
-        { discard: true },
-      ),
-    ),
-  };
+  const borrow: Processes["borrow"] = Effect.fnUntraced(function* (config, place) {
+    const key = JSON.stringify([config.id, place.folder]);
+    // If the timer has already fired, this waits for the process to end.
+    yield* FiberMap.remove(timers, key);
+    const kept = idle.get(key);
+    // A process that started without a fence is replaced as soon as one can be built.
+    if (kept && (!isUsable(kept) || kept.place.fence._tag !== place.fence._tag)) yield* stop(key);
+    const process = idle.get(key) ?? (yield* start(config, place));
+    idle.delete(key);
+    yield* Effect.addFinalizer(() => giveBack(key, process));
+    return process.connection;
+  }, Effect.uninterruptible);
+
+  const sweep = Effect.gen(function* () {
+    for (const [key, process] of idle) if (!isUsable(process)) yield* FiberMap.run(timers, key, stop(key));
+  });
+
+  return { borrow, sweep };
 });

@@ -2,9 +2,8 @@
 import type { BotInput } from "@crumble/gateway/bots";
 import { Effect } from "effect";
 import type { TurnError } from "../backend.ts";
-import { type Connection, explain } from "./connection.ts";
+import { type Connection, explain, type Session } from "./connection.ts";
 import * as Faults from "./faults.ts";
-import type { Session } from "./modes.ts";
 import type { SessionStore } from "./session-store.ts";
 
 export const newSession = (connection: Connection): Effect.Effect<Session, TurnError> =>

@@ -1,11 +1,10 @@
 /** One turn of an agent: the session, its mode, the prompt, and the permission requests on the way. */
 import type * as Acp from "@agentclientprotocol/sdk";
-import type { BotInput } from "@crumble/gateway/bots";
 import { timeoutAwake } from "@crumble/gateway/support/time";
 import { Deferred, Effect, Exit, Fiber, FiberSet, type Scope } from "effect";
 import { type TurnContext, TurnError } from "../backend.ts";
 import type { AcpConfig } from "../bot-config.ts";
-import { promptOf } from "../prompt.ts";
+import { imagesOf, promptOf } from "../prompt.ts";
 import { Answer } from "./answer.ts";
 import { type Connection, explain, NOT_ANSWERED } from "./connection.ts";
 import * as Faults from "./faults.ts";
@@ -29,13 +28,6 @@ const STOP_NOTES: Partial<Record<Acp.StopReason, string>> = {
   refusal: "The agent refused to go on with this.",
   cancelled: "The agent broke off its turn.",
 };
-
-const imagesOf = ({ files = [] }: BotInput): Array<Acp.ContentBlock> =>
-  files.flatMap((file) =>
-    file.kind === "image"
-      ? [{ type: "image", mimeType: file.mediaType, data: Buffer.from(file.bytes).toString("base64") }]
-      : [],
-  );
 
 /** The "always" options are never chosen: they would outlast this one answer. */
 const decide = Effect.fnUntraced(function* (
@@ -81,7 +73,8 @@ const converse = Effect.fnUntraced(function* (
   });
 
   const text = promptOf(turn.input).toWellFormed();
-  const prompt = [{ type: "text", text } as const, ...imagesOf(turn.input)];
+  const images = imagesOf(turn.input).map((image) => ({ type: "image", ...image }) as const);
+  const prompt = [{ type: "text", text } as const, ...images];
   const prompting = connection
     .request("session/prompt", { sessionId, prompt }, [text])
     .pipe(Effect.catchTag("Refusal", explain), Effect.forkScoped({ startImmediately: true }));

@@ -2,9 +2,9 @@
 import type { Progress } from "@crumble/gateway/bots";
 import { elapsed } from "@crumble/gateway/support/time";
 import { Clock, Duration, Effect, Latch, Schedule } from "effect";
-import type { TurnContext } from "../backend.ts";
-import { CallError, type PassingError, isPassing, WAITS } from "./call-error.ts";
-import type { ReplyReader, Verdict } from "./reply-reader.ts";
+import { doing, type TurnContext } from "../backend.ts";
+import { CallError, type TemporaryError, isTemporary, WAITS } from "./call-error.ts";
+import type { ReplyReader, CallResult } from "./reply-reader.ts";
 
 /** The longest that a server which is back goes unnoticed. */
 const MAX_PAUSE_MS = 3000;
@@ -19,19 +19,19 @@ const pauses = Schedule.min([Schedule.exponential("500 millis"), Schedule.spaced
   ),
 );
 
-const spanOf = (seconds: number): string =>
+const durationText = (seconds: number): string =>
   seconds < 120 ? `${seconds} seconds` : `${Math.round(seconds / 60)} minutes`;
 
 type State =
   | { readonly _tag: "Asking" }
   | { readonly _tag: "Replying"; readonly reader: ReplyReader }
-  | { readonly _tag: "HeldUp"; readonly error: PassingError };
+  | { readonly _tag: "HeldUp"; readonly error: TemporaryError };
 
 export interface Attempts {
-  /** To be told of each reply that is no refusal, as it starts. */
+  /** To be told of each reply that is no errorFromReply, as it starts. */
   readonly onReply: (reader: ReplyReader) => void;
   /** Repeats a call while its fault may pass. The caller sets the time limit. */
-  readonly persist: (call: Verdict) => Verdict;
+  readonly withRetries: (call: CallResult) => CallResult;
   /** What was wrong when the time ran out. */
   readonly outOfTime: () => CallError;
   /** The reply that is coming now, if any. */
@@ -51,13 +51,12 @@ export const makeAttempts = (
   turn.exposeProgress(() => {
     if (state._tag === "Asking") return undefined;
     if (state._tag === "Replying") return progressOf(state.reader.textSoFar());
-    const { activity } = WAITS[state.error.fault];
-    return { text: "", activity, summary: activity };
+    return doing(WAITS[state.error.fault].activity);
   });
 
   /** Notes a failure, and gives whether to call again. */
-  const goOnAfter = (error: CallError): boolean => {
-    if (!isPassing(error)) return false;
+  const shouldRetry = (error: CallError): boolean => {
+    if (!isTemporary(error)) return false;
     const mayBePaid = error.fault === "cut" || (state._tag === "Replying" && state.reader.hasGenerated());
     if ((mayBePaid || turn.isWatched) && ++countedCalls >= MAX_CALLS) return false;
     if ((error.retryAfterMs ?? 0) > (turn.isWatched ? MAX_PAUSE_MS : timeoutSeconds * 1000)) return false;
@@ -73,12 +72,12 @@ export const makeAttempts = (
     return Effect.andThen(
       Effect.logWarning(`The bot "${turn.input.botId}" is waiting for its model: ${message}`),
       turn.explainDelay(
-        `${WAITS[fault].cause} Your message is kept, and tried again for up to ${spanOf(timeoutSeconds)}.`,
+        `${WAITS[fault].cause} Your message is kept, and tried again for up to ${durationText(timeoutSeconds)}.`,
       ),
     );
   });
 
-  const persist = (call: Verdict): Verdict =>
+  const withRetries = (call: CallResult): CallResult =>
     Clock.clockWith((clock) => {
       const explainAt = elapsed(clock) + EXPLAIN_AFTER_MS;
       // Nothing more is set up until a call has failed, which few do.
@@ -93,12 +92,12 @@ export const makeAttempts = (
           Effect.andThen(isHeldUp.whenOpen(explain)),
           Effect.andThen(Effect.never),
         );
-        return Effect.raceFirst(Effect.retry(next, { while: goOnAfter, schedule: pauses }), explaining);
+        return Effect.raceFirst(Effect.retry(next, { while: shouldRetry, schedule: pauses }), explaining);
       });
     });
 
   return {
-    persist,
+    withRetries,
     onReply: (reader) => {
       state = { _tag: "Replying", reader };
       isHeldUp.closeUnsafe();

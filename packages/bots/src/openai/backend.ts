@@ -2,43 +2,35 @@
 import type { BotInput } from "@crumble/gateway/bots";
 import { MAX_ANSWER_LENGTH } from "@crumble/gateway/limits";
 import { timeoutAwake } from "@crumble/gateway/support/time";
-import { Effect, Redacted, type Scope } from "effect";
+import { Effect, type Scope } from "effect";
 import { Agent } from "undici";
 import { type Backend, type TurnContext, TurnError } from "../backend.ts";
-import { apiKeyName, type OpenAiConfig, openAiDefaults } from "../bot-config.ts";
+import { type ApiKey, type OpenAiConfig, openAiDefaults } from "../bot-config.ts";
 import { clip, type Exchange } from "../history.ts";
-import { promptOf } from "../prompt.ts";
+import { GREETING, imagesOf, promptOf } from "../prompt.ts";
 import { withhold } from "../withhold.ts";
 import { makeAttempts } from "./attempts.ts";
 import { call } from "./call.ts";
-import { adviceFor, blameImage, CallError, type Fault } from "./call-error.ts";
-import { Habit } from "./habit.ts";
-import { type Completion, type ReplyReader, type Verdict } from "./reply-reader.ts";
-
-type ApiKey = Redacted.Redacted<string> | undefined;
+import { adviceFor, asImageError, CallError, type Fault } from "./call-error.ts";
+import { headersFor, keyText, urlOf } from "./endpoint.ts";
+import type { Habit } from "./habit.ts";
+import type { CallResult, Completion, ReplyReader } from "./reply-reader.ts";
 
 /** A list only when there are images, since some servers take nothing but a string. */
 type Content = string | ReadonlyArray<object>;
 
-/** Its reply shows whether a model leads with reasoning. */
-const SAMPLE_QUESTION = "Say hello in one short sentence.";
-
 const contentOf = (input: BotInput): Content => {
   const text = promptOf(input).toWellFormed();
-  const images = input.files?.filter((file) => file.kind === "image");
-  if (!images?.length) return text;
-  return [
-    { type: "text", text },
-    ...images.map(({ mediaType, bytes }) => ({
-      type: "image_url",
-      image_url: { url: `data:${mediaType};base64,${Buffer.from(bytes).toString("base64")}` },
-    })),
-  ];
+  const images = imagesOf(input).map(({ mimeType, data }) => ({
+    type: "image_url",
+    image_url: { url: `data:${mimeType};base64,${data}` },
+  }));
+  return images.length === 0 ? text : [{ type: "text", text }, ...images];
 };
 
 /** For each way of stopping early: what is added to the text so far, and the fault when there is none. */
 const EARLY_STOPS: ReadonlyMap<string, { readonly note: string; readonly fault: Fault }> = new Map([
-  ["length", { note: "\n\n(The answer was cut off at its length limit.)", fault: "spent" }],
+  ["length", { note: "\n\n(The answer was cut off at its length limit.)", fault: "length-limit" }],
   [
     "content_filter",
     { note: "\n\n(The model's content filter stopped the answer here.)", fault: "filtered" },
@@ -61,18 +53,14 @@ const toAnswer = (completion: Completion, habit: Habit): Effect.Effect<string, C
 
 const backend = (config: OpenAiConfig, key: ApiKey, habit: Habit, pool: Agent): Backend => {
   const { model, system, historyChars, timeoutSeconds, stallSeconds } = { ...openAiDefaults, ...config };
-  const url = new URL(config.baseUrl);
-  url.pathname = `${url.pathname.replace(/\/+$/, "")}/chat/completions`;
-  const { origin } = url;
-  const path = url.pathname + url.search;
-  const apiKey = (): string => (key ? Redacted.value(key) : "");
-  const keyIsSendable = /^[ -~]*$/.test(apiKey());
+  const { origin, pathname, search } = urlOf(config.baseUrl, "/chat/completions");
+  const keyIsSendable = /^[ -~]*$/.test(keyText(key));
 
   const post = (
     history: ReadonlyArray<Exchange>,
     content: Content,
     onReply: (reader: ReplyReader) => void,
-  ): Verdict => {
+  ): CallResult => {
     if (!keyIsSendable) {
       return Effect.fail(
         new CallError({ fault: "key", message: "the key holds a line break or is not ASCII" }),
@@ -85,35 +73,36 @@ const backend = (config: OpenAiConfig, key: ApiKey, habit: Habit, pool: Agent): 
       messages.push({ role: "user", content: question }, { role: "assistant", content: answer });
     }
     messages.push({ role: "user", content });
-    const headers = {
-      "content-type": "application/json",
-      "user-agent": "crumble-gateway",
-      ...(apiKey() && { authorization: `Bearer ${apiKey()}` }),
-    };
+    const headers = { "content-type": "application/json", ...headersFor(key) };
     const body = JSON.stringify({ model, messages, stream: true });
-    const verdict = call(pool, { origin, path, headers, body }, stallSeconds * 1000, onReply);
-    return typeof content === "string" ? verdict : Effect.mapError(verdict, blameImage);
+    const result = call(
+      pool,
+      { origin, path: pathname + search, headers, body },
+      stallSeconds * 1000,
+      onReply,
+    );
+    return typeof content === "string" ? result : Effect.mapError(result, asImageError);
   };
 
   const run = (turn: TurnContext): Effect.Effect<string, TurnError> => {
     const { input } = turn;
     const content = contentOf(input);
-    const { persist, onReply, outOfTime, replySoFar } = makeAttempts(turn, timeoutSeconds, (text) =>
+    const { withRetries, onReply, outOfTime, replySoFar } = makeAttempts(turn, timeoutSeconds, (text) =>
       habit.progress(text),
     );
     let sent: ReadonlyArray<Exchange> = [];
 
     // The history is read for each call, since a message may be deleted while the server is down.
-    const ask = (maxTurns: number): Verdict =>
+    const ask = (maxTurns: number): CallResult =>
       Effect.flatMap(turn.history(historyChars), (earlier) => {
         sent = earlier.slice(Math.max(0, earlier.length - maxTurns));
         return post(sent, content, onReply);
       });
 
     // Failed turns never enter the history, so one that is too long would otherwise fail every later turn too.
-    const complete = (maxTurns: number): Verdict =>
+    const complete = (maxTurns: number): CallResult =>
       Effect.catchIf(
-        persist(ask(maxTurns)),
+        withRetries(ask(maxTurns)),
         ({ fault }) => fault === "overflow" && sent.length > 0,
         () => complete(Math.floor(sent.length / 2)),
       );
@@ -124,14 +113,19 @@ const backend = (config: OpenAiConfig, key: ApiKey, habit: Habit, pool: Agent): 
     // A first reply that stops early may be all reasoning. Guessing would either show that or lose an answer.
     const sampleIfInDoubt = ({ text }: Completion): Effect.Effect<void, CallError> =>
       habit.isUnknown && text.trim() !== ""
-        ? Effect.flatMap(persist(Effect.suspend(() => post([], SAMPLE_QUESTION, () => {}))), learn)
+        ? Effect.flatMap(withRetries(Effect.suspend(() => post([], GREETING, () => {}))), learn)
         : Effect.void;
 
     const toTurnError = ({ fault, message, said }: CallError): TurnError => {
-      const texts = [apiKey(), system ?? "", promptOf(input), ...sent.flatMap((e) => [e.question, e.answer])];
+      const texts = [
+        keyText(key),
+        system ?? "",
+        promptOf(input),
+        ...sent.flatMap((e) => [e.question, e.answer]),
+      ];
       return new TurnError({
         message: `${message} from ${origin}${said ? ` (${withhold(said, texts)})` : ""}`,
-        advice: adviceFor(fault, apiKeyName(config.id)),
+        advice: adviceFor(fault, config.id),
         // Asking again would only run out of time again.
         partial: fault === "timeout" ? habit.answerIn(replySoFar(), false) : undefined,
       });
@@ -151,17 +145,10 @@ const backend = (config: OpenAiConfig, key: ApiKey, habit: Habit, pool: Agent): 
 /** Idle connections close before a router is likely to have forgotten them. A call keeps its own time. */
 const POOL = { keepAliveTimeout: 4000, keepAliveMaxTimeout: 30_000, headersTimeout: 0 };
 
+export type BackendFactory = (config: OpenAiConfig, key: ApiKey, habit: Habit) => Backend;
+
 /** All bots share one pool of connections, which closes with the scope. */
-export const make: Effect.Effect<
-  (config: OpenAiConfig, key: ApiKey, habit?: Habit) => Backend,
-  never,
-  Scope.Scope
-> = Effect.map(
-  Effect.acquireRelease(
-    Effect.sync(() => new Agent(POOL)),
-    (pool) => Effect.promise(() => pool.destroy()),
-  ),
-  (pool) =>
-    (config, key, habit = new Habit()) =>
-      backend(config, key, habit, pool),
-);
+export const make: Effect.Effect<BackendFactory, never, Scope.Scope> = Effect.acquireRelease(
+  Effect.sync(() => new Agent(POOL)),
+  (pool) => Effect.promise(() => pool.destroy()),
+).pipe(Effect.map((pool) => (config, key, habit) => backend(config, key, habit, pool)));

@@ -7,7 +7,7 @@ import { timeoutAwake } from "@crumble/gateway/support/time";
 import { Clock, Effect, Latch } from "effect";
 import { type Dispatcher, util } from "undici";
 import { CallError, retryAfter } from "./call-error.ts";
-import { type ReplyReader, streamReader, type Verdict, wholeReader } from "./reply-reader.ts";
+import { type ReplyReader, streamReader, type CallResult, wholeReader } from "./reply-reader.ts";
 
 export type Target = Pick<Dispatcher.DispatchOptions, "origin" | "path" | "headers" | "body">;
 
@@ -24,7 +24,7 @@ export const call = (
   target: Target,
   stallMs: number,
   onReply: (reader: ReplyReader) => void,
-): Verdict =>
+): CallResult =>
   Clock.clockWith((clock) => {
     const decoder = new StringDecoder();
     const heard = Latch.makeUnsafe();
@@ -32,14 +32,14 @@ export const call = (
     let abort: (() => void) | undefined;
     let state: "reading" | "read" | "abandoned" | "ended" = "reading";
 
-    const broken = (error: CallError): Verdict => reader?.end(error) ?? Effect.fail(error);
+    const broken = (error: CallError): CallResult => reader?.end(error) ?? Effect.fail(error);
     const abandon = (): void => {
       if (state === "ended") return;
       state = "abandoned";
       abort?.();
     };
 
-    const exchange: Verdict = Effect.callback((resume) => {
+    const exchange: CallResult = Effect.callback((resume) => {
       pool.dispatch(
         // Undici counts this in ticks of a running process, as it does its time to connect, so sleep uses up neither.
         { ...target, method: "POST", bodyTimeout: 2 * stallMs },
@@ -54,12 +54,12 @@ export const call = (
           },
           onData: (chunk) => {
             heard.openUnsafe();
-            const verdict = state === "reading" ? reader?.feed(decoder.write(chunk)) : abandon();
-            if (!verdict) return true;
+            const result = state === "reading" ? reader?.feed(decoder.write(chunk)) : abandon();
+            if (!result) return true;
             state = "read";
             // The end of the body normally follows at once, and frees the connection for the next call.
             // More data, or `bodyTimeout`, closes it.
-            resume(verdict);
+            resume(result);
             return true;
           },
           onComplete: () => {
@@ -77,7 +77,7 @@ export const call = (
     });
 
     // It rests after each sign of life, so that a stream does not cost a timer for every piece.
-    const watchdog: Verdict = Effect.sleep(stallMs / 10).pipe(
+    const watchdog: CallResult = Effect.sleep(stallMs / 10).pipe(
       Effect.andThen(() => {
         heard.closeUnsafe();
         const stalled = (): Effect.Effect<never, CallError> =>

@@ -1,62 +1,40 @@
 /** Asks an endpoint which models it has. Like a turn, it follows no redirect. */
-import { once } from "node:events";
-import { get as getPlain, type IncomingMessage } from "node:http";
-import { get as getSecure } from "node:https";
-import { Effect, Option, Predicate, Redacted, Schema } from "effect";
-import { CallError, refusal } from "./call-error.ts";
-
-/** The longest public lists, with their descriptions, take about 1 MiB. */
-const MAX_CHARS = 16 * 2 ** 20;
+import * as NodeHttpClient from "@effect/platform-node/NodeHttpClient";
+import { ByteSize, Effect, Predicate, Schema } from "effect";
+import * as HttpClient from "effect/http/HttpClient";
+import { MaxBodySize } from "effect/http/HttpIncomingMessage";
+import type { ApiKey } from "../bot-config.ts";
+import { CallError, errorFromReply } from "./call-error.ts";
+import { headersFor, urlOf } from "./endpoint.ts";
 
 // Ollama gives null while it has no model.
-const decodeList = Schema.decodeUnknownOption(
-  Schema.fromJsonString(
-    Schema.Struct({ data: Schema.NullOr(Schema.Array(Schema.Struct({ id: Schema.String }))) }),
-  ),
-);
+const ModelList = Schema.Struct({ data: Schema.NullOr(Schema.Array(Schema.Struct({ id: Schema.String }))) });
 
-const download = async (
-  url: URL,
-  key: Redacted.Redacted<string> | undefined,
-  signal: AbortSignal,
-): Promise<{ readonly status: number; readonly body: string }> => {
-  const headers = {
-    "user-agent": "crumble-gateway",
-    ...(key && { authorization: `Bearer ${Redacted.value(key)}` }),
-  };
-  const request = (url.protocol === "https:" ? getSecure : getPlain)(url, { headers, signal, agent: false });
-  // An abort during the body is raised on the request too.
-  request.on("error", () => {});
-  const [response] = (await once(request, "response")) as [IncomingMessage];
-  let body = "";
-  for await (const chunk of response.setEncoding("utf8")) {
-    if ((body += chunk).length > MAX_CHARS) break;
-  }
-  return { status: response.statusCode ?? 0, body };
-};
+const notAList = new CallError({ fault: "not-found", message: "the reply is no list of models" });
+const hasCode = Predicate.hasProperty("code");
+
+/** Only the system's error code is kept, since the client's own error holds the request and its key. */
+const unreachable = (cause: unknown): CallError =>
+  new CallError({ fault: "unreachable", message: hasCode(cause) ? String(cause.code) : "network error" });
 
 export const listModels = Effect.fnUntraced(
-  function* (
-    baseUrl: string,
-    key: Redacted.Redacted<string> | undefined,
-  ): Effect.fn.Return<ReadonlyArray<string>, CallError> {
-    const url = new URL(baseUrl);
-    url.pathname = `${url.pathname.replace(/\/+$/, "")}/models`;
-    const { status, body } = yield* Effect.tryPromise({
-      try: (signal) => download(url, key, signal),
-      catch: (error) =>
-        new CallError({
-          fault: "unreachable",
-          message: Predicate.hasProperty(error, "code") ? String(error.code) : "network error",
-        }),
-    });
-    if (status >= 300) return yield* refusal(status, undefined);
-    const list = Option.getOrUndefined(decodeList(body));
-    if (!list) return yield* new CallError({ fault: "not-found", message: "the reply is no list of models" });
-    return [...new Set(list.data?.map(({ id }) => id))].toSorted();
+  function* (baseUrl: string, key: ApiKey) {
+    const reply = yield* HttpClient.get(urlOf(baseUrl, "/models"), { headers: headersFor(key) });
+    if (reply.status >= 300) return yield* errorFromReply(reply.status, undefined);
+    const { data } = yield* Schema.decodeEffect(Schema.fromJsonString(ModelList))(yield* reply.text);
+    return [...new Set(data?.map(({ id }) => id))].toSorted();
   },
-  Effect.timeoutOrElse({
-    duration: "10 seconds",
-    orElse: () => new CallError({ fault: "unreachable", message: "no reply in 10 s" }),
+  Effect.provide(NodeHttpClient.layerNodeHttp, { local: true }),
+  // The longest public lists, with their descriptions, take about 1 MiB.
+  Effect.provideService(MaxBodySize, ByteSize.mebibytes(16)),
+  Effect.withTracerEnabled(false),
+  Effect.timeout("10 seconds"),
+  // A key with a line break makes Node throw.
+  Effect.catchDefect(unreachable),
+  Effect.catchTags({
+    // A body that breaks off has an error code, and one that is too large has none.
+    HttpClientError: ({ response, cause }) => (response && !hasCode(cause) ? notAList : unreachable(cause)),
+    SchemaError: () => notAList,
+    TimeoutError: () => new CallError({ fault: "unreachable", message: "no reply in 10 s" }),
   }),
 );

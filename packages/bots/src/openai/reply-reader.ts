@@ -2,7 +2,7 @@
 import { MAX_ANSWER_LENGTH } from "@crumble/gateway/limits";
 import { Effect, Option, Schema } from "effect";
 import * as Sse from "effect/encoding/Sse";
-import { ApiError, CallError, refusal } from "./call-error.ts";
+import { ApiError, CallError, errorFromReply } from "./call-error.ts";
 
 /** Room for the longest answer with every character escaped. */
 const MAX_JSON_CHARS = 8 * MAX_ANSWER_LENGTH;
@@ -12,13 +12,13 @@ export interface Completion {
   readonly finishReason: string;
 }
 
-export type Verdict = Effect.Effect<Completion, CallError>;
+export type CallResult = Effect.Effect<Completion, CallError>;
 
 export interface ReplyReader {
-  /** Gives a verdict as soon as nothing more needs to be read. */
-  readonly feed: (chunk: string) => Verdict | undefined;
-  /** `breakage` is why the body stopped, if it did not end properly. */
-  readonly end: (breakage?: CallError) => Verdict;
+  /** Gives a result as soon as nothing more needs to be read. */
+  readonly feed: (chunk: string) => CallResult | undefined;
+  /** `interruption` is why the body stopped, if it did not end properly. */
+  readonly end: (interruption?: CallError) => CallResult;
   readonly textSoFar: () => string;
   /** Whether the model has written anything, reasoning included. That is what is paid for. */
   readonly hasGenerated: () => boolean;
@@ -70,7 +70,7 @@ const notAModel = (message: string): CallError => new CallError({ fault: "not-a-
 /** Finish reasons by which a server admits that it gave up part way. */
 const ABANDONED: ReadonlySet<string> = new Set(["error", "abort", "insufficient_system_resource"]);
 
-const complete = (text: string, finishReason: string): Verdict =>
+const complete = (text: string, finishReason: string): CallResult =>
   ABANDONED.has(finishReason)
     ? Effect.fail(cut(`the finish reason was ${finishReason}`))
     : Effect.succeed({ text, finishReason });
@@ -79,16 +79,16 @@ export const streamReader = (): ReplyReader => {
   let text = "";
   let finishReason = "";
   let hasGenerated = false;
-  let verdict: Verdict | undefined;
+  let result: CallResult | undefined;
 
-  const read = (data: string): Verdict | undefined => {
+  const read = (data: string): CallResult | undefined => {
     if (data === "[DONE]") return complete(text, finishReason);
     const payload = Option.getOrUndefined(decodePayload(data));
     // Skipping it could leave a hole in the answer.
     if (!payload) return Effect.fail(cut("an event could not be read"));
     const choice = payload.choices?.[0];
     const error = payload.error ?? choice?.error;
-    if (error) return Effect.fail(refusal(200, error));
+    if (error) return Effect.fail(errorFromReply(200, error));
     const message = choice?.delta ?? choice?.message;
     hasGenerated ||= Boolean(message?.content || message?.reasoning || message?.reasoning_content);
     text += textOf(message);
@@ -98,7 +98,7 @@ export const streamReader = (): ReplyReader => {
 
   const parser = Sse.makeParser(
     (event) => {
-      if (event._tag === "Event" && event.data !== "") verdict ??= read(event.data);
+      if (event._tag === "Event" && event.data !== "") result ??= read(event.data);
     },
     { maxEventSize: MAX_JSON_CHARS },
   );
@@ -106,14 +106,14 @@ export const streamReader = (): ReplyReader => {
   return {
     textSoFar: () => text,
     hasGenerated: () => hasGenerated,
-    feed: (chunk) => (parser.feed(chunk) ? Effect.fail(notAModel("an event was too large")) : verdict),
-    end: (breakage) => {
+    feed: (chunk) => (parser.feed(chunk) ? Effect.fail(notAModel("an event was too large")) : result),
+    end: (interruption) => {
       // Some servers leave out the blank line after their last event.
-      if (!breakage) parser.feed("\n\n");
-      if (verdict) return verdict;
+      if (!interruption) parser.feed("\n\n");
+      if (result) return result;
       return finishReason
         ? complete(text, finishReason)
-        : Effect.fail(breakage ?? cut("the stream ended with neither a finish reason nor [DONE]"));
+        : Effect.fail(interruption ?? cut("the stream ended with neither a finish reason nor [DONE]"));
     },
   };
 };
@@ -122,17 +122,17 @@ export const streamReader = (): ReplyReader => {
 export const wholeReader = (status: number, retryAfterMs: number | undefined): ReplyReader => {
   let body = "";
 
-  const end = (breakage?: CallError): Verdict => {
+  const end = (interruption?: CallError): CallResult => {
     const payload = Option.getOrUndefined(decodePayload(body));
     const choice = payload?.choices?.[0];
     const error = payload?.error ?? choice?.error;
     if (error || status >= 300) {
       return Effect.fail(
-        refusal(status, error ?? Option.getOrUndefined(decodeBareError(body)), retryAfterMs),
+        errorFromReply(status, error ?? Option.getOrUndefined(decodeBareError(body)), retryAfterMs),
       );
     }
     if (choice?.message) return complete(textOf(choice.message), choice.finish_reason ?? "");
-    return Effect.fail(breakage ?? notAModel(`HTTP ${status} without a completion`));
+    return Effect.fail(interruption ?? notAModel(`HTTP ${status} without a completion`));
   };
 
   return {
