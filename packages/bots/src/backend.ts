@@ -1,4 +1,4 @@
-/** What every kind of bot supplies. Order, durability and cancelling are not its concern. */
+/** What every kind of bot implements. `turns.ts` takes care of order, durability and cancelling. */
 import type { BotInput, Owner, Progress } from "@crumble/gateway/bots";
 import { Data, Effect } from "effect";
 import type { Exchange } from "./history.ts";
@@ -16,16 +16,16 @@ export interface TurnContext {
   readonly explainDelay: (text: string) => Effect.Effect<void>;
   /**
    * A back end with side effects runs this just before `begin`. It is quick when all is well. Otherwise it waits,
-   * perhaps for hours, for the chat to be caught up or for the owner's word, and fails if the turn is not wanted.
+   * perhaps for hours, for the chat to be caught up or for the owner to confirm, and fails if the turn is not wanted.
    */
   readonly ensureWanted: Effect.Effect<void, TurnError>;
   /**
-   * A back end with side effects runs this just before it hands the prompt over. It ends once the mark is on disk:
-   * from then on, a turn that is cut off fails and is never run again.
+   * A back end with side effects runs this just before it hands the prompt over. It records on disk that the turn
+   * has begun. From then on, a turn that is cut off fails and is never run again.
    */
   readonly begin: Effect.Effect<void>;
-  /** Someone is checking the bot, and would rather hear of a fault at once than have it waited out. */
-  readonly isWatched?: boolean | undefined;
+  /** Someone is trying the bot out, so a fault is reported at once instead of being retried for long. */
+  readonly isTrial?: boolean | undefined;
 }
 
 export class TurnError extends Data.TaggedError("TurnError")<{
@@ -44,15 +44,15 @@ export interface Backend {
   readonly run: (turn: TurnContext) => Effect.Effect<string, TurnError>;
 }
 
-/** The context of a turn that has no past and no record, such as a trial. */
-export const loneTurn = (input: BotInput): TurnContext => ({
+/** The context of a trial, which has no history and is not recorded. */
+export const trialTurn = (input: BotInput): TurnContext => ({
   input,
   history: () => Effect.succeed([]),
   exposeProgress: () => {},
   explainDelay: () => Effect.void,
   ensureWanted: Effect.void,
   begin: Effect.void,
-  isWatched: true,
+  isTrial: true,
 });
 
 /** Progress without any text. `activity` must be fit for a room to see. */

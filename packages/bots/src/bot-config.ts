@@ -97,13 +97,9 @@ export type BotConfig = typeof BotConfig.Type;
 /** A list in which no two IDs would answer to the same `@handle`. */
 export const BotConfigs = Schema.Array(BotConfig).check(
   Schema.makeFilter((bots: ReadonlyArray<BotConfig>) => {
-    const seen = new Set<string>();
-    for (const { id } of bots) {
-      const handle = foldHandle(id);
-      if (seen.has(handle)) return `has two bots with the ID "${id}" (case is ignored): rename one`;
-      seen.add(handle);
-    }
-    return undefined;
+    const handles = bots.map(({ id }) => foldHandle(id));
+    const twin = bots.find(({ id }, at) => handles.indexOf(foldHandle(id)) < at);
+    return twin && `has two bots with the ID "${twin.id}" (case is ignored): rename one`;
   }),
 );
 

@@ -47,9 +47,9 @@ export class BotStore extends Context.Service<
       readonly openWebTurns: Effect.Effect<ReadonlyArray<StoredTurn>, StoreError>;
       /** Records a question, unless its request ID is known. */
       readonly open: (input: BotInput) => Effect.Effect<void, StoreError>;
-      /** As `open`, but rides with the next commit. */
+      /** As `open`, but returns at once. The write is part of the next commit. */
       readonly openSoon: (input: BotInput) => Effect.Effect<void>;
-      /** As `finish`, but rides with the next commit. `flush` waits for that. */
+      /** As `finish`, but returns at once. The write is part of the next commit, which `flush` waits for. */
       readonly finishSoon: (requestId: string, outcome: Outcome) => Effect.Effect<void>;
       readonly flush: Effect.Effect<void, StoreError>;
       readonly markBegun: (requestId: string) => Effect.Effect<void, StoreError>;
@@ -146,7 +146,7 @@ const make = Effect.gen(function* () {
       )
       .pipe(Effect.map((turns) => turns.toReversed()));
 
-  /** Nothing can be taken out of an agent's session. Without its origin, the next turn opens another and says so. */
+  /** An agent's session cannot forget a message. Clearing its origin makes the next turn open a new session. */
   const leaveSessionIfRetracted = (requestId: string): Query<void> =>
     Effect.asVoid(sql`UPDATE agent_sessions SET origin = ''
       WHERE (account_id, bot_id, adapter_id, channel_id, session_id) IN (

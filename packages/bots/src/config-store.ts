@@ -1,4 +1,4 @@
-/** The stored list of bots, and the rule for when a bot is no longer the one that it was. */
+/** The stored list of bots, and the rule for when a changed bot counts as a new one. */
 import { randomBytes } from "node:crypto";
 import { AccountId, Database } from "@crumble/gateway/store/database";
 import type { StoreError } from "@crumble/gateway/store-error";
@@ -9,11 +9,11 @@ import { BotConfig, defaultBots } from "./bot-config.ts";
 const StoredBot = Schema.Struct({
   config: Schema.fromJsonString(BotConfig),
   /**
-   * Goes in front of the name of each of its conversations, by which history and agent sessions are found.
-   * A bot that starts afresh gets a new one, so it finds nothing, not even what a server has yet to write.
+   * Prefixes the bot's conversation names, which are the keys of its history and agent sessions. A bot that starts
+   * afresh gets a new prefix, so it sees no old turn, even one that a running server writes later.
    */
   conversationPrefix: Schema.String,
-  /** The model that it has seen lead with reasoning that had no opening tag. */
+  /** The bot's model, if that has begun a reply with reasoning that had no opening tag. */
   unmarkedModel: Schema.NullOr(Schema.String),
 });
 export type StoredBot = typeof StoredBot.Type;
@@ -25,10 +25,10 @@ export interface ConfigStore {
   readonly bots: Effect.Effect<ReadonlyArray<StoredBot>, StoreError>;
   /**
    * Replaces them all in one write. Transcripts are kept. A bot that is new, or has another kind or provider,
-   * starts afresh, and without leave to run unfenced.
+   * starts afresh, and any consent to run it without a fence is deleted.
    */
   readonly saveConfigs: (configs: ReadonlyArray<BotConfig>) => Effect.Effect<void, StoreError>;
-  /** Rides with the next commit. */
+  /** Returns at once. The write is part of the next commit. */
   readonly saveUnmarkedModel: (botId: string, model: string) => Effect.Effect<void>;
 }
 
@@ -41,7 +41,7 @@ const BOTS = {
 
 const DEFAULTS = defaultBots.map((config) => ({ config, conversationPrefix: "", unmarkedModel: null }));
 
-/** Who gets to read the conversation. */
+/** Whom the conversation is sent to. If that changes, the bot starts afresh. */
 const providerOf = (config: BotConfig): string =>
   config.kind === "openai" ? new URL(config.baseUrl).origin : config.kind;
 

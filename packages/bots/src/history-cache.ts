@@ -1,4 +1,4 @@
-/** Keeps the history of active conversations in memory. Reading it for each turn would be most of a turn's cost. */
+/** Keeps the history of active conversations in memory. Reading it from the database would slow every turn. */
 import type { BotInput } from "@crumble/gateway/bots";
 import { Effect } from "effect";
 import { type Exchange, fitHistory } from "./history.ts";
@@ -36,10 +36,6 @@ export class HistoryCache {
 
   forget(input: BotInput): void {
     this.#delete(keyOf(input));
-  }
-
-  clear(): void {
-    for (const key of this.#entries.keys()) this.#delete(key);
   }
 
   #set(key: string, chars: number, turns: History): void {

@@ -11,7 +11,7 @@ import { type Backend, echo, TurnError } from "./backend.ts";
 import { apiKeyName, botInfo, type OpenAiConfig } from "./bot-config.ts";
 import { BotStore } from "./bot-store.ts";
 import type { StoredBot } from "./config-store.ts";
-import { Habit } from "./openai/habit.ts";
+import { ReasoningStyle } from "./openai/reasoning-style.ts";
 import { type EnabledBot, makeTurns } from "./turns.ts";
 
 export class LocalBots extends Context.Service<
@@ -31,7 +31,7 @@ export class LocalBots extends Context.Service<
   > = Layer.effectContext(Effect.suspend(() => make));
 }
 
-/** A key that cannot be read is that bot's trouble alone. Calling without it would only hide the cause. */
+/** If a key cannot be read, only that bot fails. Calling the model without the key would hide the cause. */
 const withoutKey = (botId: string, { message }: StoreError): Effect.Effect<Backend> => {
   const advice = `This bot's API key cannot be read. See why with \`crumble-gateway status\`, or store it again with \`crumble-gateway secret set ${apiKeyName(botId)}\`.`;
   return Effect.as(Effect.logWarning(`The bot "${botId}" cannot answer. ${message}`), {
@@ -60,18 +60,14 @@ const make = Effect.gen(function* () {
     Effect.uninterruptible,
   );
 
-  /** A back end is made anew at each reload, and must not lose what its model has shown. */
-  const habits = new Map<string, Habit>();
-  const habitOf = (
-    { id, baseUrl, model }: OpenAiConfig,
-    { conversationPrefix, unmarkedModel }: StoredBot,
-  ): Habit => {
-    const key = JSON.stringify([id, conversationPrefix, baseUrl, model]);
-    const habit =
-      habits.get(key) ??
-      new Habit(unmarkedModel === model ? "unmarked" : "unknown", store.saveUnmarkedModel(id, model));
-    habits.set(key, habit);
-    return habit;
+  /** Kept outside the back ends, because those are made anew at each reload. */
+  const styles = new Map<string, ReasoningStyle>();
+  const styleOf = ({ id, baseUrl, model }: OpenAiConfig, bot: StoredBot): ReasoningStyle => {
+    const key = JSON.stringify([id, bot.conversationPrefix, baseUrl, model]);
+    const opening = bot.unmarkedModel === model ? "unmarked" : "unknown";
+    const style = styles.get(key) ?? new ReasoningStyle(opening, store.saveUnmarkedModel(id, model));
+    styles.set(key, style);
+    return style;
   };
 
   const backendFor = Effect.fnUntraced(function* (bot: StoredBot): Effect.fn.Return<Backend, StoreError> {
@@ -84,7 +80,7 @@ const make = Effect.gen(function* () {
       case "openai":
         return yield* settings.secret(apiKeyName(config.id)).pipe(
           Effect.flatMap((key) =>
-            Effect.map(openAi, (backend) => backend(config, key, habitOf(config, bot))),
+            Effect.map(openAi, (backend) => backend(config, key, styleOf(config, bot))),
           ),
           // The other reasons are faults of the database, which must not replace a key that works.
           Effect.catchIf(

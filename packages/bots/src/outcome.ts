@@ -42,12 +42,6 @@ export const abandoned = (change: keyof typeof CHANGES, hasBegun: boolean): Outc
 export const toAnswer = ({ state, answer, advice, partial }: Outcome): Effect.Effect<string, BotsError> => {
   if (answer !== null) return Effect.succeed(answer);
   const reason = state === "cancelled" ? "cancelled" : "failed";
-  return Effect.fail(
-    new BotsError({
-      reason,
-      message: advice ?? (reason === "cancelled" ? "The turn was cancelled." : "The turn failed."),
-      advice: advice ?? undefined,
-      partial: partial ?? undefined,
-    }),
-  );
+  const message = advice ?? (reason === "cancelled" ? "The turn was cancelled." : "The turn failed.");
+  return new BotsError({ reason, message, advice: advice ?? undefined, partial: partial ?? undefined });
 };

@@ -5,12 +5,12 @@ import { timeoutAwake } from "@crumble/gateway/support/time";
 import { Effect, Result, type Scope } from "effect";
 import type { SqlClient } from "effect/sql/SqlClient";
 import { checkAgent, trialBackend } from "./acp/probe.ts";
-import { type Backend, echo, loneTurn, TurnError } from "./backend.ts";
+import { type Backend, echo, trialTurn, TurnError } from "./backend.ts";
 import type { ApiKey, BotConfig, OpenAiConfig } from "./bot-config.ts";
 import { failed, ok, warning } from "./checks.ts";
 import * as OpenAi from "./openai/backend.ts";
 import { adviceFor, type CallError } from "./openai/call-error.ts";
-import { Habit } from "./openai/habit.ts";
+import { ReasoningStyle } from "./openai/reasoning-style.ts";
 import { listModels } from "./openai/models.ts";
 import { GREETING } from "./prompt.ts";
 import { WEB_ID } from "./turn.ts";
@@ -43,7 +43,7 @@ const backendOf = (
     case "echo":
       return Effect.succeed(echo);
     case "openai":
-      return Effect.map(OpenAi.make, (backend) => backend(config, key, new Habit()));
+      return Effect.map(OpenAi.make, (backend) => backend(config, key, new ReasoningStyle()));
     case "acp":
       return trialBackend(config);
   }
@@ -57,7 +57,7 @@ export const tryBot = (
   const destination = { adapterId: WEB_ID, channelId: "trial" };
   const input = { requestId: "trial", botId: config.id, text, author: "owner", destination };
   return backendOf(config, key).pipe(
-    Effect.flatMap((backend) => backend.run(loneTurn(input))),
+    Effect.flatMap((backend) => backend.run(trialTurn(input))),
     Effect.tapError(({ message }) =>
       Effect.logWarning(`A trial of the bot "${config.id}" failed: ${message}`),
     ),

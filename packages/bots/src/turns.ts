@@ -26,11 +26,11 @@ interface Running {
   readonly finished: Deferred.Deferred<Outcome, BotsError>;
   /** As it is stored, so its conversation has the bot's prefix. */
   input: BotInput;
-  /** That of the latest `submit`: an earlier one may belong to an adapter that has since been restarted. */
+  /** From the latest `submit`, because an earlier one's adapter may have been restarted since. */
   owner: Owner | undefined;
   readProgress: (() => Progress | undefined) | undefined;
   hasBegun: boolean;
-  /** Turns may have been retracted or erased, this one included, so only the store knows its conversation. */
+  /** Some turn, perhaps this one, may have been retracted or erased since it began, so it must not use the cache. */
   needsStoredHistory: boolean;
 }
 
@@ -68,7 +68,7 @@ const inputOf = (turn: StoredTurn, files?: BotInput["files"]): BotInput => ({
   files,
 });
 
-/** The transcript holds no images, so a turn with files can be taken up only by a `submit` that brings them. */
+/** The transcript holds no images, so a turn with files can run again only if a `submit` brings them again. */
 const canRunAgain = (earlier: StoredTurn, { files = [] }: BotInput): boolean =>
   !earlier.hasBegun && earlier.files.length === files.length;
 
@@ -86,11 +86,11 @@ export const makeTurns = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Turns, StoreError, BotStore | Scope.Scope> {
   const store = yield* BotStore;
   const fork = yield* FiberSet.makeRuntime().pipe(Effect.withTracerEnabled(false));
-  const history = new HistoryCache();
+  let history = new HistoryCache();
   const lanes = new Lanes();
   const running = new Map<string, Running>();
 
-  // No receipt will take these up again, and asking for their outcome must not run them either.
+  // Web turns that the last server left open. They have no receipt to resume them, so they are marked as failed.
   const cutOff = new Map(
     (yield* store.openWebTurns).map((turn) => [turn.requestId, Outcomes.cutOff(turn.hasBegun)]),
   );
@@ -121,7 +121,7 @@ export const makeTurns = Effect.fnUntraced(function* (
     }),
   });
 
-  /** The bot that the turn was meant for. One that has only taken over its ID is not given it. */
+  /** The bot that the turn was sent to, unless it is gone or a new bot has taken over its ID. */
   const botOf = ({ input: { botId, conversation = "" } }: Running): EnabledBot | undefined => {
     const bot = enabledBot(botId);
     return bot && conversation.startsWith(bot.conversationPrefix) ? bot : undefined;
@@ -159,13 +159,13 @@ export const makeTurns = Effect.fnUntraced(function* (
     const { input } = turn;
     const earlier = yield* fromStore(store.find(input.requestId));
     if (!earlier && !enabledBot(input.botId)) return yield* unknownBot(input.botId);
-    // Only the gateway names an owner. Its receipt holds the question, and its next commit will carry our writes.
-    const isCarried = turn.owner !== undefined;
+    // Only the gateway passes an owner. Its receipt already holds the question, so our writes can wait for its commit.
+    const hasReceipt = turn.owner !== undefined;
     if (earlier) {
       turn.input = inputOf(earlier, input.files);
       turn.needsStoredHistory ||= earlier.isRetracted;
     } else {
-      yield* isCarried ? store.openSoon(input) : record(input);
+      yield* hasReceipt ? store.openSoon(input) : record(input);
     }
     yield* Deferred.succeed(turn.recorded, input.requestId);
     if (earlier && earlier.state !== "open") return earlier;
@@ -179,7 +179,7 @@ export const makeTurns = Effect.fnUntraced(function* (
     if (turn.needsStoredHistory) history.forget(turn.input);
     else if (outcome.answer !== null) history.add(turn.input, outcome.answer);
     yield* store.finishSoon(input.requestId, outcome);
-    if (isCarried && outcome.state === "answered") yield* Deferred.succeed(turn.finished, outcome);
+    if (hasReceipt && outcome.state === "answered") yield* Deferred.succeed(turn.finished, outcome);
     yield* retryStorage(store.flush);
     return outcome;
   });
@@ -247,14 +247,14 @@ export const makeTurns = Effect.fnUntraced(function* (
   });
 
   const dropHistory = Effect.sync(() => {
-    history.clear();
+    history = new HistoryCache();
     for (const turn of running.values()) turn.needsStoredHistory = true;
   });
 
   const retract = Effect.fnUntraced(function* (requestId: string): Effect.fn.Return<boolean, BotsError> {
     const turn = yield* find(requestId);
     if (turn && !turn.isRetracted) {
-      // An interrupted write still happens, and memory must not be left behind it.
+      // A write goes ahead even if we are interrupted, so the cache must be cleared in that case too.
       yield* fromStore(store.retract(requestId)).pipe(Effect.andThen(dropHistory), Effect.uninterruptible);
     }
     return turn !== undefined;

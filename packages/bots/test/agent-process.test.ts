@@ -40,6 +40,16 @@ describe("an agent's process", () => {
     }),
   );
 
+  it.effect("that is slow to end when idle has gone before the next one starts", () =>
+    Effect.gen(function* () {
+      const { ask } = yield* withAgent({ isStubborn: true }, { idleSeconds: 1 });
+      const first = yield* ask("pids");
+      yield* TestClock.adjust("1 second");
+      yield* ask("say hi");
+      expect(stillRunning(first)).toEqual([]);
+    }),
+  );
+
   it.effect("is killed, with its child, when it ignores a cancel", () =>
     Effect.gen(function* () {
       const { submit, cancel, progress, events } = yield* withAgent({ isStubborn: true });

@@ -5,8 +5,6 @@ import { approvalOf } from "../src/acp/tool-text.ts";
 import { agentBot } from "../src/testing/agent-bot.ts";
 import { adviceOf, eventually, tempFolder, withAgent } from "./agent-harness.ts";
 
-const breathe = TestClock.withLive(Effect.sleep(20));
-
 describe("an agent's answer", () => {
   it.effect("is its messages, kept apart, with no thought, and says why it stopped early", () =>
     Effect.gen(function* () {
@@ -83,7 +81,7 @@ describe("a permission request", () => {
       expect(yield* ask("touch b")).toBe("chose reject_once");
       expect(yield* ask("touch c", { alone: true })).toMatch(/^chose reject_once\n\n.*cannot be given here/);
       yield* decide(true);
-      expect(yield* ask("insist d")).toMatch(/^cancelled\n\n.*just once/);
+      expect(yield* ask("touchAlways d")).toMatch(/^cancelled\n\n.*just once/);
       expect(["a", "b", "c", "d"].filter(has)).toEqual(["a"]);
     }),
   );
@@ -136,7 +134,8 @@ describe("a session", () => {
       const id = yield* submit("history\ntouch a");
       if (method === "session/load") {
         yield* eventually(() => expect(events()).toContain("replayed"));
-        yield* Effect.forkChild(Effect.forever(Effect.andThen(TestClock.adjust(300), breathe)));
+        // One pause in which the late update came, and one of silence.
+        yield* TestClock.adjust(600);
       }
       yield* nextRequest;
       yield* decide(false);

@@ -2,7 +2,7 @@ import { describe, expect, it } from "@effect/vitest";
 import { Effect, Queue } from "effect";
 import { TestClock } from "effect/testing";
 import * as Agents from "../src/acp/agents.ts";
-import { loneTurn, TurnError } from "../src/backend.ts";
+import { trialTurn, TurnError } from "../src/backend.ts";
 import { agentBot } from "../src/testing/agent-bot.ts";
 import { eventually, tempFolder, withAgent } from "./agent-harness.ts";
 import { input } from "./harness.ts";
@@ -71,7 +71,7 @@ describe("a turn that may no longer be wanted", () => {
       yield* agents.configure([agentBot(yield* tempFolder)]);
       const ensureWanted = Effect.fail(new TurnError({ message: "no", advice: "No.", isUnwanted: true }));
       const turn = {
-        ...loneTurn(input("r", "say no", "dm", "coder")),
+        ...trialTurn(input("r", "say no", "dm", "coder")),
         ensureWanted,
         begin: Effect.die("begun"),
       };

@@ -9,7 +9,7 @@ const stream = (...events) => ({
   headers: { "content-type": "text/event-stream" },
   body: events.join(""),
 });
-const refusal = (status, error, headers) => ({ status, body: { error }, headers });
+const errorReply = (status, error, headers) => ({ status, body: { error }, headers });
 const DONE = "data: [DONE]\n\n";
 const hi = delta({ content: "hi" });
 
@@ -77,16 +77,16 @@ it.effect.each([
   ["an abandoned answer", { text: "half", finishReason: "error" }, 500],
   ["408", { status: 408 }, 500],
   ["503 as HTML", { status: 503, body: "<html>" }, 500],
-  ["Retry-After in seconds", refusal(429, { code: "rate_limit_exceeded" }, { "retry-after": "7" }), 7000],
+  ["Retry-After in seconds", errorReply(429, { code: "rate_limit_exceeded" }, { "retry-after": "7" }), 7000],
   [
     "Retry-After as a date",
-    refusal(429, "wait", {
+    errorReply(429, "wait", {
       date: "Mon, 01 Jan 2024 00:00:00 GMT",
       "retry-after": "Mon, 01 Jan 2024 00:00:07 GMT",
     }),
     7000,
   ],
-  ["retry-after-ms", refusal(429, "wait", { "retry-after-ms": "1500", "retry-after": "9" }), 1500],
+  ["retry-after-ms", errorReply(429, "wait", { "retry-after-ms": "1500", "retry-after": "9" }), 1500],
 ])("calls again after %s", ([, reply, pause]) =>
   Effect.gen(function* () {
     const { ask, model, skipPause } = yield* setUp();
@@ -98,13 +98,13 @@ it.effect.each([
 );
 
 it.effect.each([
-  ["insufficient_quota", refusal(429, { code: "insufficient_quota" }), "out of credit"],
+  ["insufficient_quota", errorReply(429, { code: "insufficient_quota" }), "out of credit"],
   ["402 inside a stream", stream(data({ error: { code: 402, message: "pay" } })), "out of credit"],
-  ["403 inside a 200", refusal(200, { code: 403, message: "flagged" }), "refused"],
-  ["404", refusal(404, "no such model"), "not found"],
+  ["403 inside a 200", errorReply(200, { code: 403, message: "flagged" }), "refused"],
+  ["404", errorReply(404, "no such model"), "not found"],
   ["400", { status: 400 }, "rejected"],
-  ["an overflow as 500", refusal(500, { type: "exceed_context_size_error", code: 500 }), "too long"],
-  ["a Retry-After beyond the time limit", refusal(429, "wait", { "retry-after": "901" }), "limiting"],
+  ["an overflow as 500", errorReply(500, { type: "exceed_context_size_error", code: 500 }), "too long"],
+  ["a Retry-After beyond the time limit", errorReply(429, "wait", { "retry-after": "901" }), "limiting"],
   ["a redirect", { status: 307, headers: { location: "/v1/chat/completions" } }, "redirects"],
   ["a web page", { status: 200, headers: { "content-type": "text/html" }, body: "<html>" }, "baseUrl"],
   ["an empty answer", { text: " \n" }, "empty"],
@@ -148,7 +148,7 @@ it.effect("halves a history that overflows the model", () =>
   Effect.gen(function* () {
     const { ask, model, seen } = yield* setUp();
     model.reply = ({ messages }) =>
-      messages.length > 3 ? refusal(400, { code: "context_length_exceeded" }) : "a";
+      messages.length > 3 ? errorReply(400, { code: "context_length_exceeded" }) : "a";
     for (const n of [1, 2, 3, 4]) yield* ask(`${n}`, `q${n}`);
     expect(seen(-1)).toEqual(["q3", "a", "q4"]);
   }),
@@ -159,7 +159,7 @@ it.effect("logs the server's error without the key or the conversation, and show
     const { ask, model, logs, store, secrets, reload } = yield* setUp();
     yield* ask("1", "my diagnosis is private");
     model.script(
-      refusal(400, { message: `Bad ${KEY}, ${KEY.slice(0, 12)}***; near "my diagnosis"; in 4711` }),
+      errorReply(400, { message: `Bad ${KEY}, ${KEY.slice(0, 12)}***; near "my diagnosis"; in 4711` }),
     );
     const error = yield* Effect.flip(ask("2", "4711"));
     expect(logs.at(-1)).toContain('(Bad […], […]***; near "[…]"; in […])');

@@ -1,5 +1,5 @@
 /** The back end of all bots of `kind: acp`. */
-import { awaitFirst, Lanes } from "@crumble/gateway/support/lanes";
+import { Lanes } from "@crumble/gateway/support/lanes";
 import { timeoutAwake } from "@crumble/gateway/support/time";
 import { Data, Effect, Equal, Fiber, type Scope, Struct } from "effect";
 import { type Backend, doing, type TurnContext, type TurnError } from "../backend.ts";
@@ -17,11 +17,11 @@ export interface Agents extends Backend {
   readonly configure: (configs: ReadonlyArray<AcpConfig>) => Effect.Effect<void>;
 }
 
-/** By real path. Folders belong to the machine, so all bots and accounts share these. */
+/** One queue for each working folder, by its real path. All bots and accounts in the process share them. */
 export const folders: Lanes = new Lanes();
 
 /** How long a turn keeps the folder while it waits to hear that it is still wanted. */
-const PATIENCE_MS = 3000;
+const WANTED_CHECK_MS = 3000;
 
 const STARTING = doing("Starting the agent");
 const WAITING = { ...doing("Waiting for another turn in the same folder"), isWaiting: true };
@@ -37,39 +37,37 @@ export const make = Effect.fnUntraced(function* (
   const isCurrent = (config: AcpConfig): boolean => Equal.equals(current.get(config.id), config);
   const processes = yield* Processes.make(isCurrent);
   /** By bot, so that turns which arrive together share one question about the fence. */
-  const questions = new Lanes();
+  const consentQueue = new Lanes();
 
-  /** `wholeTurn` outlasts the attempt, so that a question to the owner is not withdrawn with it. */
+  /** The owner is asked in the scope `wholeTurn`, so that the question stays open if the attempt is postponed. */
   const attempt = Effect.fnUntraced(function* (
     turn: TurnContext,
     wholeTurn: Scope.Scope,
-  ): Effect.fn.Return<string, TurnError | Postponed, Scope.Scope> {
+  ): Effect.fn.Return<string, TurnError | Postponed> {
     const config = current.get(turn.input.botId);
     if (!config) return yield* Faults.removed;
     const folder = yield* folderOf(config);
-    const place = { folder, fence: yield* fenceFor(config, folder) };
-    const consent = ensureConsent(config, place, store, turn);
-    yield* turn.approve ? questions.run(config.id, consent) : consent;
+    const workspace = { folder, fence: yield* fenceFor(config, folder) };
+    const consent = ensureConsent(config, workspace, store, turn);
+    yield* turn.approve ? consentQueue.run(config.id, consent) : consent;
 
+    const inFolder = Effect.gen(function* () {
+      if (!isCurrent(config)) return yield* new Postponed({ until: Effect.void });
+      turn.exposeProgress(() => STARTING);
+      const { prompt } = yield* prepareTurn(config, yield* processes.borrow(config, workspace), store, turn);
+
+      const wanted = Fiber.join(yield* Effect.forkIn(turn.ensureWanted, wholeTurn));
+      yield* wanted.pipe(
+        timeoutAwake(WANTED_CHECK_MS, () => {
+          turn.exposeProgress(() => UNCONFIRMED);
+          return Effect.fail(new Postponed({ until: wanted }));
+        }),
+      );
+      return yield* prompt;
+    });
     if (folders.isBusy(folder)) turn.exposeProgress(() => WAITING);
-    const ticket = yield* Effect.acquireRelease(
-      Effect.sync(() => folders.join(folder)),
-      ({ leave }) => Effect.sync(leave),
-    );
-    yield* awaitFirst(ticket);
-    if (!isCurrent(config)) return yield* new Postponed({ until: Effect.void });
-    turn.exposeProgress(() => STARTING);
-    const { prompt } = yield* prepareTurn(config, yield* processes.borrow(config, place), store, turn);
-
-    const wanted = Fiber.join(yield* Effect.forkIn(turn.ensureWanted, wholeTurn));
-    yield* wanted.pipe(
-      timeoutAwake(PATIENCE_MS, () => {
-        turn.exposeProgress(() => UNCONFIRMED);
-        return Effect.fail(new Postponed({ until: wanted }));
-      }),
-    );
-    return yield* prompt;
-  }, Effect.scoped);
+    return yield* folders.run(folder, Effect.scoped(inFolder));
+  });
 
   const run: Backend["run"] = (turn) =>
     Effect.scopedWith((wholeTurn) =>
@@ -81,7 +79,7 @@ export const make = Effect.fnUntraced(function* (
     configure: (configs) =>
       Effect.suspend(() => {
         current = new Map(configs.map((config) => [config.id, Struct.omit(config, ["name", "enabled"])]));
-        return processes.sweep;
+        return processes.stopOutdated;
       }),
   };
 });

@@ -10,10 +10,10 @@ import type { AcpConfig } from "../bot-config.ts";
 import * as Faults from "./faults.ts";
 import type { Fence } from "./fence.ts";
 import { type Ending, KEEPER, KILL_AFTER_MS, type Launch } from "./keeper.ts";
-import { precautions } from "./known-agents.ts";
+import { safetyVariables } from "./known-agents.ts";
 
 /** Where an agent runs. */
-export interface Place {
+export interface Workspace {
   /** The real path of its working folder. */
   readonly folder: string;
   readonly fence: Fence;
@@ -27,7 +27,7 @@ export interface Child {
   readonly stop: Effect.Effect<Ending>;
 }
 
-/** A shorter value is no secret, and would match by chance. */
+/** A shorter value is unlikely to be a secret, and could appear in other variables by chance. */
 const SHORTEST_SECRET = 12;
 
 const isOurs = (name: string): boolean => /^CRUMBLE_/i.test(name);
@@ -65,7 +65,7 @@ export const launchOf = (config: AcpConfig, folder: string): Launch => {
     program: expandHome(config.command[0] ?? ""),
     args: config.command.slice(1),
     cwd: folder,
-    env: { ...env, ...precautions(env) },
+    env: { ...env, ...safetyVariables(env) },
   };
 };
 
@@ -89,10 +89,10 @@ const start = (launch: Launch, fence: Fence): Child => {
   });
   keeper.on("exit", () => {
     try {
-      // For a keeper that was itself killed.
+      // If the keeper was killed, it could not end its process group, so we do.
       if (keeper.pid) process.kill(-keeper.pid, "SIGKILL");
     } catch {
-      // Nothing was left.
+      // The group is already empty.
     }
     // Its last message may be still unread.
     if (keeper.connected) keeper.once("disconnect", end);

@@ -5,26 +5,29 @@ import { timeoutAwake } from "@crumble/gateway/support/time";
 import { Data, Deferred, Effect, type Scope } from "effect";
 import type { TurnError } from "../backend.ts";
 import type { AcpConfig } from "../bot-config.ts";
-import { withhold } from "../withhold.ts";
-import { launchOf, originOf, outputOf, type Place, spawnChild } from "./child.ts";
+import { redact } from "../redact.ts";
+import { launchOf, originOf, outputOf, type Workspace, spawnChild } from "./child.ts";
 import * as Faults from "./faults.ts";
 import type { Ending, Launch } from "./keeper.ts";
 import { type Traits, traitsOf } from "./known-agents.ts";
 
-/** The agent answered a request with an error, and lives on. */
-export class Refusal extends Data.TaggedError("Refusal")<{
+/** The agent answered a request with an error. Its process is still running. */
+export class AgentErrorReply extends Data.TaggedError("AgentErrorReply")<{
   readonly method: string;
-  /** Fit for the log. */
+  /** Redacted, so it may be logged. */
   readonly said: string;
-  /** The error's own data as JSON, which is not. */
+  /** The error's data as JSON. It is not redacted, so it must not be logged. */
   readonly data: string;
 }> {}
 
-export const explain = ({ method, said }: Refusal): TurnError => Faults.refused(method, said);
+export const orFailTurn = <A>(
+  request: Effect.Effect<A, AgentErrorReply | TurnError>,
+): Effect.Effect<A, TurnError> =>
+  Effect.catchTag(request, "AgentErrorReply", ({ method, said }) => Faults.errorReply(method, said));
 
 export interface Session extends Pick<Acp.NewSessionResponse, "sessionId" | "modes" | "configOptions"> {
   /** The mode that the agent has last reported moving to. */
-  movedTo?: string;
+  reportedMode?: string;
 }
 
 export interface Listener {
@@ -41,7 +44,7 @@ type Request = <Method extends Acp.AgentRequestMethod>(
   params: Acp.AgentRequestParamsByMethod[Method],
   /** What an error must not quote. */
   privateTexts?: ReadonlyArray<string>,
-) => Effect.Effect<Acp.AgentRequestResponsesByMethod[Method], Refusal | TurnError>;
+) => Effect.Effect<Acp.AgentRequestResponsesByMethod[Method], AgentErrorReply | TurnError>;
 
 export interface Connection {
   readonly agent: Acp.InitializeResponse;
@@ -51,13 +54,13 @@ export interface Connection {
   readonly origin: string;
   /** Those that this process has open, by ID. */
   readonly sessions: Map<string, Session>;
-  /** Any fault but a `Refusal` ends the process. */
+  /** Any failure but an `AgentErrorReply` ends the process. */
   readonly request: Request;
   readonly cancel: (sessionId: string) => Effect.Effect<void>;
-  /** While nobody listens, updates are dropped, which is what happens to a replayed history. */
+  /** Updates are dropped while nobody listens. That is how the replay of a loaded session is ignored. */
   readonly listen: (listener: Listener) => Effect.Effect<void, never, Scope.Scope>;
-  /** Ends once the updates have paused. */
-  readonly quiet: Effect.Effect<void>;
+  /** Waits until the agent has stopped sending updates. */
+  readonly awaitSilence: Effect.Effect<void>;
   readonly isAlive: () => boolean;
   readonly stop: Effect.Effect<unknown>;
 }
@@ -69,7 +72,7 @@ const SET_UP_LIMIT_MS = 60_000;
 
 const open = Effect.fnUntraced(function* (
   config: AcpConfig,
-  { folder, fence }: Place,
+  { folder, fence }: Workspace,
   launch: Launch,
 ): Effect.fn.Return<Connection, TurnError, Scope.Scope> {
   const { program } = launch;
@@ -83,11 +86,11 @@ const open = Effect.fnUntraced(function* (
   const sessions = new Map<string, Session>();
   let listener: Listener | undefined;
   let wasPrompted = false;
-  let isTalking = false;
+  let hasNewUpdates = false;
 
   const link = client({ name: "crumble-gateway" })
     .onNotification("session/update", ({ params }) => {
-      isTalking = true;
+      hasNewUpdates = true;
       if (listener?.sessionId === params.sessionId) listener.onUpdate(params.update);
     })
     .onRequest("session/request_permission", async ({ params, signal }) => {
@@ -100,7 +103,7 @@ const open = Effect.fnUntraced(function* (
     );
   yield* Effect.addFinalizer(() => Effect.sync(() => link.close()));
 
-  // Something that left the process group may hold the pipe open. The pause lets the agent's last words be read.
+  // Something that left the process group may hold the pipe open. The pause lets us read the agent's last output.
   yield* Deferred.await(child.ended).pipe(
     Effect.andThen(Effect.sleep("1 second")),
     Effect.andThen(Effect.sync(() => link.close())),
@@ -111,17 +114,20 @@ const open = Effect.fnUntraced(function* (
     if (ending.spawnError) return Faults.notStarted(program, ending.spawnError);
     // Once it has been given a message, its standard error may quote that.
     if (wasPrompted) return Faults.crashed(ending);
-    return Faults.endedEarly(program, ending, withhold(ending.said ?? "", keys));
+    return Faults.endedEarly(program, ending, redact(ending.said ?? "", keys));
   };
-  const giveUp = (fault: TurnError): Effect.Effect<never, TurnError> => Effect.andThen(child.stop, fault);
+  const stopAndFail = (fault: TurnError): Effect.Effect<never, TurnError> =>
+    Effect.andThen(child.stop, fault);
 
   const request: Request = (method, params, privateTexts = []) => {
-    const failure = (error: unknown): Effect.Effect<never, Refusal | TurnError> => {
+    const failure = (error: unknown): Effect.Effect<never, AgentErrorReply | TurnError> => {
       if (!(error instanceof RequestError)) return Effect.flatMap(child.stop, explainEnding);
-      if (error.code === LOGIN_REQUIRED) return giveUp(Faults.needsLogin(program));
+      if (error.code === LOGIN_REQUIRED) return stopAndFail(Faults.needsLogin(program));
       const data = JSON.stringify(error.data) ?? "";
       const said = `${error.code} ${error.message} ${data}`;
-      return Effect.fail(new Refusal({ method, data, said: withhold(said, [...keys, ...privateTexts]) }));
+      return Effect.fail(
+        new AgentErrorReply({ method, data, said: redact(said, [...keys, ...privateTexts]) }),
+      );
     };
     const reply = Effect.tryPromise(() => {
       wasPrompted ||= method === "session/prompt";
@@ -129,12 +135,10 @@ const open = Effect.fnUntraced(function* (
     }).pipe(Effect.catch(({ cause }) => failure(cause)));
     return method === "session/prompt"
       ? reply
-      : reply.pipe(timeoutAwake(SET_UP_LIMIT_MS, () => giveUp(Faults.silent(program, method))));
+      : reply.pipe(timeoutAwake(SET_UP_LIMIT_MS, () => stopAndFail(Faults.silent(program, method))));
   };
 
-  const agent = yield* request("initialize", { protocolVersion: 1, clientCapabilities: {} }).pipe(
-    Effect.catchTag("Refusal", explain),
-  );
+  const agent = yield* orFailTurn(request("initialize", { protocolVersion: 1, clientCapabilities: {} }));
   if (agent.protocolVersion !== 1) return yield* Faults.otherProtocol(agent.protocolVersion);
 
   return {
@@ -151,30 +155,28 @@ const open = Effect.fnUntraced(function* (
         Effect.sync(() => void (listener = next)),
         () => Effect.sync(() => (listener = undefined)),
       ),
-    quiet: Effect.sync(() => (isTalking = false)).pipe(
+    awaitSilence: Effect.sync(() => (hasNewUpdates = false)).pipe(
       Effect.andThen(Effect.sleep("300 millis")),
-      Effect.repeat({ while: () => isTalking, times: 100 }),
+      Effect.repeat({ while: () => hasNewUpdates, times: 100 }),
     ),
     isAlive: () => !link.signal.aborted && !Deferred.isDoneUnsafe(child.ended),
     stop: child.stop,
   };
 });
 
-/** Only a running agent says which it is, so one that needs preparing is started twice. */
+/** We learn which agent it is only by starting it, so one that needs extra variables is started twice. */
 export const connect = Effect.fnUntraced(function* (
   config: AcpConfig,
-  place: Place,
+  workspace: Workspace,
 ): Effect.fn.Return<Connection, TurnError, Scope.Scope> {
-  const launch = launchOf(config, place.folder);
-  const first = yield* open(config, place, launch);
+  const launch = launchOf(config, workspace.folder);
+  const first = yield* open(config, workspace, launch);
   if (!first.traits.prepare) return first;
   yield* first.stop;
   const added = yield* first.traits.prepare(config, launch, (args) =>
-    outputOf({ ...launch, args }, place.fence).pipe(
-      timeoutAwake(SET_UP_LIMIT_MS, () =>
-        Effect.fail(Faults.silent(launch.program, "a request for its settings")),
-      ),
+    outputOf({ ...launch, args }, workspace.fence).pipe(
+      timeoutAwake(SET_UP_LIMIT_MS, () => Faults.silent(launch.program, "a request for its settings")),
     ),
   );
-  return yield* open(config, place, { ...launch, env: { ...launch.env, ...added } });
+  return yield* open(config, workspace, { ...launch, env: { ...launch.env, ...added } });
 });

@@ -1,8 +1,8 @@
-/** The owner's leave to run an agent where no fence can be built. */
+/** Asks the owner's permission to run an agent where no fence can be built. */
 import { Effect } from "effect";
 import { doing, type TurnContext, type TurnError } from "../backend.ts";
 import type { AcpConfig } from "../bot-config.ts";
-import { originOf, type Place } from "./child.ts";
+import { originOf, type Workspace } from "./child.ts";
 import * as Faults from "./faults.ts";
 import type { SessionStore } from "./session-store.ts";
 
@@ -11,7 +11,7 @@ const ASKING = { ...doing("Waiting to hear whether it may run without a fence"),
 /** Only a yes is stored: a request that has expired or could not be shown reads the same as a no. */
 export const ensureConsent = Effect.fnUntraced(function* (
   config: AcpConfig,
-  { folder, fence }: Place,
+  { folder, fence }: Workspace,
   store: SessionStore,
   { approve, exposeProgress }: Pick<TurnContext, "approve" | "exposeProgress">,
 ): Effect.fn.Return<void, TurnError> {

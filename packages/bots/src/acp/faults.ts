@@ -107,7 +107,7 @@ export const otherProtocol = (version: number): TurnError =>
     `The agent speaks version ${version} of the Agent Client Protocol, and crumble-gateway speaks version 1. Use another release of the agent.`,
   );
 
-export const refused = (method: string, said: string): TurnError =>
+export const errorReply = (method: string, said: string): TurnError =>
   fault(
     `${method} failed: ${said}`,
     method === "session/prompt"

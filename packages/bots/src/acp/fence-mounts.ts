@@ -1,4 +1,4 @@
-/** Works out the mounts that keep guarded paths from an agent, by whatever way it comes at them. */
+/** Works out the mounts that keep guarded paths from an agent, including through links and renamed folders. */
 import * as Fs from "node:fs";
 import { dirname, join, sep } from "node:path";
 import { Result } from "effect";
@@ -20,17 +20,17 @@ export interface Mount {
 /** As many as Linux follows. */
 const MAX_LINKS = 40;
 
-const orNothing = <A>(action: () => A): A | undefined => Result.getOrUndefined(Result.try(action));
+const orUndefined = <A>(action: () => A): A | undefined => Result.getOrUndefined(Result.try(action));
 
 const isWithin = (path: string, folder: string): boolean => join(path, sep).startsWith(join(folder, sep));
 
-/** An owner can give itself the right to write. */
+/** A folder that we own counts even if it is read-only, because the agent could `chmod` it. */
 const isChangeable = (folder: string): boolean =>
   Fs.statSync(folder).uid === process.getuid?.() ||
   Result.isSuccess(Result.try(() => Fs.accessSync(folder, Fs.constants.W_OK)));
 
 const foldersIn = (folder: string): ReadonlyArray<string> =>
-  (orNothing(() => Fs.readdirSync(folder, { withFileTypes: true })) ?? [])
+  (orUndefined(() => Fs.readdirSync(folder, { withFileTypes: true })) ?? [])
     .filter((entry) => entry.isDirectory())
     .map(({ name }) => join(folder, name));
 
@@ -40,29 +40,30 @@ interface Route {
   /** Each real folder on the way. */
   readonly passed: ReadonlyArray<string>;
   /** Those among them where the next step is a link, or is missing. */
-  readonly loose: ReadonlyArray<string>;
+  readonly replaceable: ReadonlyArray<string>;
 }
 
 /** Follows a path step by step, as the system does. */
 const routeTo = (path: string): Route => {
-  orNothing(() => Fs.mkdirSync(path, { recursive: true }));
+  orUndefined(() => Fs.mkdirSync(path, { recursive: true }));
   const passed: Array<string> = [];
-  const loose: Array<string> = [];
+  const replaceable: Array<string> = [];
   const names = path.split(sep);
   let at: string = sep;
   for (let name = names.shift(); name !== undefined; name = names.shift()) {
     const next = join(at, name);
-    const found = orNothing(() => Fs.lstatSync(next));
+    const found = orUndefined(() => Fs.lstatSync(next));
     passed.push(at);
-    if (!found || loose.length > MAX_LINKS) return { end: undefined, passed, loose: [...loose, at] };
+    if (!found || replaceable.length > MAX_LINKS)
+      return { end: undefined, passed, replaceable: [...replaceable, at] };
     if (found.isSymbolicLink()) {
       const target = Fs.readlinkSync(next);
-      loose.push(at);
+      replaceable.push(at);
       names.unshift(...target.split(sep));
       if (target.startsWith(sep)) at = sep;
     } else at = next;
   }
-  return { end: at, passed, loose };
+  return { end: at, passed, replaceable };
 };
 
 const endsOf = (routes: ReadonlyArray<Route>): Array<string> => routes.flatMap(({ end }) => end ?? []);
@@ -77,7 +78,9 @@ export const mountsFor = (guarded: Guarded): ReadonlyArray<Mount> => {
   const [hidden, readOnly] = [endsOf(toHidden), endsOf(toReadOnly)];
   const routes = [...toHidden, ...toReadOnly];
   const isOpen = (path: string): boolean => ![...hidden, ...readOnly].some((end) => isWithin(path, end));
-  const frozen = [...new Set(routes.flatMap(({ loose }) => loose))].filter(isOpen).filter(isChangeable);
+  const frozen = [...new Set(routes.flatMap(({ replaceable }) => replaceable))]
+    .filter(isOpen)
+    .filter(isChangeable);
   const pinned = routes.flatMap(({ passed }) => passed).filter((folder) => isChangeable(dirname(folder)));
 
   // A later entry replaces an earlier one.

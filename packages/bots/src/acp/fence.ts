@@ -18,7 +18,7 @@ export type Fence = Data.TaggedEnum<{
 }>;
 export const Fence: Data.TaggedEnum.Constructor<Fence> = Data.taggedEnum<Fence>();
 
-/** Root could take the mounts away, so inside it is an ordinary user. It also owns the disks' devices. */
+/** Root could undo the mounts or open the disks' devices, so it becomes an ordinary user with a minimal /dev. */
 const FOR_ROOT = ["--unshare-user", "--uid", "1000", "--gid", "1000", "--dev", "/dev"];
 
 const optionsOf = ({ path, access }: Mount): ReadonlyArray<string> =>
@@ -32,7 +32,7 @@ const wrapperOf = (mounts: ReadonlyArray<Mount>): ReadonlyArray<string> =>
   ].flat();
 
 /** Runs `node --version` inside the wrapper. Gives the first line of the complaint, or nothing if it works. */
-const tryOut = ([program = "", ...args]: ReadonlyArray<string>): Effect.Effect<string | null> =>
+const testWrapper = ([program = "", ...args]: ReadonlyArray<string>): Effect.Effect<string | null> =>
   Effect.callback((resume, signal) => {
     const env = { PATH: process.env.PATH };
     execFile(program, [...args, process.execPath, "--version"], { env, signal }, (error, _output, said) =>
@@ -40,12 +40,12 @@ const tryOut = ([program = "", ...args]: ReadonlyArray<string>): Effect.Effect<s
     );
   });
 
-/** Tries a fence that guards nothing, so that no trouble with a path can pass for a machine without fences. */
-const obstacle = Effect.gen(function* () {
+/** Tests with no guarded paths, so that a bad path is not mistaken for a machine that cannot build a fence. */
+const whyNoFence = Effect.gen(function* () {
   if (process.platform !== "linux") {
     return "A fence needs Linux. To get one, run the gateway in a Linux virtual machine.";
   }
-  const failure = yield* tryOut(wrapperOf([{ path: "/", access: "open" }]));
+  const failure = yield* testWrapper(wrapperOf([{ path: "/", access: "open" }]));
   if (!failure) return undefined;
   return failure === "ENOENT"
     ? "`bwrap` is not on the gateway's PATH. To get a fence, install bubblewrap, as with `sudo apt install bubblewrap`."
@@ -58,18 +58,18 @@ export const fenceFor = Effect.fnUntraced(function* (
   folder: string,
 ): Effect.fn.Return<Fence, TurnError> {
   if (config.fence === false) return Fence.SwitchedOff();
-  const reason = yield* obstacle;
+  const reason = yield* whyNoFence;
   if (reason !== undefined) return Fence.Impossible({ reason });
 
   const mounts = mountsFor(yield* yield* GuardedPaths);
-  const atWork = mountAt(mounts, folder);
-  if (atWork?.access === "hidden") return yield* Faults.folderHidden(atWork.path);
-  if (atWork?.access === "readOnly") return yield* Faults.folderReadOnly(atWork.path);
+  const folderMount = mountAt(mounts, folder);
+  if (folderMount?.access === "hidden") return yield* Faults.folderHidden(folderMount.path);
+  if (folderMount?.access === "readOnly") return yield* Faults.folderReadOnly(folderMount.path);
   const home = config.env?.HOME ?? homedir();
-  const atHome = mountAt(mounts, yield* Effect.promise(() => realpath(home).catch(() => home)));
-  if (atHome?.access === "hidden") return yield* Faults.homeHidden(atHome.path);
+  const homeMount = mountAt(mounts, yield* Effect.promise(() => realpath(home).catch(() => home)));
+  if (homeMount?.access === "hidden") return yield* Faults.homeHidden(homeMount.path);
 
   const wrapper = wrapperOf(mounts);
-  const failure = yield* tryOut(wrapper);
+  const failure = yield* testWrapper(wrapper);
   return failure ? yield* Faults.fenceFailed(failure) : Fence.Built({ wrapper });
 });

@@ -1,6 +1,6 @@
 /**
- * A killed process can clean up nothing, so each agent runs under a keeper: a small Node program that ends the agent
- * and all that it has started when its channel to us closes, whatever closed it.
+ * The gateway cannot stop its agents if it is killed. So each agent runs under a keeper: a small Node program that
+ * ends the agent, and all that it has started, as soon as the keeper's channel to the gateway closes.
  */
 
 export type Environment = Readonly<Record<string, string>>;
@@ -52,8 +52,8 @@ const findStrays = () => {
 
 /**
  * It is sent a `Launch`, later "stop", and replies with an `Ending`. It is text so that it survives any bundler, and
- * it must be started in a process group of its own, which is what process 0 stands for.
- * "close" comes when all that share the agent's standard error have gone, which lets those behind a wrapper tidy up.
+ * it must be started in a process group of its own, because it signals that whole group (as process ID 0).
+ * It waits for "close", not "exit", so that an agent started by a wrapper script has time to tidy up.
  */
 export const KEEPER = `
 const fs = require("node:fs");

@@ -18,7 +18,7 @@ export interface Traits {
   ) => Effect.Effect<Environment, TurnError>;
   /** Puts an update into the protocol's own form. */
   readonly translate?: (update: SessionUpdate) => SessionUpdate;
-  /** Matches the data of its refusal to reopen a session that another program has open. */
+  /** Matches the data of its error when asked to reopen a session that another program has open. */
   readonly sessionInUse?: RegExp;
 }
 
@@ -35,7 +35,7 @@ const modeFromText = (update: SessionUpdate): SessionUpdate => {
 const KNOWN: ReadonlyArray<readonly [RegExp, Partial<Traits>]> = [
   [/codex/i, { sessionInUse: /thread_active_writer/ }],
   [/gemini/i, { translate: modeFromText }],
-  // It asks by rule, so whichever mode the owner has it start in can be made to ask.
+  // OpenCode's rules decide when it asks, so it can stay in whichever mode it starts in.
   [/opencode/i, { askingModes: (current = "build") => [current], prepare: openCodeEnvironment }],
 ];
 
@@ -44,7 +44,7 @@ export const traitsOf = (name = ""): Traits => ({
   ...KNOWN.find(([pattern]) => pattern.test(name))?.[1],
 });
 
-/** For every agent, since OpenCode opens a port that can answer its approvals before it has said who it is. */
-export const precautions = (env: Environment): Environment => ({
+/** Set for every agent: OpenCode opens a port that can answer approvals before we learn that it is OpenCode. */
+export const safetyVariables = (env: Environment): Environment => ({
   OPENCODE_SERVER_PASSWORD: env.OPENCODE_SERVER_PASSWORD || randomUUID(),
 });

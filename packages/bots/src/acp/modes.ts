@@ -9,10 +9,10 @@ export interface Mode {
   /** Absent if the agent has no modes. */
   readonly id: string | undefined;
   /** Takes note of an update, and gives whether the agent has moved to a mode that may not ask. */
-  readonly isLeftBy: (update: SessionUpdate) => boolean;
+  readonly leavesMode: (update: SessionUpdate) => boolean;
 }
 
-/** Agents change nothing in it. They enter it by themselves, or start in it where their owner has said so. */
+/** The mode in which agents only plan. They enter it by themselves, or start in it if their settings say so. */
 export const PLANNING = "plan";
 
 type Selector = Extract<SessionConfigOption, { type: "select" }>;
@@ -31,7 +31,7 @@ const modeAfter = (update: SessionUpdate): string | undefined => {
   return selectorIn(update.configOptions)?.currentValue;
 };
 
-/** For every turn, whatever mode the agent reports: it may have been lost, or changed by the last turn. */
+/** Sets the mode before every turn, whatever the agent reports, because it may have been reset or changed. */
 export const enterMode = Effect.fnUntraced(function* (
   connection: Connection,
   session: Session,
@@ -41,19 +41,19 @@ export const enterMode = Effect.fnUntraced(function* (
   const selector = selectorIn(configOptions);
   const selectable = selector ? valuesOf(selector) : [];
   const offered = [...new Set([...selectable, ...(modes?.availableModes.map(({ id }) => id) ?? [])])];
-  const current = session.movedTo ?? selector?.currentValue ?? modes?.currentModeId;
+  const current = session.reportedMode ?? selector?.currentValue ?? modes?.currentModeId;
   const asking = connection.traits.askingModes(current);
-  // To take it out of planning would lift its own ban on changes.
+  // A session in plan mode stays there, because any other mode would allow more.
   const wanted = current === PLANNING ? [PLANNING, ...asking] : asking;
   const id = named ?? wanted.find((mode) => offered.includes(mode));
-  const isLeftBy: Mode["isLeftBy"] = (update) => {
+  const leavesMode: Mode["leavesMode"] = (update) => {
     const mode = modeAfter(update);
     if (mode === undefined) return false;
     const isLeft = ![id, PLANNING, ...asking].includes(mode);
-    if (!isLeft) session.movedTo = mode;
+    if (!isLeft) session.reportedMode = mode;
     return isLeft;
   };
-  if (id === undefined) return offered.length > 0 ? yield* Faults.noAskingMode(offered) : { id, isLeftBy };
+  if (id === undefined) return offered.length > 0 ? yield* Faults.noAskingMode(offered) : { id, leavesMode };
   if (!offered.includes(id)) return yield* Faults.noSuchMode(id, offered);
 
   const setting =
@@ -63,8 +63,8 @@ export const enterMode = Effect.fnUntraced(function* (
           (reply) => selectorIn(reply.configOptions)?.currentValue === id,
         )
       : Effect.as(connection.request("session/set_mode", { sessionId, modeId: id }), true);
-  const isSet = yield* Effect.catchTag(setting, "Refusal", ({ said }) =>
+  const isSet = yield* Effect.catchTag(setting, "AgentErrorReply", ({ said }) =>
     Faults.modeNotSet(id, `its mode could not be set: ${said}`),
   );
-  return isSet ? { id, isLeftBy } : yield* Faults.modeNotSet(id, "it stayed in another mode");
+  return isSet ? { id, leavesMode } : yield* Faults.modeNotSet(id, "it stayed in another mode");
 });

@@ -59,15 +59,15 @@ const covers = ({ tool }: Rule, name: string): boolean => {
   return new RegExp(`^${escaped.replaceAll("*", ".*").replaceAll("?", ".")}$`).test(name);
 };
 
-/** To OpenCode, `?` is any one character, and a final ` *` matches nothing too. */
-const respell = (tool: string): string =>
+/** Another key that matches the same tool. In OpenCode, `?` is any one character, and a final ` *` is optional. */
+const aliasOf = (tool: string): string =>
   [...ASK_FIRST, ...BUILT_IN].some((rule) => rule.tool === tool) ? `${tool.slice(0, -1)}?` : `${tool} *`;
 
 /**
  * The same rules, under keys that the agent's own settings do not have. A key that they have would be merged into
  * its old place, ahead of ours.
  */
-const restate = (rules: ReadonlyArray<Rule>, taken: Permissions = {}): Permissions => {
+const underNewKeys = (rules: ReadonlyArray<Rule>, taken: Permissions = {}): Permissions => {
   const stated: Record<string, Permissions[string]> = {};
   for (const { tool, pattern, action } of rules.filter((rule) => isWildcard(rule.tool))) {
     let key = tool;
@@ -77,7 +77,7 @@ const restate = (rules: ReadonlyArray<Rule>, taken: Permissions = {}): Permissio
   for (const name of new Set(rules.map(({ tool }) => tool).filter((tool) => !isWildcard(tool)))) {
     const all = rules.filter((rule) => covers(rule, name));
     const lastOfEach = all.filter((rule) => rule === all.findLast(({ pattern }) => pattern === rule.pattern));
-    stated[respell(name)] = Object.fromEntries(lastOfEach.map(({ pattern, action }) => [pattern, action]));
+    stated[aliasOf(name)] = Object.fromEntries(lastOfEach.map(({ pattern, action }) => [pattern, action]));
   }
   return stated;
 };
@@ -98,7 +98,8 @@ const additionsTo = (settings: Settings, mode: string | undefined): Record<strin
       ["build", "plan", settings.default_agent, mode].includes(name) || agents[name]?.mode === "primary",
   );
   const ours = mode === undefined ? ASK_FIRST : [];
-  // A sub-agent's request never reaches us, and its turn would hang. So none may ask, and none that asks may be one.
+  // A sub-agent's permission request never reaches us, and the turn would hang. So sub-agents are denied instead of
+  // asking, and the primary agents, which do ask, may not be used as sub-agents.
   const neverDelegated = primary.map((pattern): Rule => ({ tool: "task", pattern, action: "deny" }));
   return Record.map(agents, ({ permission }, name) => {
     const owners = [...rulesOf(settings.permission), ...rulesOf(permission)];
@@ -106,7 +107,7 @@ const additionsTo = (settings: Settings, mode: string | undefined): Record<strin
     const rules = primary.includes(name)
       ? [...ours.filter(({ tool }) => name !== "plan" || tool !== "edit"), ...owners]
       : [...ours, ...BUILT_IN, ...owners].map(withoutAsking);
-    return { permission: restate([...rules, ...neverDelegated], permission) };
+    return { permission: underNewKeys([...rules, ...neverDelegated], permission) };
   });
 };
 
@@ -122,7 +123,7 @@ const plainJson = (text: string): string =>
     .replace(/("(?:[^"\\]|\\.)*")|,(?=\s*[}\]])/g, "$1");
 
 /** A single action is short for one rule on every tool, which a merge would otherwise drop. */
-const spellOut = (key: string, value: unknown): unknown =>
+const expandShorthand = (key: string, value: unknown): unknown =>
   key === "permission" && typeof value === "string" ? { "*": value } : value;
 
 export const openCodeEnvironment = Effect.fnUntraced(function* (
@@ -143,7 +144,7 @@ export const openCodeEnvironment = Effect.fnUntraced(function* (
     () => Faults.rulesUnread("Run `opencode debug config` in the working folder to see why."),
   );
   const content = yield* Effect.try({
-    try: (): unknown => JSON.parse(plainJson(env.OPENCODE_CONFIG_CONTENT || "{}"), spellOut),
+    try: (): unknown => JSON.parse(plainJson(env.OPENCODE_CONFIG_CONTENT || "{}"), expandShorthand),
     catch: () => Faults.rulesUnread("Make OPENCODE_CONFIG_CONTENT valid JSON."),
   });
   return { OPENCODE_CONFIG_CONTENT: JSON.stringify(merge(content, { agent: additionsTo(settings, mode) })) };

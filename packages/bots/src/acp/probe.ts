@@ -1,4 +1,4 @@
-/** Tries an agent in a process of its own, which no conversation knows of. */
+/** Tries an agent in a process of its own, without touching any conversation's session. */
 import type { Database } from "@crumble/gateway/store/database";
 import type { Check } from "@crumble/gateway/inspection";
 import { Effect, type Scope } from "effect";

@@ -5,19 +5,22 @@
 import { Duration, Effect, Exit, FiberMap, Scope } from "effect";
 import type { TurnError } from "../backend.ts";
 import { type AcpConfig, acpDefaults } from "../bot-config.ts";
-import type { Place } from "./child.ts";
+import type { Workspace } from "./child.ts";
 import { connect, type Connection } from "./connection.ts";
 
 export interface Processes {
   /** The caller must hold the folder's lock, so that a process serves one turn at a time. */
-  readonly borrow: (config: AcpConfig, place: Place) => Effect.Effect<Connection, TurnError, Scope.Scope>;
+  readonly borrow: (
+    config: AcpConfig,
+    workspace: Workspace,
+  ) => Effect.Effect<Connection, TurnError, Scope.Scope>;
   /** Stops the idle processes that are out of date. A busy one stops when it is given back. */
-  readonly sweep: Effect.Effect<void>;
+  readonly stopOutdated: Effect.Effect<void>;
 }
 
 interface Process {
   readonly config: AcpConfig;
-  readonly place: Place;
+  readonly workspace: Workspace;
   readonly connection: Connection;
   readonly close: Effect.Effect<void>;
 }
@@ -31,11 +34,11 @@ export const make = Effect.fnUntraced(function* (
 
   const isUsable = ({ config, connection }: Process): boolean => isCurrent(config) && connection.isAlive();
 
-  const start = Effect.fnUntraced(function* (config: AcpConfig, place: Place) {
+  const start = Effect.fnUntraced(function* (config: AcpConfig, workspace: Workspace) {
     const scope = yield* Scope.fork(parent);
     const close = Scope.close(scope, Exit.void);
-    const connecting = Effect.interruptible(Scope.provide(connect(config, place), scope));
-    return { config, place, close, connection: yield* Effect.onError(connecting, () => close) };
+    const connecting = Effect.interruptible(Scope.provide(connect(config, workspace), scope));
+    return { config, workspace, close, connection: yield* Effect.onError(connecting, () => close) };
   });
 
   const stop = Effect.fnUntraced(function* (key: string) {
@@ -51,22 +54,22 @@ export const make = Effect.fnUntraced(function* (
     return FiberMap.run(timers, key, Effect.interruptible(Effect.delay(stop(key), idleTime)));
   };
 
-  const borrow: Processes["borrow"] = Effect.fnUntraced(function* (config, place) {
-    const key = JSON.stringify([config.id, place.folder]);
+  const borrow: Processes["borrow"] = Effect.fnUntraced(function* (config, workspace) {
+    const key = JSON.stringify([config.id, workspace.folder]);
     // If the timer has already fired, this waits for the process to end.
     yield* FiberMap.remove(timers, key);
     const kept = idle.get(key);
     // A process that started without a fence is replaced as soon as one can be built.
-    if (kept && (!isUsable(kept) || kept.place.fence._tag !== place.fence._tag)) yield* stop(key);
-    const process = idle.get(key) ?? (yield* start(config, place));
+    if (kept && (!isUsable(kept) || kept.workspace.fence._tag !== workspace.fence._tag)) yield* stop(key);
+    const process = idle.get(key) ?? (yield* start(config, workspace));
     idle.delete(key);
     yield* Effect.addFinalizer(() => giveBack(key, process));
     return process.connection;
   }, Effect.uninterruptible);
 
-  const sweep = Effect.gen(function* () {
+  const stopOutdated = Effect.gen(function* () {
     for (const [key, process] of idle) if (!isUsable(process)) yield* FiberMap.run(timers, key, stop(key));
   });
 
-  return { borrow, sweep };
+  return { borrow, stopOutdated };
 });

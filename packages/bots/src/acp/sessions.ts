@@ -2,20 +2,16 @@
 import type { BotInput } from "@crumble/gateway/bots";
 import { Effect } from "effect";
 import type { TurnError } from "../backend.ts";
-import { type Connection, explain, type Session } from "./connection.ts";
+import { type Connection, orFailTurn, type Session } from "./connection.ts";
 import * as Faults from "./faults.ts";
 import type { SessionStore } from "./session-store.ts";
 
-export const newSession = (connection: Connection): Effect.Effect<Session, TurnError> =>
-  Effect.catchTag(
-    connection.request("session/new", { cwd: connection.folder, mcpServers: [] }),
-    "Refusal",
-    explain,
-  );
+export const newSession = ({ request, folder }: Connection): Effect.Effect<Session, TurnError> =>
+  orFailTurn(request("session/new", { cwd: folder, mcpServers: [] }));
 
 /** Resuming comes first, since loading replays the whole history. */
 const reopen = Effect.fnUntraced(function* (
-  { agent, traits, folder, request, quiet }: Connection,
+  { agent, traits, folder, request, awaitSilence }: Connection,
   sessionId: string,
 ): Effect.fn.Return<Session | undefined, TurnError> {
   const { loadSession, sessionCapabilities } = agent.agentCapabilities ?? {};
@@ -26,15 +22,15 @@ const reopen = Effect.fnUntraced(function* (
   for (const method of methods) {
     const session = yield* request(method, { sessionId, cwd: folder, mcpServers: [] }).pipe(
       Effect.map((reply): Session => ({ ...reply, sessionId })),
-      Effect.catchTag("Refusal", ({ said, data }) =>
+      Effect.catchTag("AgentErrorReply", ({ said, data }) =>
         traits.sessionInUse?.test(data)
-          ? Effect.fail(Faults.sessionInUse)
+          ? Faults.sessionInUse
           : Effect.as(Effect.logWarning(`An agent's ${method} failed: ${said}`), undefined),
       ),
     );
     if (!session) continue;
     // Some agents reply before their replay has ended.
-    if (method === "session/load") yield* quiet;
+    if (method === "session/load") yield* awaitSilence;
     return session;
   }
   return undefined;
@@ -43,8 +39,8 @@ const reopen = Effect.fnUntraced(function* (
 interface Found {
   readonly session: Session;
   readonly isContextLost: boolean;
-  /** Makes it the destination's session. Until a prompt is certain, that would only hide a loss of context. */
-  readonly adopt: Effect.Effect<void>;
+  /** Run this just before the prompt. If a turn saved it and then never ran, nobody would hear of the lost context. */
+  readonly saveSession: Effect.Effect<void>;
 }
 
 export const sessionFor = Effect.fnUntraced(function* (
@@ -60,6 +56,6 @@ export const sessionFor = Effect.fnUntraced(function* (
       : undefined;
   const session = earlier ?? (yield* newSession(connection));
   sessions.set(session.sessionId, session);
-  const adopt = earlier ? Effect.void : store.save(input, { origin, sessionId: session.sessionId });
-  return { session, isContextLost: stored !== undefined && !earlier, adopt };
+  const saveSession = earlier ? Effect.void : store.save(input, { origin, sessionId: session.sessionId });
+  return { session, isContextLost: stored !== undefined && !earlier, saveSession };
 });

@@ -1,6 +1,6 @@
-/** Says what exactly a tool call would do, for the owner to judge, and what kind it is, for a room to see. */
+/** Describes a tool call: in full for the owner to approve, and only by its kind for a room. */
 import { diff } from "node:util";
-import type { Diff, ToolCallUpdate, ToolKind } from "@agentclientprotocol/sdk";
+import type { Diff, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import type { ApprovalRequest } from "@crumble/gateway/bots";
 import { Predicate } from "effect";
 import { clip } from "../history.ts";
@@ -12,27 +12,22 @@ const LINES_COMPARED = 2000;
 export const titleOf = ({ title, name }: ToolCallUpdate): string =>
   clip((title || name || "Use a tool").replace(/\s+/g, " ").trim(), TITLE_LENGTH);
 
-interface KindWords {
-  readonly asked: string;
-  readonly running: string;
-}
+const KINDS = {
+  read: { asked: "Read a file", running: "Reading a file" },
+  edit: { asked: "Edit a file", running: "Editing a file" },
+  delete: { asked: "Delete a file", running: "Deleting a file" },
+  move: { asked: "Move a file", running: "Moving a file" },
+  search: { asked: "Search", running: "Searching" },
+  execute: { asked: "Run a command", running: "Running a command" },
+  think: { asked: "Work on a subtask", running: "Thinking" },
+  fetch: { asked: "Fetch from the web", running: "Fetching from the web" },
+  switch_mode: { asked: "Change its mode", running: "Changing its mode" },
+  other: { asked: "Use a tool", running: "Using a tool" },
+};
 
-const OTHER: KindWords = { asked: "Use a tool", running: "Using a tool" };
-
-const KINDS: ReadonlyMap<ToolKind, KindWords> = new Map([
-  ["read", { asked: "Read a file", running: "Reading a file" }],
-  ["edit", { asked: "Edit a file", running: "Editing a file" }],
-  ["delete", { asked: "Delete a file", running: "Deleting a file" }],
-  ["move", { asked: "Move a file", running: "Moving a file" }],
-  ["search", { asked: "Search", running: "Searching" }],
-  ["execute", { asked: "Run a command", running: "Running a command" }],
-  ["think", { asked: "Work on a subtask", running: "Thinking" }],
-  ["fetch", { asked: "Fetch from the web", running: "Fetching from the web" }],
-  ["switch_mode", { asked: "Change its mode", running: "Changing its mode" }],
-]);
-
-/** Our own words. Even a tool's title may hold its input. */
-export const kindOf = ({ kind }: ToolCallUpdate): KindWords => KINDS.get(kind ?? "other") ?? OTHER;
+/** Describes a tool in our own words, because even its title may hold its input. */
+export const kindOf = ({ kind }: ToolCallUpdate): typeof KINDS.other =>
+  kind && Object.hasOwn(KINDS, kind) ? KINDS[kind] : KINDS.other;
 
 const marked = (mark: string, lines: ReadonlyArray<string>): Array<string> =>
   lines.map((line) => mark + line);

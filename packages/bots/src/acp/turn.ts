@@ -6,7 +6,7 @@ import { type TurnContext, TurnError } from "../backend.ts";
 import type { AcpConfig } from "../bot-config.ts";
 import { imagesOf, promptOf } from "../prompt.ts";
 import { Answer } from "./answer.ts";
-import { type Connection, explain, NOT_ANSWERED } from "./connection.ts";
+import { type Connection, orFailTurn, NOT_ANSWERED } from "./connection.ts";
 import * as Faults from "./faults.ts";
 import { enterMode, type Mode } from "./modes.ts";
 import type { SessionStore } from "./session-store.ts";
@@ -20,7 +20,7 @@ const CONTEXT_LOST = "The agent's earlier session could not be resumed, so it st
 const NOBODY_TO_ASK = "A tool was rejected, because approval cannot be given here. Ask from a chat app.";
 const ONLY_ALWAYS = "A tool was rejected, because the agent offered no way to allow it just once.";
 const REJECTED = "The tool was not allowed, and the agent ended its turn.";
-const WORDLESS = "The agent ended its turn without a message.";
+const NO_MESSAGE = "The agent ended its turn without a message.";
 
 const STOP_NOTES: Partial<Record<Acp.StopReason, string>> = {
   max_tokens: "The agent stopped at its model's length limit. Tell it to go on.",
@@ -48,7 +48,7 @@ const decide = Effect.fnUntraced(function* (
   return offered("reject_once") ?? NOT_ANSWERED;
 });
 
-const converse = Effect.fnUntraced(function* (
+const sendPrompt = Effect.fnUntraced(function* (
   connection: Connection,
   sessionId: string,
   mode: Mode,
@@ -56,18 +56,18 @@ const converse = Effect.fnUntraced(function* (
   answer: Answer,
 ): Effect.fn.Return<Acp.StopReason, TurnError, Scope.Scope> {
   const run = yield* FiberSet.makeRuntimePromise();
-  const halted = yield* Deferred.make<Acp.RequestPermissionOutcome>();
+  const stopping = yield* Deferred.make<Acp.RequestPermissionOutcome>();
   const modeLeft = yield* Deferred.make<never, TurnError>();
   yield* turn.begin;
   yield* connection.listen({
     sessionId,
     onUpdate: (sent) => {
       const update = connection.traits.translate?.(sent) ?? sent;
-      if (mode.isLeftBy(update)) Deferred.doneUnsafe(modeLeft, Effect.fail(Faults.leftMode));
+      if (mode.leavesMode(update)) Deferred.doneUnsafe(modeLeft, Effect.fail(Faults.leftMode));
       answer.add(update);
     },
     onPermission: (request, signal) =>
-      run(Effect.raceFirst(Deferred.await(halted), decide(request, turn, answer)), { signal }).catch(
+      run(Effect.raceFirst(Deferred.await(stopping), decide(request, turn, answer)), { signal }).catch(
         () => NOT_ANSWERED,
       ),
   });
@@ -77,12 +77,12 @@ const converse = Effect.fnUntraced(function* (
   const prompt = [{ type: "text", text } as const, ...images];
   const prompting = connection
     .request("session/prompt", { sessionId, prompt }, [text])
-    .pipe(Effect.catchTag("Refusal", explain), Effect.forkScoped({ startImmediately: true }));
+    .pipe(orFailTurn, Effect.forkScoped({ startImmediately: true }));
   // Agents obey a cancel and still leave commands running, so the process is ended too, before the folder is given up.
   const reply = yield* Effect.acquireRelease(prompting, (pending, exit) =>
     Exit.hasInterrupts(exit) || Deferred.isDoneUnsafe(modeLeft)
       ? connection.cancel(sessionId).pipe(
-          Effect.andThen(Deferred.succeed(halted, NOT_ANSWERED)),
+          Effect.andThen(Deferred.succeed(stopping, NOT_ANSWERED)),
           Effect.andThen(Fiber.await(pending)),
           timeoutAwake(CANCEL_GRACE_MS, () => Effect.void),
           Effect.andThen(connection.stop),
@@ -104,16 +104,16 @@ export const prepareTurn = Effect.fnUntraced(function* (
     return yield* Faults.noImages;
   // A request that is left unanswered could take effect in the middle of the next turn.
   const orStop = Effect.onInterrupt(() => connection.stop);
-  const { session, isContextLost, adopt } = yield* orStop(sessionFor(connection, store, turn.input));
+  const { session, isContextLost, saveSession } = yield* orStop(sessionFor(connection, store, turn.input));
   const mode = yield* orStop(enterMode(connection, session, config.mode));
 
   const prompt = Effect.gen(function* () {
-    yield* adopt;
+    yield* saveSession;
     const answer = new Answer();
     if (isContextLost) answer.notes.add(CONTEXT_LOST);
     turn.exposeProgress(() => answer.progress);
     const stopReason = yield* Effect.mapError(
-      converse(connection, session.sessionId, mode, turn, answer),
+      sendPrompt(connection, session.sessionId, mode, turn, answer),
       ({ message, advice }) =>
         new TurnError({
           message,
@@ -123,7 +123,7 @@ export const prepareTurn = Effect.fnUntraced(function* (
     );
     const note = STOP_NOTES[stopReason];
     if (note) answer.notes.add(note);
-    return answer.text || `(${answer.wasRejected ? REJECTED : WORDLESS})`;
+    return answer.text || `(${answer.wasRejected ? REJECTED : NO_MESSAGE})`;
   });
   return { prompt };
 });

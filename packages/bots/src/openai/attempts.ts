@@ -6,10 +6,10 @@ import { doing, type TurnContext } from "../backend.ts";
 import { CallError, type TemporaryError, isTemporary, WAITS } from "./call-error.ts";
 import type { ReplyReader, CallResult } from "./reply-reader.ts";
 
-/** The longest that a server which is back goes unnoticed. */
+/** Short, so that we soon notice a server that is back. */
 const MAX_PAUSE_MS = 3000;
 const EXPLAIN_AFTER_MS = 10_000;
-/** Of calls that may each be paid for, or that someone is watching. */
+/** The limit on calls that may each cost money, and on the calls of a trial. Other calls repeat until time is up. */
 const MAX_CALLS = 4;
 
 const pauses = Schedule.min([Schedule.exponential("500 millis"), Schedule.spaced(MAX_PAUSE_MS)]).pipe(
@@ -28,9 +28,9 @@ type State =
   | { readonly _tag: "HeldUp"; readonly error: TemporaryError };
 
 export interface Attempts {
-  /** To be told of each reply that is no errorFromReply, as it starts. */
+  /** Call this when a reply starts with a successful HTTP status. */
   readonly onReply: (reader: ReplyReader) => void;
-  /** Repeats a call while its fault may pass. The caller sets the time limit. */
+  /** Repeats a call while its fault is temporary. The caller sets the time limit. */
   readonly withRetries: (call: CallResult) => CallResult;
   /** What was wrong when the time ran out. */
   readonly outOfTime: () => CallError;
@@ -58,8 +58,8 @@ export const makeAttempts = (
   const shouldRetry = (error: CallError): boolean => {
     if (!isTemporary(error)) return false;
     const mayBePaid = error.fault === "cut" || (state._tag === "Replying" && state.reader.hasGenerated());
-    if ((mayBePaid || turn.isWatched) && ++countedCalls >= MAX_CALLS) return false;
-    if ((error.retryAfterMs ?? 0) > (turn.isWatched ? MAX_PAUSE_MS : timeoutSeconds * 1000)) return false;
+    if ((mayBePaid || turn.isTrial) && ++countedCalls >= MAX_CALLS) return false;
+    if ((error.retryAfterMs ?? 0) > (turn.isTrial ? MAX_PAUSE_MS : timeoutSeconds * 1000)) return false;
     state = { _tag: "HeldUp", error };
     isHeldUp.openUnsafe();
     return true;
@@ -80,14 +80,11 @@ export const makeAttempts = (
   const withRetries = (call: CallResult): CallResult =>
     Clock.clockWith((clock) => {
       const explainAt = elapsed(clock) + EXPLAIN_AFTER_MS;
-      // Nothing more is set up until a call has failed, which few do.
-      return Effect.catch(call, (first) => {
-        let unseen: CallError | undefined = first;
-        const next = Effect.suspend(() => {
-          const error = unseen;
-          unseen = undefined;
-          return error ? Effect.fail(error) : call;
-        });
+      // Few calls fail, so the retries and the timer are set up only after one has.
+      return Effect.catch(call, (firstError) => {
+        let tries = 0;
+        // The schedule is shown the first failure too, so that it pauses before the second call.
+        const next = Effect.suspend(() => (tries++ === 0 ? Effect.fail(firstError) : call));
         const explaining = Effect.sleep(Math.max(0, explainAt - elapsed(clock))).pipe(
           Effect.andThen(isHeldUp.whenOpen(explain)),
           Effect.andThen(Effect.never),

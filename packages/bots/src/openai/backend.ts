@@ -8,12 +8,12 @@ import { type Backend, type TurnContext, TurnError } from "../backend.ts";
 import { type ApiKey, type OpenAiConfig, openAiDefaults } from "../bot-config.ts";
 import { clip, type Exchange } from "../history.ts";
 import { GREETING, imagesOf, promptOf } from "../prompt.ts";
-import { withhold } from "../withhold.ts";
+import { redact } from "../redact.ts";
 import { makeAttempts } from "./attempts.ts";
 import { call } from "./call.ts";
 import { adviceFor, asImageError, CallError, type Fault } from "./call-error.ts";
 import { headersFor, keyText, urlOf } from "./endpoint.ts";
-import type { Habit } from "./habit.ts";
+import type { ReasoningStyle } from "./reasoning-style.ts";
 import type { CallResult, Completion, ReplyReader } from "./reply-reader.ts";
 
 /** A list only when there are images, since some servers take nothing but a string. */
@@ -39,19 +39,17 @@ const EARLY_STOPS: ReadonlyMap<string, { readonly note: string; readonly fault: 
 
 const isWhole = ({ finishReason }: Completion): boolean => !EARLY_STOPS.has(finishReason);
 
-const toAnswer = (completion: Completion, habit: Habit): Effect.Effect<string, CallError> => {
+const toAnswer = (completion: Completion, style: ReasoningStyle): Effect.Effect<string, CallError> => {
   const { text, finishReason } = completion;
-  const answer = habit.answerIn(text, isWhole(completion)).toWellFormed();
+  const answer = style.answerIn(text, isWhole(completion)).toWellFormed();
   const stop = EARLY_STOPS.get(text.length > MAX_ANSWER_LENGTH ? "length" : finishReason);
   if (answer.trim() === "") {
-    return Effect.fail(
-      new CallError({ fault: stop?.fault ?? "empty", message: "no text", said: finishReason }),
-    );
+    return new CallError({ fault: stop?.fault ?? "empty", message: "no text", said: finishReason });
   }
   return Effect.succeed(stop ? clip(answer, MAX_ANSWER_LENGTH - stop.note.length) + stop.note : answer);
 };
 
-const backend = (config: OpenAiConfig, key: ApiKey, habit: Habit, pool: Agent): Backend => {
+const backend = (config: OpenAiConfig, key: ApiKey, style: ReasoningStyle, pool: Agent): Backend => {
   const { model, system, historyChars, timeoutSeconds, stallSeconds } = { ...openAiDefaults, ...config };
   const { origin, pathname, search } = urlOf(config.baseUrl, "/chat/completions");
   const keyIsSendable = /^[ -~]*$/.test(keyText(key));
@@ -62,9 +60,7 @@ const backend = (config: OpenAiConfig, key: ApiKey, habit: Habit, pool: Agent): 
     onReply: (reader: ReplyReader) => void,
   ): CallResult => {
     if (!keyIsSendable) {
-      return Effect.fail(
-        new CallError({ fault: "key", message: "the key holds a line break or is not ASCII" }),
-      );
+      return new CallError({ fault: "key", message: "the key holds a line break or is not ASCII" });
     }
     const messages: Array<{ role: string; content: Content }> = system
       ? [{ role: "system", content: system }]
@@ -88,7 +84,7 @@ const backend = (config: OpenAiConfig, key: ApiKey, habit: Habit, pool: Agent): 
     const { input } = turn;
     const content = contentOf(input);
     const { withRetries, onReply, outOfTime, replySoFar } = makeAttempts(turn, timeoutSeconds, (text) =>
-      habit.progress(text),
+      style.progress(text),
     );
     let sent: ReadonlyArray<Exchange> = [];
 
@@ -108,11 +104,11 @@ const backend = (config: OpenAiConfig, key: ApiKey, habit: Habit, pool: Agent): 
       );
 
     const learn = (completion: Completion): Effect.Effect<void> =>
-      habit.learn(completion.text, isWhole(completion));
+      style.learn(completion.text, isWhole(completion));
 
-    // A first reply that stops early may be all reasoning. Guessing would either show that or lose an answer.
-    const sampleIfInDoubt = ({ text }: Completion): Effect.Effect<void, CallError> =>
-      habit.isUnknown && text.trim() !== ""
+    // A first reply that stops early may be all reasoning. A whole reply to a greeting shows whether the model reasons.
+    const learnFromGreeting = ({ text }: Completion): Effect.Effect<void, CallError> =>
+      style.isUnknown && text.trim() !== ""
         ? Effect.flatMap(withRetries(Effect.suspend(() => post([], GREETING, () => {}))), learn)
         : Effect.void;
 
@@ -124,17 +120,17 @@ const backend = (config: OpenAiConfig, key: ApiKey, habit: Habit, pool: Agent): 
         ...sent.flatMap((e) => [e.question, e.answer]),
       ];
       return new TurnError({
-        message: `${message} from ${origin}${said ? ` (${withhold(said, texts)})` : ""}`,
+        message: `${message} from ${origin}${said ? ` (${redact(said, texts)})` : ""}`,
         advice: adviceFor(fault, config.id),
         // Asking again would only run out of time again.
-        partial: fault === "timeout" ? habit.answerIn(replySoFar(), false) : undefined,
+        partial: fault === "timeout" ? style.answerIn(replySoFar(), false) : undefined,
       });
     };
 
     return complete(Infinity).pipe(
-      Effect.tap((completion) => Effect.andThen(learn(completion), () => sampleIfInDoubt(completion))),
+      Effect.tap((completion) => Effect.andThen(learn(completion), () => learnFromGreeting(completion))),
       timeoutAwake(timeoutSeconds * 1000, () => Effect.fail(outOfTime())),
-      Effect.flatMap((completion) => toAnswer(completion, habit)),
+      Effect.flatMap((completion) => toAnswer(completion, style)),
       Effect.mapError(toTurnError),
     );
   };
@@ -142,13 +138,13 @@ const backend = (config: OpenAiConfig, key: ApiKey, habit: Habit, pool: Agent): 
   return { run };
 };
 
-/** Idle connections close before a router is likely to have forgotten them. A call keeps its own time. */
+/** Idle connections close before a router is likely to have forgotten them. `call` has its own timeout. */
 const POOL = { keepAliveTimeout: 4000, keepAliveMaxTimeout: 30_000, headersTimeout: 0 };
 
-export type BackendFactory = (config: OpenAiConfig, key: ApiKey, habit: Habit) => Backend;
+export type BackendFactory = (config: OpenAiConfig, key: ApiKey, style: ReasoningStyle) => Backend;
 
 /** All bots share one pool of connections, which closes with the scope. */
 export const make: Effect.Effect<BackendFactory, never, Scope.Scope> = Effect.acquireRelease(
   Effect.sync(() => new Agent(POOL)),
   (pool) => Effect.promise(() => pool.destroy()),
-).pipe(Effect.map((pool) => (config, key, habit) => backend(config, key, habit, pool)));
+).pipe(Effect.map((pool) => (config, key, style) => backend(config, key, style, pool)));

@@ -39,14 +39,14 @@ export const adviceFor = (fault: Fault, botId: string): string =>
 
 export class CallError extends Data.TaggedError("CallError")<{
   readonly fault: Fault;
-  /** Our own account of what happened. */
+  /** What happened, in our own words. */
   readonly message: string;
-  /** The server's account, which may quote the key or the conversation. */
+  /** The server's words, which may quote the key or the conversation. */
   readonly said?: string | undefined;
   readonly retryAfterMs?: number | undefined;
 }> {}
 
-/** The faults that may pass, and how the wait for each is shown. */
+/** The temporary faults, and how the wait for each is shown. */
 export const WAITS = {
   unreachable: { activity: "Waiting for the model server", cause: "The model server could not be reached." },
   cut: { activity: "Asking the model again", cause: "The model's answer broke off." },

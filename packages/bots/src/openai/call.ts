@@ -27,7 +27,7 @@ export const call = (
 ): CallResult =>
   Clock.clockWith((clock) => {
     const decoder = new StringDecoder();
-    const heard = Latch.makeUnsafe();
+    const gotData = Latch.makeUnsafe();
     let reader: ReplyReader | undefined;
     let abort: (() => void) | undefined;
     let state: "reading" | "read" | "abandoned" | "ended" = "reading";
@@ -41,19 +41,19 @@ export const call = (
 
     const exchange: CallResult = Effect.callback((resume) => {
       pool.dispatch(
-        // Undici counts this in ticks of a running process, as it does its time to connect, so sleep uses up neither.
+        // Undici's timeouts count timer ticks, so the time for which the machine sleeps does not count.
         { ...target, method: "POST", bodyTimeout: 2 * stallMs },
         {
           onConnect: (given) => (state === "abandoned" ? given() : void (abort = given)),
           onHeaders: (status, headers) => {
-            heard.openUnsafe();
+            gotData.openUnsafe();
             if (status < 200) return true;
             reader = readerFor(status, headers, clock.currentTimeMillisUnsafe());
             if (status < 300) onReply(reader);
             return true;
           },
           onData: (chunk) => {
-            heard.openUnsafe();
+            gotData.openUnsafe();
             const result = state === "reading" ? reader?.feed(decoder.write(chunk)) : abandon();
             if (!result) return true;
             state = "read";
@@ -76,13 +76,12 @@ export const call = (
       return Effect.sync(abandon);
     });
 
-    // It rests after each sign of life, so that a stream does not cost a timer for every piece.
+    // Fails a call that goes silent. It pauses after each check, so that a stream does not cost a timer for every chunk.
     const watchdog: CallResult = Effect.sleep(stallMs / 10).pipe(
       Effect.andThen(() => {
-        heard.closeUnsafe();
-        const stalled = (): Effect.Effect<never, CallError> =>
-          Effect.fail(new CallError({ fault: "stalled", message: `nothing came for ${stallMs / 1000} s` }));
-        return heard.await.pipe(timeoutAwake(stallMs, stalled));
+        gotData.closeUnsafe();
+        const message = `nothing came for ${stallMs / 1000} s`;
+        return gotData.await.pipe(timeoutAwake(stallMs, () => new CallError({ fault: "stalled", message })));
       }),
       Effect.forever,
       Effect.catch(broken),

@@ -15,7 +15,7 @@ export interface Completion {
 export type CallResult = Effect.Effect<Completion, CallError>;
 
 export interface ReplyReader {
-  /** Gives a result as soon as nothing more needs to be read. */
+  /** Gives the result as soon as nothing more needs to be read. */
   readonly feed: (chunk: string) => CallResult | undefined;
   /** `interruption` is why the body stopped, if it did not end properly. */
   readonly end: (interruption?: CallError) => CallResult;
@@ -72,7 +72,7 @@ const ABANDONED: ReadonlySet<string> = new Set(["error", "abort", "insufficient_
 
 const complete = (text: string, finishReason: string): CallResult =>
   ABANDONED.has(finishReason)
-    ? Effect.fail(cut(`the finish reason was ${finishReason}`))
+    ? cut(`the finish reason was ${finishReason}`)
     : Effect.succeed({ text, finishReason });
 
 export const streamReader = (): ReplyReader => {
@@ -85,10 +85,10 @@ export const streamReader = (): ReplyReader => {
     if (data === "[DONE]") return complete(text, finishReason);
     const payload = Option.getOrUndefined(decodePayload(data));
     // Skipping it could leave a hole in the answer.
-    if (!payload) return Effect.fail(cut("an event could not be read"));
+    if (!payload) return cut("an event could not be read");
     const choice = payload.choices?.[0];
     const error = payload.error ?? choice?.error;
-    if (error) return Effect.fail(errorFromReply(200, error));
+    if (error) return errorFromReply(200, error);
     const message = choice?.delta ?? choice?.message;
     hasGenerated ||= Boolean(message?.content || message?.reasoning || message?.reasoning_content);
     text += textOf(message);
@@ -106,14 +106,14 @@ export const streamReader = (): ReplyReader => {
   return {
     textSoFar: () => text,
     hasGenerated: () => hasGenerated,
-    feed: (chunk) => (parser.feed(chunk) ? Effect.fail(notAModel("an event was too large")) : result),
+    feed: (chunk) => (parser.feed(chunk) ? notAModel("an event was too large") : result),
     end: (interruption) => {
       // Some servers leave out the blank line after their last event.
       if (!interruption) parser.feed("\n\n");
       if (result) return result;
       return finishReason
         ? complete(text, finishReason)
-        : Effect.fail(interruption ?? cut("the stream ended with neither a finish reason nor [DONE]"));
+        : (interruption ?? cut("the stream ended with neither a finish reason nor [DONE]"));
     },
   };
 };
@@ -127,12 +127,10 @@ export const wholeReader = (status: number, retryAfterMs: number | undefined): R
     const choice = payload?.choices?.[0];
     const error = payload?.error ?? choice?.error;
     if (error || status >= 300) {
-      return Effect.fail(
-        errorFromReply(status, error ?? Option.getOrUndefined(decodeBareError(body)), retryAfterMs),
-      );
+      return errorFromReply(status, error ?? Option.getOrUndefined(decodeBareError(body)), retryAfterMs);
     }
     if (choice?.message) return complete(textOf(choice.message), choice.finish_reason ?? "");
-    return Effect.fail(interruption ?? notAModel(`HTTP ${status} without a completion`));
+    return interruption ?? notAModel(`HTTP ${status} without a completion`);
   };
 
   return {

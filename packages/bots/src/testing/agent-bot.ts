@@ -19,7 +19,7 @@ export const agentBot = (cwd: string, script: Script = {}): AcpConfig => ({
   ...(!canFence && { fence: false }),
 });
 
-/** Which of the IDs that the `pids` step gave still run. They are in command lines, since a fence has its own numbers. */
+/** Which IDs from the `pids` step still run. They are tags in command lines, since a fence has its own process IDs. */
 export const stillRunning = (pids: string): ReadonlyArray<string> => {
   const { stdout } = spawnSync("ps", ["-Aww", "-o", "args="], { encoding: "utf8" });
   return pids.split(" ").filter((id) => id !== "" && stdout.includes(id));

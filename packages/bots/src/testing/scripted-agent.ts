@@ -146,7 +146,7 @@ const answer = async (
     think: (words) => send({ sessionUpdate: "agent_thought_chunk", content: { type: "text", text: words } }),
     tool: (title) => send({ sessionUpdate: "tool_call", toolCallId: title, title }),
     touch: (file) => touch(file, ["allow_always", "reject_always", "allow_once", "reject_once"]),
-    insist: (file) => touch(file, ["allow_always", "reject_always"]),
+    touchAlways: (file) => touch(file, ["allow_always", "reject_always"]),
     switch: (currentModeId) => {
       modeOf.set(sessionId, currentModeId);
       return send({ sessionUpdate: "current_mode_update", currentModeId });
@@ -201,7 +201,8 @@ Acp.agent({ name: "scripted" })
     // Some agents are still replaying when they reply.
     setTimeout(async () => {
       await client.notify("session/update", { sessionId, update: chunk("Another.") });
-      log("replayed");
+      // The client handles messages in order, so its error for this one shows that it has read the update.
+      await client.request("_test/ping", {}).catch(() => log("replayed"));
     }, 30);
     return state;
   })

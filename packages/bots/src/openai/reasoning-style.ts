@@ -6,7 +6,10 @@ import type { Progress } from "@crumble/gateway/bots";
 import { Effect } from "effect";
 import { answerSoFar, dropReasoning, opensUnmarked } from "./reasoning.ts";
 
-/** How a reply opens. Each overrules those before it: a model that reasoned unmarked once may do so at any time. */
+/**
+ * How replies begin: with reasoning in tags (`marked`), with none (`plain`), or with reasoning that has no opening tag
+ * (`unmarked`). A later entry overrules an earlier one, since a model that did so once may do so again.
+ */
 const OPENINGS = ["unknown", "marked", "plain", "unmarked"] as const;
 export type Opening = (typeof OPENINGS)[number];
 
@@ -16,7 +19,7 @@ const openingOf = (reply: string, isWhole: boolean): Opening => {
   return isWhole && reply.trim() !== "" ? "plain" : "unknown";
 };
 
-export class Habit {
+export class ReasoningStyle {
   #opening: Opening;
   readonly #onUnmarked: Effect.Effect<void>;
 

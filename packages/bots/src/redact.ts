@@ -1,12 +1,12 @@
-/** Makes a back end's own words fit for the log. */
+/** Removes keys and message text from a back end's error, so that it can be logged. */
 
 const MAX_LENGTH = 400;
 
-/** Servers quote in part, cutting or masking the rest, so any shared run of this length is withheld. */
+/** Servers often quote only part of a secret, so any match of this many characters is removed. */
 const RUN = 8;
 
 /** The start of `said`, on one line, without what it quotes from any of `privateTexts`. */
-export const withhold = (said: string, privateTexts: ReadonlyArray<string>): string => {
+export const redact = (said: string, privateTexts: ReadonlyArray<string>): string => {
   const hidden = new Uint8Array(Math.min(said.length, MAX_LENGTH));
   for (const text of privateTexts) {
     const run = Math.min(RUN, text.length);
