@@ -44,13 +44,11 @@ const AFTER_STATED_WAIT = Schedule.forever.pipe(
 );
 
 const make = Effect.gen(function* () {
-  const [adapter, access, attempts, inbox, recovery] = yield* Effect.all([
-    ChatAdapter,
-    Access,
-    Attempts,
-    Inbox,
-    Recovery,
-  ]);
+  const adapter = yield* ChatAdapter;
+  const access = yield* Access;
+  const attempts = yield* Attempts;
+  const inbox = yield* Inbox;
+  const recovery = yield* Recovery;
   const background = Semaphore.makeUnsafe(BACKGROUND_READS);
   const giveWay = Effect.andThen(
     background.takeScoped(1),

@@ -33,13 +33,11 @@ const exhausted = (lastError: string): Stopped =>
 
 const make = Effect.gen(function* () {
   const [adapter, store, clock] = yield* Effect.all([ChatAdapter, Store, Clock.Clock]);
-  const [access, connection, cooldowns, recovery, waits] = yield* Effect.all([
-    Access,
-    Connection,
-    Cooldowns,
-    Recovery,
-    Waits,
-  ]);
+  const access = yield* Access;
+  const connection = yield* Connection;
+  const cooldowns = yield* Cooldowns;
+  const recovery = yield* Recovery;
+  const waits = yield* Waits;
   const quiet = Latch.makeUnsafe(true);
   let underWay = 0;
   let isDraining = false;

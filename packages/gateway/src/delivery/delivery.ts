@@ -33,13 +33,11 @@ const UNVERIFIABLE = new Stopped({
 const NO_DM = new Stopped({ state: "failed", reason: "the owner has to write a direct message first" });
 
 const make = Effect.gen(function* () {
-  const [adapter, store, clock, attempts, sender] = yield* Effect.all([
-    ChatAdapter,
-    Store,
-    Clock.Clock,
-    Attempts,
-    Sender,
-  ]);
+  const adapter = yield* ChatAdapter;
+  const store = yield* Store;
+  const clock = yield* Clock.Clock;
+  const attempts = yield* Attempts;
+  const sender = yield* Sender;
 
   const findDm = Effect.fnUntraced(function* (
     receipt: BaseReceipt,

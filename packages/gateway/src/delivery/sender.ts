@@ -42,12 +42,10 @@ const looksLike = (message: OutboundMessage, own: OwnMessage): boolean =>
   own.text.trim() === message.text.trim() && (own.replyTo === undefined || own.replyTo === message.replyTo);
 
 const make = Effect.gen(function* () {
-  const [{ id: adapterId }, store, attempts, recovery] = yield* Effect.all([
-    ChatAdapter,
-    Store,
-    Attempts,
-    Recovery,
-  ]);
+  const { id: adapterId } = yield* ChatAdapter;
+  const store = yield* Store;
+  const attempts = yield* Attempts;
+  const recovery = yield* Recovery;
 
   /** The first of our messages that fits and that no receipt has recorded. That tells equal texts apart. */
   const findUnrecorded = Effect.fnUntraced(function* (

@@ -25,13 +25,11 @@ export const isQuestionIn = (channelId: string, { origin, chat }: Receipt): bool
   (origin._tag === "Message" || origin._tag === "Repeat") && channelKey(chat) === channelId;
 
 const make = Effect.gen(function* () {
-  const [{ id: adapterId }, store, clock, access, worker] = yield* Effect.all([
-    ChatAdapter,
-    Store,
-    Clock.Clock,
-    Access,
-    Worker,
-  ]);
+  const { id: adapterId } = yield* ChatAdapter;
+  const store = yield* Store;
+  const clock = yield* Clock.Clock;
+  const access = yield* Access;
+  const worker = yield* Worker;
   const asApprovalReply = yield* makeApprovalReplies;
   const now = (): number => clock.currentTimeMillisUnsafe();
 

@@ -13,13 +13,11 @@ const DELETED = new Stopped({ state: "refused", reason: "the message was deleted
 const REMEMBERED = 1000;
 
 export const makeDeletions = Effect.gen(function* () {
-  const [{ id: adapterId }, store, turns, clock, worker] = yield* Effect.all([
-    ChatAdapter,
-    Store,
-    Turns,
-    Clock.Clock,
-    Worker,
-  ]);
+  const { id: adapterId } = yield* ChatAdapter;
+  const store = yield* Store;
+  const turns = yield* Turns;
+  const clock = yield* Clock.Clock;
+  const worker = yield* Worker;
   const recent = new Set<string>();
   const keyOf = ({ channelId, messageId }: MessageRef): string => `${channelId} ${messageId}`;
 

@@ -38,27 +38,21 @@ const unknownControl: RecordInput = () =>
   });
 
 const make = Effect.gen(function* () {
-  const [{ id: adapterId }, store, bots, clock, inSpan] = yield* Effect.all([
-    ChatAdapter,
-    Store,
-    Bots,
-    Clock.Clock,
-    makeInSpan,
-  ]);
-  const [access, inbox, recovery, { watermark }, worker, alerts] = yield* Effect.all([
-    Access,
-    Inbox,
-    Recovery,
-    CatchUp,
-    Worker,
-    Alerts,
-  ]);
-  const [commands, pairing, recorder, deletions] = yield* Effect.all([
-    Commands,
-    PairingDesk,
-    Recorder,
-    makeDeletions,
-  ]);
+  const { id: adapterId } = yield* ChatAdapter;
+  const store = yield* Store;
+  const bots = yield* Bots;
+  const clock = yield* Clock.Clock;
+  const inSpan = yield* makeInSpan;
+  const access = yield* Access;
+  const inbox = yield* Inbox;
+  const recovery = yield* Recovery;
+  const { watermark } = yield* CatchUp;
+  const worker = yield* Worker;
+  const alerts = yield* Alerts;
+  const commands = yield* Commands;
+  const pairing = yield* PairingDesk;
+  const recorder = yield* Recorder;
+  const deletions = yield* makeDeletions;
   const fork = yield* FiberSet.makeRuntime();
   const ignored = new Ignored();
 

@@ -17,13 +17,11 @@ const EXPOSED =
   "A pairing code only works in a direct message. Others could see this one, so it is cancelled.";
 
 const make = Effect.gen(function* () {
-  const [adapter, store, clock, access, worker] = yield* Effect.all([
-    ChatAdapter,
-    Store,
-    Clock.Clock,
-    Access,
-    Worker,
-  ]);
+  const adapter = yield* ChatAdapter;
+  const store = yield* Store;
+  const clock = yield* Clock.Clock;
+  const access = yield* Access;
+  const worker = yield* Worker;
   let codes: ReadonlyArray<PairingCode> = [];
   let guesses = 0;
 

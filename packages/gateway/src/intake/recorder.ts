@@ -38,13 +38,11 @@ const noticeFor = (message: GatewayMessage, bot: BotInfo): Notices.Notice | unde
 };
 
 const make = Effect.gen(function* () {
-  const [{ id: adapterId, maxMessageLength }, store, clock, access, worker] = yield* Effect.all([
-    ChatAdapter,
-    Store,
-    Clock.Clock,
-    Access,
-    Worker,
-  ]);
+  const { id: adapterId, maxMessageLength } = yield* ChatAdapter;
+  const store = yield* Store;
+  const clock = yield* Clock.Clock;
+  const access = yield* Access;
+  const worker = yield* Worker;
   const contentOf = (text: string): Content => ({ parts: split(text, maxMessageLength), file: null });
 
   const basicsOf = (message: GatewayMessage) => ({

@@ -40,14 +40,12 @@ const brokeDown = (defect: unknown): Stopped =>
   new Stopped({ state: "failed", reason: `the gateway broke down: ${String(defect)}` });
 
 const make = Effect.gen(function* () {
-  const [adapter, store, clock, access, absence, waits] = yield* Effect.all([
-    ChatAdapter,
-    Store,
-    Clock.Clock,
-    Access,
-    Absence,
-    Waits,
-  ]);
+  const adapter = yield* ChatAdapter;
+  const store = yield* Store;
+  const clock = yield* Clock.Clock;
+  const access = yield* Access;
+  const absence = yield* Absence;
+  const waits = yield* Waits;
   const [turns, will, holds, steps, inSpan] = yield* Effect.all([Turns, OwnerWill, Holds, Steps, makeInSpan]);
   const endings = yield* Queue.unbounded<Ending>();
   const fork = yield* FiberSet.makeRuntime<never, void, never>();

@@ -35,13 +35,11 @@ const newCode = (): string =>
   [LETTERS, DIGITS, LETTERS, DIGITS, LETTERS, DIGITS].map((set) => set[randomInt(set.length)]).join("");
 
 const make = Effect.gen(function* () {
-  const [adapter, access, attempts, delivery, waits] = yield* Effect.all([
-    ChatAdapter,
-    Access,
-    Attempts,
-    Delivery,
-    Waits,
-  ]);
+  const adapter = yield* ChatAdapter;
+  const access = yield* Access;
+  const attempts = yield* Attempts;
+  const delivery = yield* Delivery;
+  const waits = yield* Waits;
   const fork = yield* FiberSet.makeRuntime<never, void, never>();
   const open = new Map<string, OpenRequest>();
 

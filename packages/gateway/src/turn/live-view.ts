@@ -17,19 +17,15 @@ import { Previews } from "./previews.ts";
 type Submission = NonNullable<Outcome["transcript"]>;
 
 const make = Effect.gen(function* () {
-  const [adapter, bots, access, connection, waits] = yield* Effect.all([
-    ChatAdapter,
-    Bots,
-    Access,
-    Connection,
-    Waits,
-  ]);
-  const [attempts, delivery, approvals, previews] = yield* Effect.all([
-    Attempts,
-    Delivery,
-    Approvals,
-    Previews,
-  ]);
+  const adapter = yield* ChatAdapter;
+  const bots = yield* Bots;
+  const access = yield* Access;
+  const connection = yield* Connection;
+  const waits = yield* Waits;
+  const attempts = yield* Attempts;
+  const delivery = yield* Delivery;
+  const approvals = yield* Approvals;
+  const previews = yield* Previews;
   const fork = yield* FiberSet.makeRuntime<never, void, never>();
 
   const keepTyping = Effect.fnUntraced(function* (receipt: Asking): Effect.fn.Return<never> {

@@ -42,21 +42,17 @@ const EXPLAIN_AFTER = "10 seconds";
 const UNREAD = "The agent waits: I cannot yet read what else you wrote here.";
 
 const make = Effect.gen(function* () {
-  const [store, clock, access, connection, absence] = yield* Effect.all([
-    Store,
-    Clock.Clock,
-    Access,
-    Connection,
-    Absence,
-  ]);
-  const [inbox, waits, attempts, delivery, recheck, approvals] = yield* Effect.all([
-    Inbox,
-    Waits,
-    Attempts,
-    Delivery,
-    Recheck,
-    Approvals,
-  ]);
+  const store = yield* Store;
+  const clock = yield* Clock.Clock;
+  const access = yield* Access;
+  const connection = yield* Connection;
+  const absence = yield* Absence;
+  const inbox = yield* Inbox;
+  const waits = yield* Waits;
+  const attempts = yield* Attempts;
+  const delivery = yield* Delivery;
+  const recheck = yield* Recheck;
+  const approvals = yield* Approvals;
   const now = (): number => clock.currentTimeMillisUnsafe();
 
   const heardNow = (kind: LastWord["kind"], lateBy: number): LastWord => ({

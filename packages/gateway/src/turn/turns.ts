@@ -45,20 +45,16 @@ const callBots = <A, E extends Stopped = never>(
   );
 
 const make = Effect.gen(function* () {
-  const [adapter, bots, store, access, delivery] = yield* Effect.all([
-    ChatAdapter,
-    Bots,
-    Store,
-    Access,
-    Delivery,
-  ]);
-  const [approvals, files, liveView, will, guardCrashes] = yield* Effect.all([
-    Approvals,
-    Files,
-    LiveView,
-    OwnerWill,
-    makeCrashGuard,
-  ]);
+  const adapter = yield* ChatAdapter;
+  const bots = yield* Bots;
+  const store = yield* Store;
+  const access = yield* Access;
+  const delivery = yield* Delivery;
+  const approvals = yield* Approvals;
+  const files = yield* Files;
+  const liveView = yield* LiveView;
+  const will = yield* OwnerWill;
+  const guardCrashes = yield* makeCrashGuard;
   const fork = yield* FiberSet.makeRuntime<never, void, never>();
   const retractions = new Set<Fiber.Fiber<void>>();
 
