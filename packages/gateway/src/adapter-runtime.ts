@@ -60,7 +60,8 @@ export const startAdapter = Effect.fnUntraced(function* ({ plugin, adapter }: Co
     // Nothing is known about the permission of its receipts, so they are left as they are.
     if (problem) return yield* connection.configure({ status: "error", error: problem });
     const config = access.config();
-    if (!Equal.equals(before, config)) yield* Effect.andThen(worker.review, Context.get(built, Alerts).check);
+    if (!Equal.equals(before, config))
+      yield* Effect.andThen(worker.endForbiddenOrExpired, Context.get(built, Alerts).check);
     if (!config.enabled) yield* connection.configure({ status: "disabled" });
     yield* Effect.andThen(Context.get(built, PairingDesk).reload, worker.load);
     if (!config.enabled) return;

@@ -27,7 +27,7 @@ export const MAX_LIVE_REQUESTS = 10;
 export const APPROVAL_LIFETIME = 30 * MINUTE;
 /** Input that reaches an agent later than this is confirmed first. */
 export const LATE_INPUT = 10 * MINUTE;
-export const MAX_RESTARTS = 10;
+export const MAX_CRASHES = 10;
 export const MAX_FAILURES = 10;
 export const RECEIPT_LIFETIME = 24 * HOUR;
 /** How long duplicates are recognised and replies find their bot, from the end of a receipt. */

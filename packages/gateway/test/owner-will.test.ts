@@ -84,6 +84,20 @@ it.effect("an agent gets no prompt while its platform is disconnected", () =>
   }),
 );
 
+it.effect("history that is forbidden holds no message back", () =>
+  Effect.gen(function* () {
+    const world = yield* makeWorld({
+      history: true,
+      traits: { ada: { hasSideEffects: true } },
+      start: false,
+    });
+    world.platform.onRead = forbidden;
+    yield* world.start;
+    yield* world.say("hi");
+    expect(world.platform.texts()).toEqual(["ada heard: hi"]);
+  }),
+);
+
 describe("the owner confirms", () => {
   it.effect.each([
     ["has no history", { history: false }, undefined],

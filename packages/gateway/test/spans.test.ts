@@ -31,9 +31,9 @@ it.effect("the host's tracer sees one trace for a message, with a span for each 
       "channel.id": "dm",
     });
     expect(Object.fromEntries(stages[2].attributes)).toEqual({ "adapter.id": "fake", "receipt.id": 1 });
-    expect(JSON.stringify(spans.map(({ attributes, events }) => [[...attributes], events]))).not.toContain(
-      "hunter2",
-    );
+    expect(
+      JSON.stringify(spans.map(({ attributes, events, status }) => [[...attributes], events, status.exit])),
+    ).not.toContain("hunter2");
   }),
 );
 

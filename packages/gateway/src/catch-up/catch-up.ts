@@ -2,7 +2,7 @@
  * Closes gaps. When messages may have been missed, a survey puts a gap on record for each chat with something new.
  * Each is then read on its own, and stays on record until it has been.
  */
-import { Context, Deferred, Effect, FiberMap, Latch, Layer } from "effect";
+import { Context, Effect, FiberMap, Latch, Layer } from "effect";
 import { ChatAdapter } from "../adapter.ts";
 import { channelOf, type Chat, chatFromKey, type ChatKey, chatKey, ownerDm } from "../chat.ts";
 import { Access } from "../connection/access.ts";
@@ -11,6 +11,7 @@ import { Inbox } from "../connection/inbox.ts";
 import { Attempts } from "../delivery/attempts.ts";
 import type { StoreError } from "../store-error.ts";
 import { Store } from "../store/store.ts";
+import { Signal } from "../support/signal.ts";
 import { isPermanent, Reader } from "./reader.ts";
 import { makeWatermark } from "./watermark.ts";
 
@@ -28,16 +29,10 @@ const make = Effect.gen(function* () {
   const reading = new Map<ChatKey, Latch.Latch>();
   const awaited = new Set<ChatKey>();
   const newlyAwaited = Latch.makeUnsafe();
-  let nextChange = Deferred.makeUnsafe<void>();
+  const changed = new Signal();
 
   const isRead = (chat: Chat): boolean =>
     !reading.has(chatKey(chat)) && stage() !== "due" && (stage() !== "DM done" || chat.isDirectMessage);
-
-  const announceChange = Effect.suspend(() => {
-    const change = nextChange;
-    nextChange = Deferred.makeUnsafe();
-    return Deferred.succeed(change, undefined);
-  });
 
   /** Reading goes back further than `catchUpHours`, to tell the owner what was too old. Infinity for a closed chat. */
   const startOf = (chat: Chat): number => Math.max(watermark.safeFrom(), access.openedAt(chat));
@@ -56,7 +51,7 @@ const make = Effect.gen(function* () {
     // A gap that may not be read stays on record for the next survey.
     yield* Effect.ignore(reader.retrying(chat, attempt, { isAwaited: () => awaited.has(chatKey(chat)) }));
     reading.delete(chatKey(chat));
-    yield* announceChange;
+    changed.notify();
   });
 
   /** Records a gap for each of the chats, and starts on every gap on record of that kind. */
@@ -94,21 +89,22 @@ const make = Effect.gen(function* () {
     const listed = yield* attempts.once(ownerDm, ({ connection: { history }, call }) =>
       history && allowed.length > 0 ? call(() => history.channels(allowed, since)) : Effect.succeed([]),
     );
-    const changed = listed.flatMap(({ latestAt = Infinity, ...place }) => {
+    const withNews = listed.flatMap(({ latestAt = Infinity, ...place }) => {
       const chat = channelOf({ ...place, isDirectMessage: false });
       return startOf(chat) < Infinity && latestAt >= startOf(chat) ? [chat] : [];
     });
-    yield* openGaps(changed, "Channel");
+    yield* openGaps(withNews, "Channel");
     return listed.reduce((latest, { latestAt = 0 }) => Math.max(latest, latestAt), 0);
   });
 
   const runSurvey = Effect.gen(function* () {
     const { history } = (yield* connection.session).connection;
     const gapCount = inbox.gapCount();
-    const reach = (reached: SurveyStage): Effect.Effect<unknown> => {
-      survey = { gapCount, stage: reached };
-      return announceChange;
-    };
+    const reach = (reached: SurveyStage): Effect.Effect<void> =>
+      Effect.sync(() => {
+        survey = { gapCount, stage: reached };
+        changed.notify();
+      });
     let latest = 0;
     if (history && access.catchUpWindow() > 0) {
       yield* openGaps(startOf(ownerDm) < Infinity ? [ownerDm] : [], "OwnerDm");
@@ -132,11 +128,6 @@ const make = Effect.gen(function* () {
     Effect.forkScoped({ startImmediately: true }),
   );
 
-  const awaitRead = (chat: Chat): Effect.Effect<void> =>
-    Effect.suspend(() =>
-      isRead(chat) ? Effect.void : Effect.andThen(Deferred.await(nextChange), awaitRead(chat)),
-    );
-
   return {
     watermark,
     /** Nothing older can come out of the chat's history any more, or its history may not be read. */
@@ -148,7 +139,7 @@ const make = Effect.gen(function* () {
         reading.get(chatKey(chat))?.openUnsafe();
         newlyAwaited.openUnsafe();
         return Effect.ensuring(
-          awaitRead(chat),
+          changed.until(() => isRead(chat)),
           Effect.sync(() => awaited.delete(chatKey(chat))),
         );
       }),

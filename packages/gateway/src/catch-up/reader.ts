@@ -9,10 +9,11 @@ import { Inbox } from "../connection/inbox.ts";
 import { Recovery } from "../connection/recovery.ts";
 import { Attempts } from "../delivery/attempts.ts";
 import type { StoreError } from "../store-error.ts";
+import { deliveryRetry } from "../support/schedules.ts";
 
 export type ReadError = GatewayTransportError | StoreError;
 
-export interface Excerpt {
+export interface OwnersMessages {
   /** Those of the owner, oldest first. */
   readonly messages: ReadonlyArray<GatewayMessage>;
   /** The IDs of those that have a reply of ours, even if from the original of this backup. */
@@ -72,7 +73,7 @@ const make = Effect.gen(function* () {
     chat: Chat,
     from: Cursor,
     { isAwaited, until = Infinity }: ReadOptions = {},
-  ): Effect.Effect<Excerpt | undefined, GatewayTransportError> => {
+  ): Effect.Effect<OwnersMessages | undefined, GatewayTransportError> => {
     const messages = new Map<string, GatewayMessage>();
     const answered = new Set<string>();
     let end = from;
@@ -103,10 +104,10 @@ const make = Effect.gen(function* () {
   return {
     read,
 
-    passOn: (excerpt: Excerpt | undefined): Effect.Effect<void, StoreError> =>
+    passOn: (found: OwnersMessages | undefined): Effect.Effect<void, StoreError> =>
       Effect.forEach(
-        excerpt?.messages.filter((message) => (message.sentAt ?? 0) >= access.openedAt(message)) ?? [],
-        (message) => inbox.put({ _tag: excerpt?.answered.has(message.id) ? "Answered" : "Missed", message }),
+        found?.messages.filter((message) => (message.sentAt ?? 0) >= access.openedAt(message)) ?? [],
+        (message) => inbox.put({ _tag: found?.answered.has(message.id) ? "Answered" : "Missed", message }),
         { concurrency: 100, discard: true },
       ),
 
@@ -127,6 +128,10 @@ const make = Effect.gen(function* () {
           yield* Effect.logWarning(`${adapter.label} cannot catch up yet: ${error.message}`);
         hasWarned = true;
       });
+      const backoff = deliveryRetry.pipe(
+        Schedule.setInputType<ReadError>(),
+        Schedule.while(({ input }) => canRetry(input)),
+      );
       return attempt.pipe(
         Effect.tapError(warnOnce),
         Effect.retry({
@@ -134,7 +139,7 @@ const make = Effect.gen(function* () {
           schedule: AFTER_STATED_WAIT,
         }),
         Effect.retry({ while: (error) => isAwaited() && !isPermanent(error), schedule: QUICK_RETRIES }),
-        Effect.retry({ while: canRetry, schedule: recovery.retrySchedule(chat, wakeOn) }),
+        Effect.retry(recovery.wokenBySigns(chat, backoff, wakeOn)),
       );
     },
   };

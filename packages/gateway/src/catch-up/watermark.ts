@@ -17,6 +17,7 @@ export const makeWatermark = Effect.fnUntraced(function* (areGapsOnRecord: () =>
   let through = saved;
   let newest = saved;
   let inFlight = 0;
+  const isSettled = (): boolean => inFlight === 0 && inbox.isEmpty();
 
   const save = Effect.suspend(() => {
     if (through === saved) return Effect.void;
@@ -35,7 +36,7 @@ export const makeWatermark = Effect.fnUntraced(function* (areGapsOnRecord: () =>
     /** To be called once every gap up to `time` is on record. */
     advance: (time: number): Effect.Effect<void> =>
       Effect.suspend(() => {
-        if (inFlight === 0) through = Math.max(through, time);
+        if (isSettled()) through = Math.max(through, time);
         return save;
       }),
 
@@ -50,7 +51,7 @@ export const makeWatermark = Effect.fnUntraced(function* (areGapsOnRecord: () =>
             through = Math.min(through, sentAt);
             return inbox.reportGap;
           }
-          if (inFlight === 0 && areGapsOnRecord()) through = Math.max(through, newest);
+          if (isSettled() && areGapsOnRecord()) through = Math.max(through, newest);
           return Effect.void;
         });
       }),

@@ -1,8 +1,9 @@
 /** The one way in: all that arrives, live or from history, waits here in order for intake. It also counts the gaps. */
-import { Context, Deferred, Effect, Layer, Queue } from "effect";
+import { Context, Deferred, Effect, Layer } from "effect";
 import type { MessageRef } from "../abilities.ts";
 import type { GatewayMessage } from "../adapter.ts";
-import type { Stored, StoreError } from "../store-error.ts";
+import { type Stored, StoreError } from "../store-error.ts";
+import { Signal } from "../support/signal.ts";
 
 export type Arrival =
   /** `Missed` comes from history. So does `Answered`, which has a reply of ours already. */
@@ -19,32 +20,42 @@ export interface Entry {
   readonly done: Deferred.Deferred<Handled, StoreError>;
 }
 
-const make = Effect.gen(function* () {
-  const queue = yield* Queue.unbounded<Entry>();
+const CLOSED = new StoreError({ reason: "other", message: "The gateway is stopping." });
+
+const make = Effect.sync(() => {
+  const entries: Array<Entry> = [];
+  // Waking intake a moment later could cost a `/stop` its place in the next commit.
+  const [arrived, gapReported] = [new Signal(), new Signal()];
+  let isClosed = false;
   let gapCount = 0;
-  let nextGap = Deferred.makeUnsafe<void>();
 
   return {
     /** Takes its place as soon as it starts, and ends once intake has dealt with it. */
     put: (arrival: Arrival): Stored<Handled> =>
       Effect.suspend(() => {
+        if (isClosed) return CLOSED;
         const done = Deferred.makeUnsafe<Handled, StoreError>();
-        Queue.offerUnsafe(queue, { arrival, done });
+        entries.push({ arrival, done });
+        arrived.notify();
         return Deferred.await(done);
       }),
-    takeAll: Queue.takeAll(queue),
+    isEmpty: (): boolean => entries.length === 0,
+    awaitEntry: arrived.until(() => entries.length > 0),
+    takeAll: (): ReadonlyArray<Entry> => entries.splice(0),
+    /** Refuses what is waiting and what comes later, so that an adapter does not take it for stored. */
+    close: Effect.suspend(() => {
+      isClosed = true;
+      return Effect.forEach(entries.splice(0), ({ done }) => Deferred.fail(done, CLOSED));
+    }),
 
     /** Messages may have been missed. Every new connection begins with this. */
-    reportGap: Effect.suspend(() => {
-      const reported = nextGap;
-      nextGap = Deferred.makeUnsafe();
+    reportGap: Effect.sync(() => {
       gapCount++;
-      return Effect.asVoid(Deferred.succeed(reported, undefined));
+      gapReported.notify();
     }),
     gapCount: (): number => gapCount,
     /** Waits until there have been more gaps than that. */
-    gapAfter: (count: number): Effect.Effect<void> =>
-      Effect.suspend(() => (gapCount > count ? Effect.void : Deferred.await(nextGap))),
+    gapAfter: (count: number): Effect.Effect<void> => gapReported.until(() => gapCount > count),
   };
 });
 

@@ -2,7 +2,6 @@
 import { Context, Duration, Effect, Layer, Schedule } from "effect";
 import type { Place } from "../abilities.ts";
 import { type Chat, type ChatKey, chatKey, type OwnerDm } from "../chat.ts";
-import { deliveryRetry } from "../support/schedules.ts";
 
 /** A sign about the chat itself or about the whole connection is `direct`. One from another chat says less. */
 export type Sign = "direct" | "elsewhere";
@@ -30,19 +29,20 @@ const make = Effect.sync(() => {
   return {
     /** The owner has written there, or a send has arrived. */
     chatWorks: (chat: Place | OwnerDm): void => announce(chatKey(chat)),
-    /** There is a new connection, or a new configuration. */
+    /** There is a new connection. */
     allMayWork: (): void => announce(),
     nextSign,
 
     /**
-     * The usual backoff, for work that never gives up. A sign ends the wait, but traffic in other chats only after
-     * five seconds, so that it cannot turn a chat that is broken into a stream of requests.
+     * Lets a sign end each wait of the schedule. Traffic in other chats does so only after five seconds, so that it
+     * cannot turn a chat that is broken into a stream of requests. Give the schedule its limits first.
      */
-    retrySchedule: (
+    wokenBySigns: <Input>(
       chat: Chat,
+      schedule: Schedule.Schedule<unknown, Input>,
       alsoEndedBy: Effect.Effect<void> = Effect.never,
-    ): Schedule.Schedule<unknown> =>
-      Schedule.modifyDelay(deliveryRetry, ({ duration }) =>
+    ): Schedule.Schedule<unknown, Input> =>
+      Schedule.modifyDelay(schedule, ({ duration }) =>
         Effect.raceAllFirst([
           Effect.sleep(duration),
           alsoEndedBy,

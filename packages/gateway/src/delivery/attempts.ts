@@ -28,7 +28,7 @@ const exhausted = (lastError: string): Stopped =>
   new Stopped({
     state: "failed",
     reason: `${MAX_FAILURES} attempts failed: ${lastError}`,
-    requests: "kept failing",
+    platformError: "kept failing",
   });
 
 const make = Effect.gen(function* () {
@@ -75,7 +75,7 @@ const make = Effect.gen(function* () {
     const { message, permanent, rateLimit, retryAfterMs = 0 } = error;
     yield* countFailedAttempt(adapter.id, rateLimit || isCooldown(error) ? "rate_limit" : "error");
     if (isCooldown(error)) return;
-    if (permanent) return yield* new Stopped({ state: "failed", reason: message, requests: "refused" });
+    if (permanent) return yield* new Stopped({ state: "failed", reason: message, platformError: "refused" });
     if (!(yield* backoff.fail(clock))) return;
     const delay = Math.max(backoff.remaining(clock), retryAfterMs);
     if (backoff.isStored)

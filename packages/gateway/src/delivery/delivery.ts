@@ -112,7 +112,7 @@ const make = Effect.gen(function* () {
       if (sentParts === 0) yield* send({ text: parts[0] ?? "" }, false);
       yield* Effect.catchIf(
         send({ text: FILE_NOTE, file: { name: isLiteral ? "message.txt" : "answer.md", text: file } }, true),
-        (stopped) => stopped.requests === "refused",
+        (stopped) => stopped.platformError === "refused",
         () => retryStorage(store.dropFile(id, parts)),
       );
       if (sentParts > 1) return ended ?? "refused";

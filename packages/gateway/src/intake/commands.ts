@@ -138,7 +138,7 @@ const make = Effect.gen(function* () {
           name === "stop"
             ? worker.stop((receipt) => (isQuestionIn(message.channelId, receipt) ? STOPPED : undefined))
             : undefined,
-        isLasting: name === "stop" || name === "new",
+        affectsOthers: name === "stop" || name === "new",
       };
     },
   };

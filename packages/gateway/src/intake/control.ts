@@ -20,7 +20,7 @@ export interface Control {
   /** Runs when the commit has failed. */
   readonly ifNotStored?: Effect.Effect<void> | undefined;
   /** It changes how other messages are handled, so it counts even when it is too old or has been answered. */
-  readonly isLasting?: boolean;
+  readonly affectsOthers?: boolean;
   /** The sender is not to be answered. */
   readonly isSilent?: boolean;
 }

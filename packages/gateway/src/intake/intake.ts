@@ -27,7 +27,7 @@ const OUTCOMES = {
   Accepted: "accepted",
   Ignored: "ignored",
   TooOld: "ignored",
-  Settled: "duplicate",
+  AlreadyHandled: "duplicate",
 } as const;
 
 const unknownControl: RecordInput = () =>
@@ -119,14 +119,14 @@ const make = Effect.gen(function* () {
   };
 
   /** `/stop` and `/new` still decide what becomes of other messages. No other command is worth running any more. */
-  const takeIfLasting = (message: GatewayMessage, listing: Listing): Stored<Handled> =>
-    commands.recognise(message)?.isLasting
+  const takeIfItAffectsOthers = (message: GatewayMessage, listing: Listing): Stored<Handled> =>
+    commands.recognise(message)?.affectsOthers
       ? take(message, listing, unknownControl, { inChat: false })
       : Effect.undefined;
 
   const takeMissed = (message: GatewayMessage, listing: Listing): Stored<Handled> => {
     const isTooOld = (message.sentAt ?? Infinity) < clock.currentTimeMillisUnsafe() - access.catchUpWindow();
-    if (isTooOld && commands.recognise(message)) return takeIfLasting(message, listing);
+    if (isTooOld && commands.recognise(message)) return takeIfItAffectsOthers(message, listing);
     return take({ ...message, isBacklog: true }, listing, recorder.missedInput(isTooOld), { inChat: true });
   };
 
@@ -151,7 +151,7 @@ const make = Effect.gen(function* () {
           ? Effect.undefined
           : takeMissed(arrival.message, listing);
       case "Answered":
-        return takeIfLasting(arrival.message, listing);
+        return takeIfItAffectsOthers(arrival.message, listing);
       case "Interaction":
         return take(arrival.message, listing, unknownControl, { inChat: false });
       case "Deletion":
@@ -166,11 +166,12 @@ const make = Effect.gen(function* () {
     (error) => new StoreError({ reason: "other", message: `The bots could not be listed: ${error.message}` }),
   );
 
+  yield* Effect.addFinalizer(() => inbox.close);
   yield* Effect.gen(function* () {
-    const entries = yield* inbox.takeAll;
-    const listing = yield* Effect.exit(listBots);
+    // Entries stay in the inbox until they can be started, since the watermark must not pass them.
+    const listing = yield* Effect.andThen(inbox.awaitEntry, Effect.exit(listBots));
     // Each gets as far as its commit before the next starts. So they keep their order, and share that commit.
-    for (const { arrival, done } of entries)
+    for (const { arrival, done } of inbox.takeAll())
       fork(
         Deferred.into(
           Effect.suspend(() => handle(arrival, listing)),

@@ -33,7 +33,10 @@ const make = Effect.gen(function* () {
   const pair = Effect.fnUntraced(function* (ownerId: string, digest: string) {
     if (!(yield* store.usePairingCode(adapter.id, digest, clock.currentTimeMillisUnsafe()))) return undefined;
     yield* store.changeConfig(adapter.id, { ownerId, allowDirectMessages: true });
-    return { text: PAIRED, after: Effect.all([retryStorage(access.refresh), worker.review, reload]) };
+    return {
+      text: PAIRED,
+      after: Effect.all([retryStorage(access.refresh), worker.endForbiddenOrExpired, reload]),
+    };
   });
 
   const cancel: Control["commit"] = () =>

@@ -21,14 +21,14 @@ import { route } from "./routing.ts";
 export type Recorded =
   | { readonly _tag: "Accepted"; readonly receipt: Receipt | undefined; readonly response?: Response }
   | { readonly _tag: "Ignored"; readonly reason: string; readonly response?: Response }
-  /** `Settled` had been dealt with before, or has been stopped since. */
-  | { readonly _tag: "Settled" | "TooOld"; readonly response?: undefined };
+  /** `AlreadyHandled` had been dealt with before, or has been stopped since. */
+  | { readonly _tag: "AlreadyHandled" | "TooOld"; readonly response?: undefined };
 
-type Bots = ReadonlyArray<BotInfo>;
-export type RecordInput = (message: GatewayMessage, bots: Bots) => Stored<Recorded>;
+type BotList = ReadonlyArray<BotInfo>;
+export type RecordInput = (message: GatewayMessage, bots: BotList) => Stored<Recorded>;
 
 export const ignoredBecause = (reason: string): Recorded => ({ _tag: "Ignored", reason });
-const SETTLED: Recorded = { _tag: "Settled" };
+const ALREADY_HANDLED: Recorded = { _tag: "AlreadyHandled" };
 
 const noticeFor = (message: GatewayMessage, bot: BotInfo): Notices.Notice | undefined => {
   if (message.hasAttachments) return Notices.unsupportedAttachment;
@@ -104,7 +104,7 @@ const make = Effect.gen(function* () {
       ? insertFor(found.bot)
       : insertNotice(overloaded ?? Notices.noRecipient(found.problem, bots));
     if (receipt && message.otherIds) yield* store.savePieces(receipt.id, message.otherIds);
-    return receipt ? { _tag: "Accepted", receipt } : SETTLED;
+    return receipt ? { _tag: "Accepted", receipt } : ALREADY_HANDLED;
   });
 
   /** Input that was written in a gap. The owner may have stopped it since, and past `catchUpHours` it reaches no bot. */
@@ -118,7 +118,7 @@ const make = Effect.gen(function* () {
         message.sentAt,
       );
       if (wasStopped)
-        return yield* Effect.as(store.finish(id, "refused", createdAt, STOPPED.reason), SETTLED);
+        return yield* Effect.as(store.finish(id, "refused", createdAt, STOPPED.reason), ALREADY_HANDLED);
       if (!isTooOld) return recorded;
       yield* Effect.andThen(
         store.finish(id, "refused", createdAt, TOO_OLD),
@@ -130,12 +130,12 @@ const make = Effect.gen(function* () {
   /** Unless `inChat`, the receipt ends at once, and showing the response is left to the adapter. */
   const control = Effect.fnUntraced(function* (
     message: GatewayMessage,
-    bots: Bots,
+    bots: BotList,
     { name, commit, isSilent }: Control,
     inChat: boolean,
   ): Effect.fn.Return<Recorded, StoreError> {
     if (yield* store.association({ adapterId, channelId: message.channelId, messageId: message.id }))
-      return SETTLED;
+      return ALREADY_HANDLED;
     const response = yield* commit(bots, inChat);
     if (!response) return ignoredBecause(`it came too late for ${name}`);
     if (isSilent) return { _tag: "Ignored", reason: response.text, response };

@@ -69,12 +69,12 @@ const make = Effect.gen(function* () {
 
   const noteEnding = ({ receipt: { origin, chat }, stopped }: Ending): Effect.Effect<unknown> => {
     // An answer can fail for its text alone, so the DM is still worth an alert.
-    const isDown = origin._tag === "Alert" ? stopped : stopped?.requests && !chat.isDirectMessage;
+    const isDown = origin._tag === "Alert" ? stopped : stopped?.platformError && !chat.isDirectMessage;
     const recovered = Effect.andThen(recovery.nextSign(chat, { fromElsewhere: false }), due.open);
     return isDown ? FiberMap.run(down, chatKey(chat), recovered) : Effect.void;
   };
 
-  const duties = [
+  const loops = [
     worker.nextEndings.pipe(Effect.flatMap(Effect.forEach(noteEnding)), Effect.andThen(due.open)),
     dueSoon.whenOpen(Effect.delay(Effect.andThen(dueSoon.close, due.open), GATHER_FOR)),
     Effect.gen(function* () {
@@ -83,7 +83,7 @@ const make = Effect.gen(function* () {
       for (const alert of yield* retryStorage(store.atomically(createAlerts))) yield* worker.add(alert);
     }),
   ];
-  for (const duty of duties) yield* Effect.forkScoped(Effect.forever(Effect.asVoid(duty)));
+  for (const loop of loops) yield* Effect.forkScoped(Effect.forever(Effect.asVoid(loop)));
 
   return {
     /** For when there may be losses on record, or a new place to tell of them. */

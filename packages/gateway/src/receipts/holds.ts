@@ -1,21 +1,22 @@
 /** Keeps questions back while older ones may still come out of their chat's history, then lets them go in the order written. */
 import { Context, Effect, FiberSet, Latch, Layer } from "effect";
-import { Bots } from "../bots.ts";
 import { CatchUp } from "../catch-up/catch-up.ts";
 import { type Chat, type ChatKey, chatKey } from "../chat.ts";
 import { HOLD_DEADLINE } from "../limits.ts";
 import { retryStorage } from "../store-error.ts";
 import { Store } from "../store/store.ts";
 import { OwnerWill, type Question } from "../turn/owner-will.ts";
+import { Turns } from "../turn/turns.ts";
 
 interface Held {
   readonly question: Question;
   readonly release: (question: Question) => void;
+  readonly endWait: () => void;
 }
 
 interface Hold {
   held: Array<Held>;
-  readonly hasNewcomer: Latch.Latch;
+  readonly hasChanged: Latch.Latch;
 }
 
 /** Messages of one millisecond have IDs that grow like numbers. */
@@ -30,14 +31,9 @@ const byWriting = (
 };
 
 const make = Effect.gen(function* () {
-  const [store, bots, catchUp, will] = yield* Effect.all([Store, Bots, CatchUp, OwnerWill]);
+  const [store, turns, catchUp, will] = yield* Effect.all([Store, Turns, CatchUp, OwnerWill]);
   const fork = yield* FiberSet.makeRuntime<never, void, never>();
   const holds = new Map<ChatKey, Hold>();
-
-  const listAgents = Effect.map(
-    Effect.orElseSucceed(bots.list, () => []),
-    (known) => new Set(known.flatMap(({ id, hasSideEffects }) => (hasSideEffects ? [id] : []))),
-  );
 
   /** Questions that come meanwhile join the hold, so that none overtakes these. */
   const release = Effect.fnUntraced(function* (
@@ -53,23 +49,24 @@ const make = Effect.gen(function* () {
     );
     const releases = going.size > 0 ? yield* retryStorage(store.atomically(rerouting)) : [];
     hold.held = hold.held.filter((held) => !going.has(held));
+    for (const { endWait } of going) endWait();
     for (const letGo of releases) letGo();
   });
 
   /** A question for a model waits a few seconds at most. One for an agent waits until the chat has been read. */
-  const keep = Effect.fnUntraced(function* (chat: Chat, hold: Hold): Effect.fn.Return<void> {
-    const isFor = (agents: ReadonlySet<string>) => (question: Question) => agents.has(question.botId);
+  const releaseInOrder = Effect.fnUntraced(function* (chat: Chat, hold: Hold): Effect.fn.Return<void> {
     while (hold.held.length > 0) {
-      hold.hasNewcomer.closeUnsafe();
-      const reading = Effect.timeoutOption(catchUp.awaitRead(chat), HOLD_DEADLINE);
-      const isAgents = isFor(yield* Effect.tap(listAgents, reading));
-      yield* release(hold, (question) => catchUp.isRead(chat) || !isAgents(question));
-      const waiting = hold.held.map(({ question }) => question);
-      if (waiting.length > 0)
-        yield* will.whileUnread(waiting, Effect.raceFirst(catchUp.awaitRead(chat), hold.hasNewcomer.await));
+      hold.hasChanged.closeUnsafe();
+      const agentIds = yield* turns.agentIds;
+      yield* Effect.timeoutOption(catchUp.awaitRead(chat), HOLD_DEADLINE);
+      yield* release(hold, ({ botId }) => catchUp.isRead(chat) || !agentIds.has(botId));
+      if (hold.held.length > 0) yield* Effect.raceFirst(catchUp.awaitRead(chat), hold.hasChanged.await);
     }
     holds.delete(chatKey(chat));
   });
+
+  const firstForAgent = (hold: Hold): Effect.Effect<Question | undefined> =>
+    Effect.map(turns.agentIds, (ids) => hold.held.find(({ question }) => ids.has(question.botId))?.question);
 
   return {
     mustHold: (chat: Chat): boolean => holds.has(chatKey(chat)) || !catchUp.isRead(chat),
@@ -77,16 +74,18 @@ const make = Effect.gen(function* () {
     /** `release` gets the question as history has left it, perhaps with another bot or conversation. */
     add: (question: Question, release: Held["release"]): void => {
       const existing = holds.get(chatKey(question.chat));
-      const hold = existing ?? { held: [], hasNewcomer: Latch.makeUnsafe() };
-      hold.held.push({ question, release });
-      hold.hasNewcomer.openUnsafe();
+      const hold = existing ?? { held: [], hasChanged: Latch.makeUnsafe() };
+      hold.held.push({ question, release, endWait: will.beginWait(question) });
+      hold.hasChanged.openUnsafe();
       holds.set(chatKey(question.chat), hold);
-      if (!existing) fork(keep(question.chat, hold));
+      if (!existing) fork(will.explainDuring(firstForAgent(hold), releaseInOrder(question.chat, hold)));
     },
 
     remove: ({ id, chat }: Question): void => {
       const hold = holds.get(chatKey(chat));
-      if (hold) hold.held = hold.held.filter(({ question }) => question.id !== id);
+      if (!hold) return;
+      hold.held = hold.held.filter(({ question }) => question.id !== id);
+      hold.hasChanged.openUnsafe();
     },
   };
 });

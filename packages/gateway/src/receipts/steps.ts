@@ -21,13 +21,10 @@ export type State = Question | Answered | Sending | Resending;
 export type Run = Effect.Effect<State | { readonly _tag: "Ended"; readonly state: EndState }, Stopped>;
 
 export interface Step {
-  readonly stage: "turn" | "deliver";
+  readonly span: "turn" | "deliver";
   /** Only the first receipt in a queue runs. The response to a command waits in none. */
   readonly queue: string | undefined;
-  /**
-   * Runs as soon as the receipt has joined the queue, and before it leaves its last one. It gives what to run once
-   * the receipt is first.
-   */
+  /** What cannot wait for its place in the queue, such as storing the answer. Its result is the rest of the step. */
   readonly prepare: Effect.Effect<Run, Stopped>;
 }
 
@@ -53,7 +50,7 @@ const make = Effect.gen(function* () {
           )
         : Effect.void;
     return {
-      stage: "turn",
+      span: "turn",
       queue: `turns ${question.chat.channelId} ${question.botId}`,
       prepare: Effect.map(question.files.length > 0 ? files.fetch(question) : Effect.undefined, (notice) =>
         Effect.map(
@@ -76,14 +73,14 @@ const make = Effect.gen(function* () {
   });
 
   /** Each chat has one queue for sends, so that the parts of two answers never mix. */
-  const sendInTurn = ({ chat }: State, prepare: Step["prepare"]): Step => ({
-    stage: "deliver",
+  const inSendQueue = ({ chat }: State, prepare: Step["prepare"]): Step => ({
+    span: "deliver",
     queue: `sends ${channelKey(chat)}`,
     prepare,
   });
 
   const saveAndSend = (receipt: Answered): Step =>
-    sendInTurn(
+    inSendQueue(
       receipt,
       Effect.as(retryStorage(store.saveAnswer(receipt.id, receipt.outcome, ++lastPosition)), send(receipt)),
     );
@@ -91,12 +88,12 @@ const make = Effect.gen(function* () {
   const sendStored = (receipt: Sending | Resending): Step => {
     const { id, chat, origin, position } = receipt;
     if (origin._tag === "Control")
-      return { stage: "deliver", queue: undefined, prepare: Effect.succeed(send(receipt)) };
+      return { span: "deliver", queue: undefined, prepare: Effect.succeed(send(receipt)) };
     lastPosition = Math.max(lastPosition, position ?? 0);
     if (position !== undefined || chat._tag === "OwnerDm")
-      return sendInTurn(receipt, Effect.succeed(send(receipt)));
+      return inSendQueue(receipt, Effect.succeed(send(receipt)));
     const saving = retryStorage(store.savePosition(id, chat.channelId, ++lastPosition));
-    return sendInTurn(
+    return inSendQueue(
       receipt,
       Effect.map(saving, (requestId = receipt.requestId) => send({ ...receipt, requestId })),
     );

@@ -6,7 +6,7 @@ import { Access } from "../connection/access.ts";
 import { reasonToEnd } from "../connection/permission.ts";
 import { Waits } from "../connection/waits.ts";
 import { RECEIPT_LIFETIME } from "../limits.ts";
-import { retryStorage } from "../store-error.ts";
+import { retryStorage, type Stored } from "../store-error.ts";
 import { type Receipt, type ReceiptId, Stopped } from "../store/receipt.ts";
 import type { EndState } from "../store/receipts.ts";
 import { Store } from "../store/store.ts";
@@ -29,6 +29,8 @@ interface Work {
   fiber?: Fiber.Fiber<void>;
   isEnding?: boolean;
 }
+
+export type ReasonFor = (receipt: Receipt) => Stopped | undefined;
 
 /** An alert, or a receipt that has failed. `stopped` is undefined for an alert that has arrived. */
 export interface Ending {
@@ -69,7 +71,10 @@ const make = Effect.gen(function* () {
     for (const ticket of work.tickets) ticket.leave();
     if (receipt.origin._tag === "Alert" || stopped?.state === "failed")
       Queue.offerUnsafe(endings, { receipt, stopped });
-    if (active.size === 0) yield* Effect.andThen(busy.close, idle.open);
+    if (active.size === 0) {
+      busy.closeUnsafe();
+      idle.openUnsafe();
+    }
     // The hourly cleanup does it too, should this fail.
     if (receipt._tag === "Asking" && receipt.files.length > 0) yield* Effect.ignore(store.emptyLog);
   });
@@ -107,43 +112,45 @@ const make = Effect.gen(function* () {
   /** Takes step after step, and returns when the receipt has ended or has to queue. Its ticket then starts a new fiber. */
   const advance = Effect.fnUntraced(function* (work: Work, state: State): Effect.fn.Return<void, Stopped> {
     work.state = state;
-    const { stage, queue, prepare } = steps.next(state);
+    const { span, queue, prepare } = steps.next(state);
     const previous = work.tickets.at(-1);
     const ticket = queue === undefined ? undefined : queues.join(queue);
     if (ticket) work.tickets.push(ticket);
     const run = yield* prepare;
     previous?.leave();
     const attributes = { "adapter.id": adapter.id, "receipt.id": state.id };
-    const proceed = Effect.flatMap(inSpan(stage, attributes, run, work.parentSpan), (next) =>
+    const proceed = Effect.flatMap(inSpan(span, attributes, run, work.parentSpan), (next) =>
       next._tag === "Ended" ? forget(work, next.state) : advance(work, next),
     );
     if (!ticket || ticket.isFirst()) return yield* proceed;
     const stopWaiting = waits.begin(state.id, "turn");
     ticket.whenFirst(() => {
       stopWaiting();
-      start(work, proceed);
+      // The yield lets a `/stop` take effect that was committed together with the end of the receipt ahead.
+      start(work, Effect.andThen(Effect.yieldNow, proceed));
     });
   });
 
-  const add = (receipt: Receipt, parentSpan?: Tracer.AnySpan): void => {
-    if (active.has(receipt.id)) return;
+  const add = (receipt: Receipt, parentSpan?: Tracer.AnySpan): Work => {
     const state = receipt._tag === "Asking" ? will.toQuestion(receipt) : receipt;
     const work: Work = { receipt, state, tickets: [], parentSpan };
     active.set(receipt.id, work);
     idle.closeUnsafe();
     busy.openUnsafe();
-    if (state._tag !== "Asking" || !holds.mustHold(state.chat)) return start(work, advance(work, state));
-    const stopWaiting = waits.begin(receipt.id, "history");
-    holds.add(state, (question) => {
-      stopWaiting();
-      start(work, advance(work, question));
-    });
+    if (state._tag === "Asking" && holds.mustHold(state.chat)) {
+      const stopWaiting = waits.begin(receipt.id, "history");
+      holds.add(state, (question) => {
+        stopWaiting();
+        start(work, advance(work, question));
+      });
+    } else start(work, advance(work, state));
+    return work;
   };
 
-  const stop = (reasonFor: (receipt: Receipt) => Stopped | undefined): Effect.Effect<void> =>
+  const stopAmong = (candidates: () => Iterable<Work>, reasonFor: ReasonFor): Effect.Effect<void> =>
     Effect.sync(() => {
       // All are marked first, so that ending one does not start the next in its queue.
-      const stopping = [...active.values()].flatMap((work) => {
+      const stopping = [...candidates()].flatMap((work) => {
         const stopped = work.isEnding ? undefined : reasonFor(work.receipt);
         work.isEnding ||= stopped !== undefined;
         return stopped ? [{ work, stopped }] : [];
@@ -154,7 +161,24 @@ const make = Effect.gen(function* () {
       }
     });
 
-  const review = stop((receipt) => reasonToEnd(access.config(), receipt, clock.currentTimeMillisUnsafe()));
+  const stop = (reasonFor: ReasonFor): Effect.Effect<void> => stopAmong(() => active.values(), reasonFor);
+
+  const ifForbiddenOrExpired: ReasonFor = (receipt) =>
+    reasonToEnd(access.config(), receipt, clock.currentTimeMillisUnsafe());
+
+  const load: Stored<void> = Effect.gen(function* () {
+    const endedMeanwhile = (recentlyEnded = new Set<ReceiptId>());
+    const stored = yield* Effect.ensuring(
+      store.pending(adapter.id, handovers),
+      Effect.sync(() => (recentlyEnded = undefined)),
+    );
+    // The row of one that ended during the read is either out of date or has been reopened since.
+    if (stored.receipts.some(({ id }) => endedMeanwhile.has(id))) return yield* load;
+    if (!stored.receipts.some(({ id }) => active.get(id)?.isEnding)) handovers = stored.handovers;
+    yield* absence.checkForSleep;
+    const loaded = stored.receipts.map((receipt) => active.get(receipt.id) ?? add(receipt));
+    yield* stopAmong(() => loaded, ifForbiddenOrExpired);
+  });
 
   // One timer serves all receipts, since a new one never expires before an older one.
   const expireOldest = Effect.suspend(() => {
@@ -162,32 +186,25 @@ const make = Effect.gen(function* () {
     let first = now + RECEIPT_LIFETIME;
     for (const { receipt, isEnding } of active.values())
       if (!isEnding) first = Math.min(first, receipt.expiresAt);
-    return Effect.delay(review, first - now);
+    return Effect.delay(stop(ifForbiddenOrExpired), first - now);
   });
-  for (const duty of [expireOldest, absence.watch])
-    yield* busy.whenOpen(duty).pipe(Effect.forever, Effect.forkScoped);
+  for (const loop of [expireOldest, absence.watch])
+    yield* busy.whenOpen(loop).pipe(Effect.forever, Effect.forkScoped);
 
   return {
     /** Takes the receipt's place in its queue at once, so add receipts in order. */
     add: (receipt: Receipt): Effect.Effect<void> =>
-      Effect.withFiber((fiber) => Effect.succeed(add(receipt, fiber.cache.span))),
+      Effect.withFiber((fiber) =>
+        Effect.map(
+          absence.checkForSleep,
+          () => void (active.get(receipt.id) ?? add(receipt, fiber.cache.span)),
+        ),
+      ),
     /** Ends each receipt for which the function gives a reason. */
     stop,
-    /** Ends every receipt that has lost its permission or run out of time. */
-    review,
+    endForbiddenOrExpired: stop(ifForbiddenOrExpired),
     /** Takes up the stored receipts: all of them the first time, and later those that were handed over since. */
-    load: Effect.gen(function* () {
-      // One that ends during the read must not be taken up again.
-      const endedMeanwhile = (recentlyEnded = new Set<ReceiptId>());
-      const stored = yield* Effect.ensuring(
-        store.pending(adapter.id, handovers),
-        Effect.sync(() => (recentlyEnded = undefined)),
-      );
-      const isFirst = handovers === undefined;
-      handovers = stored.handovers;
-      for (const receipt of stored.receipts) if (!endedMeanwhile.has(receipt.id)) add(receipt);
-      if (isFirst) yield* review;
-    }).pipe(Semaphore.makeUnsafe(1).withPermit),
+    load: Semaphore.makeUnsafe(1).withPermit(load),
     /** The states of those that are not ending. */
     states: (): ReadonlyArray<State> =>
       [...active.values()].flatMap(({ state, isEnding }) => (isEnding ? [] : [state])),

@@ -103,7 +103,7 @@ export class Stopped extends Data.TaggedError("Stopped")<{
   readonly state: "refused" | "failed";
   readonly reason: string;
   /** How its requests to the platform ended, when they are the cause. */
-  readonly requests?: "refused" | "kept failing";
+  readonly platformError?: "refused" | "kept failing";
 }> {}
 
 /** A receipt that asks a failed turn again is stored under that turn's message ID, followed by this. */

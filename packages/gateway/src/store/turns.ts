@@ -31,7 +31,7 @@ export const turnRows = ({ sql, read, write, account, inChannel }: Queries) => {
     markDelayExplained: (id: ReceiptId): Stored<boolean> =>
       write(
         anyRow(
-          sql`UPDATE receipts SET delay_explained = 1 WHERE id = ${id} AND NOT delay_explained RETURNING id`,
+          sql`UPDATE receipts SET delay_explained = 1 WHERE id = ${id} AND finished_at IS NULL AND NOT delay_explained RETURNING id`,
         ),
       ),
 

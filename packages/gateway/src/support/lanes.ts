@@ -16,7 +16,7 @@ interface Slot {
   next?: Slot;
 }
 
-/** The yield keeps a long queue from being woken in one ever deeper call stack. */
+/** The yield lets the one ahead finish first, and keeps a long queue from being woken in one deep call stack. */
 export const awaitFirst = (ticket: Ticket): Effect.Effect<void> =>
   Effect.suspend(() =>
     ticket.isFirst()

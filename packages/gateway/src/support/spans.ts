@@ -1,22 +1,22 @@
 /** A span for each stage of a message. Spans hold IDs, and never text. */
-import { Effect, References, type Tracer } from "effect";
+import { Clock, Effect, Exit, References, type Tracer } from "effect";
 
 export type InSpan = <A, E>(
-  stage: "intake" | "turn" | "deliver",
+  name: "intake" | "turn" | "deliver",
   attributes: Record<string, unknown>,
   effect: Effect.Effect<A, E>,
   parent?: Tracer.AnySpan | undefined,
 ) => Effect.Effect<A, E>;
 
-const traced: InSpan = (stage, attributes, effect, parent) =>
-  Effect.withSpan(effect, stage, {
-    attributes,
-    parent,
-    root: parent === undefined,
-    captureStackTrace: false,
-  });
+/** Unlike `Effect.withSpan`, this keeps the result from the tracer, since it can be an answer. */
+const traced: InSpan = (name, attributes, effect, parent) =>
+  Effect.acquireUseRelease(
+    Effect.makeSpan(name, { attributes, parent, root: parent === undefined }),
+    (span) => Effect.withParentSpan(effect, span),
+    (span, exit) => Effect.map(Clock.currentTimeNanos, (now) => span.end(now, Exit.asVoid(exit))),
+  );
 
 /** Decided once, so that a message pays nothing while tracing is off. */
 export const makeInSpan: Effect.Effect<InSpan> = Effect.map(References.TracerEnabled, (isOn) =>
-  isOn ? traced : (_stage, _attributes, effect) => effect,
+  isOn ? traced : (_name, _attributes, effect) => effect,
 );

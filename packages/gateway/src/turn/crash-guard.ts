@@ -1,6 +1,6 @@
 /** Keeps a message that kills the process from doing so for ever, and from taking other messages with it. */
 import { Context, Effect } from "effect";
-import { MAX_RESTARTS } from "../limits.ts";
+import { MAX_CRASHES } from "../limits.ts";
 import { retryStorage } from "../store-error.ts";
 import { type Asking, Stopped } from "../store/receipt.ts";
 import { Store } from "../store/store.ts";
@@ -12,7 +12,7 @@ export class CrashQueue extends Context.Service<CrashQueue, Lanes>()("crumble/Cr
 const QUEUE_AFTER_CRASHES = 2;
 const TOO_MANY = new Stopped({
   state: "failed",
-  reason: `the server stopped during its turn, and during each of ${MAX_RESTARTS} further tries`,
+  reason: `the server stopped during its turn, and during each of ${MAX_CRASHES} further tries`,
 });
 
 export const makeCrashGuard = Effect.map(
@@ -20,7 +20,7 @@ export const makeCrashGuard = Effect.map(
   ([store, queue]) =>
     <A, E>({ id, source, crashes }: Asking, turn: Effect.Effect<A, E>): Effect.Effect<A, E | Stopped> => {
       if (source === "new" || source === "handed over") return turn;
-      if (crashes >= MAX_RESTARTS) return Effect.fail(TOO_MANY);
+      if (crashes >= MAX_CRASHES) return Effect.fail(TOO_MANY);
       // A crash cannot be recorded when it happens. So it is counted in advance, and an orderly stop takes it back.
       const takeBack = Effect.forkDetach(Effect.ignore(store.countCrash(id, -1)), { startImmediately: true });
       const counted = Effect.andThen(

@@ -67,24 +67,25 @@ const make = Effect.gen(function* () {
   const spansGap = ({ kind, gapCount }: LastWord): boolean =>
     kind === "written before this run" || gapCount !== inbox.gapCount();
 
-  /** Waits for a chat to be read. That makes its questions later, and the owner is told if it takes long. */
-  const whileUnread = Effect.fnUntraced(function* <A>(
-    questions: ReadonlyArray<Question>,
-    reading: Effect.Effect<A>,
-  ): Effect.fn.Return<A> {
+  /** The time for which its chat cannot be read makes a question later. Gives the function that ends the wait. */
+  const beginWait = ({ lastWord }: Question): (() => void) => {
     const [waited, absenceBefore] = [stopwatch(clock), absence.total()];
-    const explain = Effect.suspend(() =>
-      questions[0] ? delivery.explainDelay(questions[0], UNREAD) : Effect.void,
+    return () => void (lastWord.lateBy += Math.max(0, waited() - (absence.total() - absenceBefore)));
+  };
+
+  /** If `reading` takes long, the owner is told why the question that is then waiting has not run. */
+  const explainDuring = <A>(
+    waiting: Effect.Effect<Question | undefined>,
+    reading: Effect.Effect<A>,
+  ): Effect.Effect<A> => {
+    const explain = Effect.flatMap(waiting, (question) =>
+      question ? delivery.explainDelay(question, UNREAD) : Effect.void,
     );
-    const result = yield* Effect.raceFirst(
+    return Effect.raceFirst(
       reading,
-      Effect.andThen(Effect.all([connection.session, Effect.delay(explain, EXPLAIN_AFTER)]), Effect.never),
+      Effect.forever(Effect.andThen(connection.session, Effect.delay(explain, EXPLAIN_AFTER))),
     );
-    const delay = Math.max(0, waited() - (absence.total() - absenceBefore));
-    // A question that joined the wait later has waited less.
-    for (const { lastWord } of questions) lastWord.lateBy += Math.min(delay, lastWord.sinceChecked());
-    return result;
-  });
+  };
 
   /** Waits until all that has arrived is committed. If that has ended the receipt, it waits to be interrupted. */
   const awaitIntake = ({ id }: Asking): Effect.Effect<void> =>
@@ -99,11 +100,10 @@ const make = Effect.gen(function* () {
       yield* Effect.andThen(attempts.sessionFor(question), absence.checkForSleep);
       const gapCount = inbox.gapCount();
       const isFresh = !spansGap(lastWord) && lastWord.sinceChecked() < FRESH_FOR;
-      const finding = yield* waits.during(
-        question.id,
-        "history",
-        whileUnread([question], recheck.readSince(question, { isFresh })),
-      );
+      const endWait = beginWait(question);
+      const reading = explainDuring(Effect.succeed(question), recheck.readSince(question, { isFresh }));
+      const finding = yield* waits.during(question.id, "history", reading);
+      endWait();
       yield* Effect.andThen(awaitIntake(question), absence.checkForSleep);
       if (gapCount !== inbox.gapCount() || !connection.current()) continue;
       if (!isFresh) lastWord.sinceChecked = stopwatch(clock);
@@ -142,7 +142,8 @@ const make = Effect.gen(function* () {
             };
       return { ...receipt, lastWord };
     },
-    whileUnread,
+    beginWait,
+    explainDuring,
     awaitIntake,
     /** Waits until the platform is connected and the chat is read. */
     readToPresent,

@@ -1,6 +1,6 @@
 /** Shows an unfinished answer in one message that is edited as it grows, and deleted however the turn ends. */
 import { hash, randomBytes } from "node:crypto";
-import { Clock, Context, Effect, FiberSet, type Latch, Layer } from "effect";
+import { Clock, Context, Effect, FiberSet, type Latch, Layer, Schedule } from "effect";
 import type { Request } from "../abilities.ts";
 import { ChatAdapter, type GatewayTransportError } from "../adapter.ts";
 import { channelOf } from "../chat.ts";
@@ -8,11 +8,12 @@ import { Recovery } from "../connection/recovery.ts";
 import type { Session } from "../connection/session.ts";
 import { Attempts } from "../delivery/attempts.ts";
 import { cursorAt, mayHaveArrived, Sender } from "../delivery/sender.ts";
-import { MAX_FAILURES, PREVIEW_INTERVAL } from "../limits.ts";
+import { PREVIEW_INTERVAL, RECEIPT_LIFETIME } from "../limits.ts";
 import { retryStorage, type StoreError } from "../store-error.ts";
 import type { Preview } from "../store/previews.ts";
 import type { Asking } from "../store/receipt.ts";
 import { Store } from "../store/store.ts";
+import { deliveryRetry } from "../support/schedules.ts";
 
 const digestOf = (text: string): string => hash("sha256", text.trim());
 
@@ -44,7 +45,7 @@ const make = Effect.gen(function* () {
         () => Effect.void,
       ),
       Effect.tapError(({ retryAfterMs = 0 }) => Effect.sleep(retryAfterMs)),
-      Effect.retry({ times: 10 * MAX_FAILURES, schedule: recovery.retrySchedule(chat) }),
+      Effect.retry(recovery.wokenBySigns(chat, Schedule.upTo(deliveryRetry, { duration: RECEIPT_LIFETIME }))),
       Effect.andThen(retryStorage(store.forgetPreview(preview.nonce))),
       Effect.ignore,
     );

@@ -1,5 +1,5 @@
 /** Puts a question to its bot, and gives what is to be sent: the answer, or a notice in its place. */
-import { Context, Effect, Fiber, FiberSet, Layer, Result } from "effect";
+import { Context, Effect, type Fiber, FiberSet, Layer, Result } from "effect";
 import { ChatAdapter } from "../adapter.ts";
 import { type BotInfo, Bots, BotsError, type Owner } from "../bots.ts";
 import { Access } from "../connection/access.ts";
@@ -15,6 +15,7 @@ import {
   Stopped,
 } from "../store/receipt.ts";
 import { Store } from "../store/store.ts";
+import { Lanes } from "../support/lanes.ts";
 import { botsRetry } from "../support/schedules.ts";
 import { compose } from "../text/compose.ts";
 import * as Notices from "../text/notices.ts";
@@ -35,13 +36,18 @@ const headingOf = (bot: BotInfo, bots: ReadonlyArray<BotInfo>): string =>
 const isUnavailable = (error: BotsError | Stopped): boolean =>
   error._tag === "BotsError" && error.reason === "unavailable";
 
-/** Repeats a call while the bots are unavailable. A defect in them counts as a failure. */
+/** A `Bots` comes from the host, so whatever it throws counts as a failure. */
+const tryBots = <A, E>(call: () => Effect.Effect<A, BotsError | E>): Effect.Effect<A, BotsError | E> =>
+  Effect.catchDefect(Effect.suspend(call), (defect) =>
+    Effect.fail(new BotsError({ reason: "failed", message: String(defect) })),
+  );
+
+/** Repeats a call while the bots are unavailable. */
 const callBots = <A, E extends Stopped = never>(
-  call: Effect.Effect<A, BotsError | E>,
+  call: () => Effect.Effect<A, BotsError | E>,
 ): Effect.Effect<A, BotsError | E> =>
-  call.pipe(
-    Effect.catchIf(isUnavailable, () => Effect.retry(call, { while: isUnavailable, schedule: botsRetry })),
-    Effect.catchDefect((defect) => Effect.fail(new BotsError({ reason: "failed", message: String(defect) }))),
+  Effect.catchIf(tryBots(call), isUnavailable, () =>
+    Effect.retry(tryBots(call), { while: isUnavailable, schedule: botsRetry }),
   );
 
 const make = Effect.gen(function* () {
@@ -56,13 +62,13 @@ const make = Effect.gen(function* () {
   const will = yield* OwnerWill;
   const guardCrashes = yield* makeCrashGuard;
   const fork = yield* FiberSet.makeRuntime<never, void, never>();
-  const retractions = new Set<Fiber.Fiber<void>>();
+  const retractions = new Lanes();
 
   /** A question that was asked again has a turn for each time. */
   const retract = (channelId: string, messageId: string): Effect.Effect<void> => {
     const requestId = store.requestIdOf({ adapterId: adapter.id, channelId, messageId });
     return Effect.matchEffect(
-      callBots<boolean>(Effect.suspend(() => bots.retract?.(requestId) ?? Effect.succeed(false))),
+      callBots<boolean>(() => bots.retract?.(requestId) ?? Effect.succeed(false)),
       {
         onSuccess: (wasKnown) => (wasKnown ? retract(channelId, messageId + REPEAT_SUFFIX) : Effect.void),
         onFailure: ({ message }) =>
@@ -129,7 +135,8 @@ const make = Effect.gen(function* () {
         Effect.sync(() => void (explaining ??= fork(delivery.explainDelay(question, text)))),
     };
     // A message that was deleted just before this one must be gone from the context.
-    if (retractions.size > 0) yield* Fiber.awaitAll([...retractions]);
+    if (retractions.isBusy(question.chat.channelId))
+      yield* retractions.run(question.chat.channelId, Effect.void);
     yield* access.permit(question);
     const transcript = { submissionId: yield* bots.submit(input, owner), heading };
     if (bot.hasSideEffects) yield* retryStorage(store.markSubmitted(question.id));
@@ -159,10 +166,11 @@ const make = Effect.gen(function* () {
 
   const run = Effect.fnUntraced(function* (stored: Question): Effect.fn.Return<Outcome, BotsError | Stopped> {
     yield* access.permit(stored);
-    const known = yield* callBots(bots.list);
+    const known = yield* callBots(() => bots.list);
     const bot = known.find(({ id }) => id === stored.botId);
     if (!bot?.enabled) return notice(Notices.noRecipient(bot ? "disabled" : "deleted", known));
-    const text = stored.origin._tag === "Repeat" ? yield* callBots(textInTranscript(stored)) : stored.text;
+    const text =
+      stored.origin._tag === "Repeat" ? yield* callBots(() => textInTranscript(stored)) : stored.text;
     if (text === undefined) return notice(Notices.questionGone);
     const question = text === stored.text ? stored : { ...stored, text };
     if (bot.hasSideEffects) {
@@ -170,25 +178,39 @@ const make = Effect.gen(function* () {
       if (question.wasSubmitted) yield* will.readToPresent(question);
       else if (!(yield* will.isWanted(question))) return notice(Notices.notConfirmed);
     }
-    return yield* guardCrashes(question, callBots(ask(question, bot, headingOf(bot, known))));
+    return yield* guardCrashes(
+      question,
+      callBots(() => ask(question, bot, headingOf(bot, known))),
+    );
   });
 
   return {
     notice,
+    /** The bots whose turns have side effects. */
+    agentIds: Effect.match(
+      tryBots(() => bots.list),
+      {
+        onFailure: () => new Set<string>(),
+        onSuccess: (known) => new Set(known.filter((bot) => bot.hasSideEffects).map((bot) => bot.id)),
+      },
+    ),
     run: (question: Question): Effect.Effect<Outcome, Stopped> =>
       Effect.catchTag(run(question), "BotsError", (error) => outcomeOfError(question, error)),
 
     /** An answer that was given earlier, read back from the transcript and split as it was then. */
     recall: (receipt: Resending): Effect.Effect<Content, Stopped> =>
-      Effect.matchEffect(callBots<string>(bots.answer(receipt.submissionId)), {
-        onSuccess: (answer) => Effect.succeed(compose(adapter, answer, receipt.heading)),
-        onFailure: (error) =>
-          error.partial
-            ? Effect.succeed(
-                failure(Notices.turnFailed(error, receipt.botId), error.partial, receipt).content,
-              )
-            : NOT_IN_TRANSCRIPT,
-      }),
+      Effect.matchEffect(
+        callBots<string>(() => bots.answer(receipt.submissionId)),
+        {
+          onSuccess: (answer) => Effect.succeed(compose(adapter, answer, receipt.heading)),
+          onFailure: (error) =>
+            error.partial
+              ? Effect.succeed(
+                  failure(Notices.turnFailed(error, receipt.botId), error.partial, receipt).content,
+                )
+              : NOT_IN_TRANSCRIPT,
+        },
+      ),
 
     /** The words by which the owner would know the receipt. */
     textOf: (receipt: Receipt): Effect.Effect<string | undefined> => {
@@ -197,19 +219,20 @@ const make = Effect.gen(function* () {
       if (receipt._tag === "Sending" && origin._tag === "Send")
         return Effect.succeed(receipt.content.parts[0]);
       if (receipt._tag === "Asking" && origin._tag === "Message") return Effect.succeed(receipt.text);
-      return Effect.orElseSucceed(textInTranscript(receipt), () => undefined);
+      return Effect.orElseSucceed(
+        tryBots(() => textInTranscript(receipt)),
+        () => undefined,
+      );
     },
 
     /** Starts to take a message's turn out of its bot's context. */
-    retract: (channelId: string, messageId: string): void => {
-      const fiber = fork(retract(channelId, messageId));
-      retractions.add(fiber);
-      fiber.addObserver(() => retractions.delete(fiber));
-    },
+    retract: (channelId: string, messageId: string): void =>
+      void fork(retractions.run(channelId, retract(channelId, messageId))),
 
     cancel: ({ id, requestId }: Receipt): Effect.Effect<void> =>
-      Effect.catch(callBots(bots.cancel(requestId)), (error) =>
-        Effect.logWarning(`The turn of receipt ${id} could not be cancelled: ${error.message}`),
+      Effect.catch(
+        callBots(() => bots.cancel(requestId)),
+        (error) => Effect.logWarning(`The turn of receipt ${id} could not be cancelled: ${error.message}`),
       ),
   };
 });
