@@ -114,3 +114,25 @@ it("sends a long answer as its opening and a file", async () => {
     { text: "You said: next" },
   ]);
 });
+
+it("says in the status and the API that a second question waits for its turn", async () => {
+  const { discord, model, gateway, ok, preview } = await serving();
+  model.script({ text: "half an", cut: "hang" });
+  const first = discord.say("take your time");
+  await preview();
+  const second = discord.say("and then this");
+  // Messages are taken in order, so the response shows that the second question has been stored.
+  discord.say("/help");
+  await discord.waitFor(() => discord.sent.find(({ silent }) => !silent));
+
+  const questions = (receipts) => receipts.filter(({ kind }) => kind === "message");
+  const expected = [
+    { messageId: second.id, state: "received", waitingFor: "turn" },
+    { messageId: first.id, state: "received", waitingFor: null },
+  ];
+  expect(questions((await gateway.status()).pending)).toMatchObject(expected);
+  expect(questions((await ok("GET /api/messages")).receipts)).toMatchObject(expected);
+  expect((await gateway.succeed(["status"])).stdout).toMatch(
+    /#2 .* discord DM {2}waiting for ada {2}\(it is behind an earlier message\)\n {2}#1 .* waiting for ada\n/,
+  );
+});

@@ -1,6 +1,7 @@
 /** What became of each recent message. */
-import type { IgnoredMessage, ReceiptReport, WaitingFor } from "@crumble/gateway/reports";
+import type { IgnoredMessage, ReceiptReport } from "@crumble/gateway/reports";
 import type { ComponentChildren, VNode } from "preact";
+import { troubleOf, WAITS } from "../src/receipt-words.ts";
 import { useChatNames } from "./chat-names.ts";
 import { api, type Call } from "./client.ts";
 import { Button } from "./controls.tsx";
@@ -17,19 +18,6 @@ const WITHDRAWALS: ReadonlyMap<string | null, string> = new Map([
   ["the owner stopped it", "Stopped"],
   ["the message was deleted", "Deleted"],
 ]);
-
-const WAITS: Record<WaitingFor, string> = {
-  turn: "It is behind an earlier message.",
-  folder: "The agent cannot begin yet.",
-  history: "The chat's history is being read first.",
-  download: "Its files are being downloaded.",
-  approval: "It needs your answer to a request in the chat.",
-  connection: "The platform is not connected.",
-  cooldown: "The platform's rate limit has been reached.",
-  retry: "It will be tried again.",
-};
-
-const troubleOf = ({ reason, command }: ReceiptReport): string | null => (reason === command ? null : reason);
 
 const stateOf = (receipt: ReceiptReport, isPaused: boolean): readonly [Tone, string] => {
   const { state, sentParts, partCount } = receipt;

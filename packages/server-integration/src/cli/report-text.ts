@@ -4,6 +4,7 @@ import type { Destination } from "@crumble/gateway/bots";
 import type { ConnectionReport, IgnoredMessage, ReceiptReport } from "@crumble/gateway/reports";
 import { DateTime } from "effect";
 import type { DoctorReport, DoctorSection, Status } from "../operations/schemas.ts";
+import { troubleOf, WAITS } from "../receipt-words.ts";
 
 export const timeText = (millis: number): string =>
   DateTime.formatIso(DateTime.makeUnsafe(millis)).replace(/\.\d+Z$/, "Z");
@@ -33,9 +34,9 @@ const receiptRow = (receipt: ReceiptReport): string =>
     receipt.kind !== "message" &&
       `(${receipt.kind === "control" ? `response to ${receipt.command ?? "a command"}` : receipt.kind})`,
     receipt.state === "received" && `waiting for ${receipt.botId}`,
-    receipt.waitingFor && `(held up by: ${receipt.waitingFor})`,
+    receipt.waitingFor && `(${WAITS[receipt.waitingFor]})`,
     receipt.partCount > 0 && `${receipt.sentParts} of ${receipt.partCount} parts sent`,
-    receipt.reason !== receipt.command && receipt.reason,
+    troubleOf(receipt),
     receipt.finishedAt === null && nextTry(receipt.retryAt),
     receipt.retryable && `to deliver it: crumble-gateway retry ${receipt.id}`,
     receipt.canAskAgain && `to ask it again: crumble-gateway again ${receipt.id}`,

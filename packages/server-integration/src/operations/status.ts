@@ -58,7 +58,8 @@ export const statusFrom = Effect.fnUntraced(function* <R>(
     running: live !== undefined,
     storageFault: Result.isFailure(result) ? result.failure.message : (live?.storageFault ?? null),
     ...stored,
-    pending: yield* withWaits(stored.pending),
+    // A server of an older release does not know this request, and its data cannot be read yet.
+    pending: Result.isSuccess(result) ? yield* withWaits(stored.pending) : [],
     connections: live?.connections ?? stored.connections,
     secrets: secrets ?? stored.secrets,
     ignored: live?.ignored ?? [],
