@@ -6,7 +6,7 @@ import { BotsView } from "./bots/view.tsx";
 import { ChatView } from "./chat.tsx";
 import { api, logIn } from "./client.ts";
 import { Button } from "./controls.tsx";
-import { Heading, type Parent, Problem, Waiting } from "./display.tsx";
+import { Heading, type Parent, Problem, Progress, Waiting } from "./display.tsx";
 import { GatewayContext, useGateway } from "./gateway.ts";
 import { HealthView } from "./health.tsx";
 import { LIVE_MS, useAction, useLoad, useWindowValue } from "./hooks.ts";
@@ -78,8 +78,9 @@ const LoggedIn = ({ route }: { readonly route: Route }): VNode => {
 
   return (
     <Frame route={route}>
-      <Problem of={{ problem: overview.problem ?? overview.value?.storageFault ?? undefined }} />
-      {!overview.value && !overview.problem && <Waiting />}
+      <Progress
+        of={{ ...overview, problem: overview.problem ?? overview.value?.storageFault ?? undefined }}
+      />
       {overview.value && (
         <GatewayContext.Provider value={{ ...overview.value, refresh: overview.reload, announce }}>
           <CurrentView route={route} />

@@ -7,7 +7,7 @@ import { BotSelect } from "./adapters/routing.tsx";
 import { type Chat, useChatNames } from "./chat-names.ts";
 import { api } from "./client.ts";
 import { Button, Form } from "./controls.tsx";
-import { Empty, Heading, Notice, Problem, Time, Waiting } from "./display.tsx";
+import { Empty, Heading, Notice, Problem, Progress, Time, Waiting } from "./display.tsx";
 import { useBots } from "./gateway.ts";
 import { LIVE_MS, useAction, useLoad } from "./hooks.ts";
 import { go, hrefOf, type Route } from "./route.ts";
@@ -116,8 +116,7 @@ const Conversation = ({ bot, nameOf }: BotProps & { readonly nameOf: (chat: Chat
   return (
     <div class="card">
       <div class="transcript" ref={log} role="log" aria-label={`Transcript of ${bot.name}`} tabIndex={0}>
-        <Problem of={page} />
-        {!page.value && !page.problem && <Waiting />}
+        <Progress of={page} />
         {page.value && turns.length === 0 && (
           <Empty title="Nothing said yet">Ask {bot.name} something below.</Empty>
         )}

@@ -99,7 +99,7 @@ const Field = ({
 
 type InputAttributes = Pick<
   LooseInputHTMLAttributes<HTMLInputElement>,
-  "required" | "placeholder" | "min" | "max" | "step" | "maxLength" | "onKeyDown"
+  "required" | "placeholder" | "min" | "step" | "maxLength" | "onKeyDown"
 >;
 
 export const TextField = ({

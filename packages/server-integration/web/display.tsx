@@ -2,6 +2,7 @@
 import type { Check } from "@crumble/gateway/inspection";
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useRef } from "preact/hooks";
+import type { Outcome } from "./client.ts";
 
 export type Tone = "good" | "warn" | "bad" | "busy" | "plain";
 
@@ -29,6 +30,10 @@ export const Waiting = ({ children = "Loading…" }: Parent): VNode => (
     {children}
   </p>
 );
+
+/** Shows that a load has not ended yet, or why it failed. */
+export const Progress = ({ of, children }: Parent & { readonly of: Outcome<unknown> }): VNode =>
+  of.value || of.problem ? <Problem of={of} /> : <Waiting>{children}</Waiting>;
 
 export const Empty = ({ title, children }: Parent & { readonly title: string }): VNode => (
   <div class="empty">

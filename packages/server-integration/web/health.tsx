@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { api } from "./client.ts";
 import { Button } from "./controls.tsx";
-import { Checks, Heading, Problem, Section, Waiting } from "./display.tsx";
+import { Checks, Heading, Progress, Section } from "./display.tsx";
 import { useLoad } from "./hooks.ts";
 
 export const HealthView = (): VNode => {
@@ -14,8 +14,7 @@ export const HealthView = (): VNode => {
           Check again
         </Button>
       </div>
-      <Problem of={report} />
-      {!report.value && !report.problem && <Waiting>Checking…</Waiting>}
+      <Progress of={report}>Checking…</Progress>
       {report.value && (
         <div class="card">
           {report.value.sections.map(({ title, checks }) => (

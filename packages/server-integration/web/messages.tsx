@@ -5,7 +5,7 @@ import { troubleOf, WAITS } from "../src/receipt-words.ts";
 import { useChatNames } from "./chat-names.ts";
 import { api, type Call } from "./client.ts";
 import { Button } from "./controls.tsx";
-import { Badge, Empty, Heading, type Parent, Problem, Time, type Tone, Waiting } from "./display.tsx";
+import { Badge, Empty, Heading, type Parent, Problem, Progress, Time, type Tone } from "./display.tsx";
 import { useBots, useGateway } from "./gateway.ts";
 import { LIVE_MS, useAction, useLoad } from "./hooks.ts";
 
@@ -163,8 +163,7 @@ export const MessagesView = (): VNode => {
           </Retry>
         )}
       </div>
-      <Problem of={recent} />
-      {!recent.value && !recent.problem && <Waiting />}
+      <Progress of={recent} />
       {recent.value && (
         <ol class="card">
           {rows.map(({ row }) => row)}

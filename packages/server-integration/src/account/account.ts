@@ -42,7 +42,10 @@ const olderServer = new StoreError({
     "The data has to be upgraded for this version, and an older server is still using it. Restart that server, then run this again.",
 });
 
-/** For a command. A server that is still the older release must not have its tables changed under it. */
+/**
+ * For a command. A server that is still the older release must not have its tables changed under it.
+ * A command prints its storage fault, so storage does not also log it.
+ */
 export const storage: Layer.Layer<Storage, StoreError, DataFolder> = Layer.unwrap(
   Effect.map(DataFolder, (folder) =>
     storageWith({
@@ -52,12 +55,12 @@ export const storage: Layer.Layer<Storage, StoreError, DataFolder> = Layer.unwra
       ),
     }),
   ),
-);
+).pipe(Layer.provide(Logger.layer([])));
 
 /** What a command has even when the database cannot be opened. */
 export const folderRuntime = (dataFolder: string): Layer.Layer<DataFolder | RunningServer, HostError> =>
   Layer.provideMerge(RunningServer.remote, guardedDataFolder(dataFolder));
 
-/** For a command, with or without a server. A command prints its storage fault, so storage does not also log it. */
+/** For a command, with or without a server. */
 export const commandRuntime = (dataFolder: string): Layer.Layer<Account, HostError | StoreError> =>
-  Layer.provideMerge(Layer.provide(storage, Logger.layer([])), folderRuntime(dataFolder));
+  Layer.provideMerge(storage, folderRuntime(dataFolder));

@@ -27,33 +27,12 @@ const Credential = Schema.Struct({
   createdAt: Schema.Finite,
   expiresAt: Schema.NullOr(Schema.Finite),
 });
-export type Credential = typeof Credential.Type;
+type Credential = typeof Credential.Type;
 
-export interface Issued {
+interface Issued {
   readonly token: string;
   /** Infinite for a script's token. */
   readonly expiresAt: number;
-}
-
-export class Credentials extends Context.Service<
-  Credentials,
-  {
-    readonly issue: (kind: Kind, name?: string) => Effect.Effect<Issued, StoreError>;
-    /** Trades a login code for a session. Gives `undefined` for one that is wrong, used or expired. */
-    readonly exchange: (code: string) => Effect.Effect<Issued | undefined, StoreError>;
-    /** Whether it is the token of a session or a script. */
-    readonly admits: (token: string) => Effect.Effect<boolean, StoreError>;
-    /** Those that have not expired, oldest first. */
-    readonly list: Effect.Effect<ReadonlyArray<Credential>, StoreError>;
-    readonly revokeToken: (token: string) => Effect.Effect<void, StoreError>;
-    /** Tells whether there was any. */
-    readonly revokeNamed: (name: string) => Effect.Effect<boolean, StoreError>;
-  }
->()("crumble/Credentials") {
-  static readonly layer: Layer.Layer<Credentials, never, Database | SqlClient> = Layer.effect(
-    Credentials,
-    Effect.suspend(() => make),
-  );
 }
 
 const CREDENTIALS = {
@@ -70,6 +49,7 @@ const make = Effect.gen(function* () {
   const account = yield* AccountId;
   const clock = yield* Clock.Clock;
 
+  /** Those that have not expired, oldest first. */
   const list = Effect.suspend(() =>
     readRows(
       CREDENTIALS,
@@ -84,20 +64,25 @@ const make = Effect.gen(function* () {
     return Effect.map(list, (all) => all.find(({ digest }) => timingSafeEqual(Buffer.from(digest), given)));
   };
 
-  const issue = (kind: Kind, name: string = BROWSER): Effect.Effect<Issued, StoreError> =>
-    Effect.suspend(() => {
-      const token = randomBytes(32).toString("hex");
-      const now = clock.currentTimeMillisUnsafe();
-      const lifetime = LIFETIMES[kind];
-      const expiresAt = lifetime === undefined ? null : now + lifetime;
-      const saving = Effect.andThen(
+  const issue = Effect.fnUntraced(function* (
+    kind: Kind,
+    name: string = BROWSER,
+  ): Effect.fn.Return<Issued, StoreError> {
+    const token = randomBytes(32).toString("hex");
+    const now = clock.currentTimeMillisUnsafe();
+    const lifetime = LIFETIMES[kind];
+    const expiresAt = lifetime === undefined ? null : now + lifetime;
+    yield* write(
+      Effect.andThen(
         sql`DELETE FROM credentials WHERE account_id = ${account} AND expires_at <= ${now}`,
         sql`INSERT INTO credentials (account_id, kind, name, digest, created_at, expires_at)
           VALUES (${account}, ${kind}, ${name}, ${digestOf(token)}, ${now}, ${expiresAt})`,
-      );
-      return Effect.as(write(saving), { token, expiresAt: expiresAt ?? Infinity });
-    });
+      ),
+    );
+    return { token, expiresAt: expiresAt ?? Infinity };
+  });
 
+  /** Tells whether there was any. */
   const remove = (column: "digest" | "name", value: string): Effect.Effect<boolean, StoreError> =>
     write(
       Effect.map(
@@ -106,22 +91,33 @@ const make = Effect.gen(function* () {
       ),
     );
 
-  return Credentials.of({
+  /** Trades a login code for a session. Gives `undefined` for one that is wrong, used or expired. */
+  const exchange = Effect.fnUntraced(function* (
+    code: string,
+  ): Effect.fn.Return<Issued | undefined, StoreError> {
+    // A wrong code is turned away by a read, so that strangers cause no commits.
+    const found = yield* find(code);
+    if (found?.kind !== "login") return undefined;
+    return yield* write(
+      Effect.flatMap(remove("digest", found.digest), (wasThere) =>
+        wasThere ? issue("session") : Effect.undefined,
+      ),
+    );
+  });
+
+  return {
     issue,
     list,
-    // A wrong code is turned away by a read, so that strangers cause no commits.
-    exchange: (code) =>
-      Effect.flatMap(find(code), (found) =>
-        found?.kind === "login"
-          ? write(
-              Effect.flatMap(remove("digest", found.digest), (wasThere) =>
-                wasThere ? issue("session") : Effect.undefined,
-              ),
-            )
-          : Effect.undefined,
-      ),
-    admits: (token) => Effect.map(find(token), (found) => found !== undefined && found.kind !== "login"),
-    revokeToken: (token) => Effect.asVoid(remove("digest", digestOf(token))),
-    revokeNamed: (name) => remove("name", name),
-  });
+    exchange,
+    /** Whether it is the token of a session or a script. */
+    admits: (token: string): Effect.Effect<boolean, StoreError> =>
+      Effect.map(find(token), (found) => found !== undefined && found.kind !== "login"),
+    revokeToken: (token: string): Effect.Effect<void, StoreError> =>
+      Effect.asVoid(remove("digest", digestOf(token))),
+    revokeNamed: (name: string): Effect.Effect<boolean, StoreError> => remove("name", name),
+  };
 });
+
+export class Credentials extends Context.Service<Credentials>()("crumble/Credentials", { make }) {
+  static readonly layer: Layer.Layer<Credentials, never, Database | SqlClient> = Layer.effect(this, make);
+}

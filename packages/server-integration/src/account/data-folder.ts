@@ -1,9 +1,9 @@
 /** The folder that holds everything of one installation. */
-import { mkdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { Context, Effect, Layer, type Scope } from "effect";
-import { errorCode, errorText, HostError } from "../host-error.ts";
+import { errorText, HostError } from "../host-error.ts";
 import { takeLock } from "./file-lock.ts";
 
 export class DataFolder extends Context.Service<
@@ -49,12 +49,8 @@ const prepare = (path: string): DataFolder["Service"] => {
     runFolder: join(path, "run"),
   };
   mkdirSync(folder.runFolder, { recursive: true, mode: 0o700 });
-  try {
-    // SQLite would make it readable by all, and gives its side files the same mode.
-    writeFileSync(folder.database, "", { flag: "wx", mode: 0o600 });
-  } catch (error) {
-    if (errorCode(error) !== "EEXIST") throw error;
-  }
+  // SQLite would make it readable by all, and gives its side files the same mode.
+  if (!existsSync(folder.database)) writeFileSync(folder.database, "", { flag: "a", mode: 0o600 });
   return folder;
 };
 

@@ -1,7 +1,7 @@
 /** Which secrets there are, and whether this process can use each. */
 import { BotStore } from "@crumble/bots/bot-store";
 import type { StoreError } from "@crumble/gateway/store-error";
-import { Effect } from "effect";
+import { Effect, Result } from "effect";
 import { secretAddresses } from "../config/secret-addresses.ts";
 import type { SecretReport } from "./reports.ts";
 import { secretOverride, SettingsStore, variableFor } from "./settings-store.ts";
@@ -14,13 +14,10 @@ export const reportSecret = Effect.fnUntraced(function* (
   key: string,
 ): Effect.fn.Return<SecretReport, never, SettingsStore> {
   const source = (yield* secretOverride(key)) && { variable: variableFor(key) };
-  return yield* Effect.match(
-    SettingsStore.use((settings) => settings.secret(key)),
-    {
-      onSuccess: (value): SecretReport => ({ key, state: value ? "set" : "unset", ...source }),
-      onFailure: ({ message }): SecretReport => ({ key, state: "unreadable", error: message, ...source }),
-    },
-  );
+  const secret = yield* Effect.result(SettingsStore.use((settings) => settings.secret(key)));
+  return Result.isFailure(secret)
+    ? { key, state: "unreadable", error: secret.failure.message, ...source }
+    : { key, state: secret.success ? "set" : "unset", ...source };
 });
 
 export const secretReports: Effect.Effect<

@@ -12,39 +12,6 @@ import { HostError } from "../host-error.ts";
 import { DataFolder } from "./data-folder.ts";
 import { seal, unseal } from "./sealing.ts";
 
-type Values = Readonly<Record<string, SettingValue>>;
-
-export class SettingsStore extends Context.Service<
-  SettingsStore,
-  PluginSettings["Service"] & {
-    /** Replaces every value. */
-    readonly saveValues: (values: Values) => Effect.Effect<void, StoreError>;
-    /** For how long transcripts are kept. Without it, for ever. */
-    readonly keepDays: Effect.Effect<number | undefined, StoreError>;
-    readonly saveKeepDays: (days: number | undefined) => Effect.Effect<void, StoreError>;
-    /** Encrypts now and returns the write, which is pure SQL and so can be part of a larger write. */
-    readonly prepareSecret: (
-      key: string,
-      value: Redacted.Redacted<string>,
-    ) => Effect.Effect<Effect.Effect<void, StoreError>, StoreError>;
-    /** Whether one is stored, readable or not. */
-    readonly hasSecret: (key: string) => Effect.Effect<boolean, StoreError>;
-    /** Tells whether there was one. */
-    readonly removeSecret: (key: string) => Effect.Effect<boolean, StoreError>;
-  }
->()("crumble/SettingsStore") {
-  static readonly layer: Layer.Layer<
-    SettingsStore | PluginSettings,
-    never,
-    Database | SqlClient | DataFolder | BotStore
-  > = Layer.effectContext(
-    Effect.map(
-      Effect.suspend(() => make),
-      (store) => Context.make(SettingsStore, store).pipe(Context.add(PluginSettings, store)),
-    ),
-  );
-}
-
 export const MAX_SECRET_LENGTH = 8192;
 
 /** A pasted token without the white space around it. Anything else would fail later, in a header. */
@@ -95,7 +62,6 @@ const make = Effect.gen(function* () {
   const { read, decode, write } = yield* Database;
   const { keyFile } = yield* DataFolder;
   const account = yield* AccountId;
-
   const botStore = yield* BotStore;
 
   const stored = decode(
@@ -133,10 +99,11 @@ const make = Effect.gen(function* () {
       sql<{ sealed: string }>`SELECT sealed FROM secrets WHERE account_id = ${account} AND key = ${key}`,
     ).pipe(Effect.map(([row]) => row?.sealed));
 
-  return SettingsStore.of({
+  return {
     values: storedValues,
 
-    saveValues: (values) =>
+    /** Replaces every value. */
+    saveValues: (values: Readonly<Record<string, SettingValue>>): Effect.Effect<void, StoreError> =>
       write(
         Effect.gen(function* () {
           const kept = (yield* stored).unreadable.map(({ key }) => key);
@@ -148,11 +115,12 @@ const make = Effect.gen(function* () {
         }),
       ),
 
+    /** For how long transcripts are kept. Without it, for ever. */
     keepDays: read(
       sql<{ days: number }>`SELECT keep_days AS days FROM retention WHERE account_id = ${account}`,
     ).pipe(Effect.map(([row]) => row?.days)),
 
-    saveKeepDays: (days) =>
+    saveKeepDays: (days: number | undefined): Effect.Effect<unknown, StoreError> =>
       write(
         days === undefined
           ? sql`DELETE FROM retention WHERE account_id = ${account}`
@@ -176,24 +144,35 @@ const make = Effect.gen(function* () {
       return withheld ? yield* new StoreError({ reason: "other", message: withheld }) : undefined;
     }),
 
-    prepareSecret: (key, value) =>
+    /** Encrypts now and returns the write, which is pure SQL and so can be part of a larger write. */
+    prepareSecret: (
+      key: string,
+      value: Redacted.Redacted<string>,
+    ): Effect.Effect<Effect.Effect<unknown, StoreError>, StoreError> =>
       Effect.map(seal(keyFile, key, value), (sealed) =>
-        write(
-          Effect.asVoid(
-            sql`INSERT INTO secrets VALUES (${account}, ${key}, ${sealed})
-                ON CONFLICT (account_id, key) DO UPDATE SET sealed = excluded.sealed`,
-          ),
-        ),
+        write(sql`INSERT INTO secrets VALUES (${account}, ${key}, ${sealed})
+          ON CONFLICT (account_id, key) DO UPDATE SET sealed = excluded.sealed`),
       ),
 
-    hasSecret: (key) => Effect.map(sealedSecret(key), (sealed) => sealed !== undefined),
+    /** Whether one is stored, readable or not. */
+    hasSecret: (key: string): Effect.Effect<boolean, StoreError> =>
+      Effect.map(sealedSecret(key), (sealed) => sealed !== undefined),
 
-    removeSecret: (key) =>
+    /** Tells whether there was one. */
+    removeSecret: (key: string): Effect.Effect<boolean, StoreError> =>
       write(
         Effect.map(
           sql`DELETE FROM secrets WHERE account_id = ${account} AND key = ${key} RETURNING key`,
           (rows) => rows.length > 0,
         ),
       ),
-  });
+  };
 });
+
+export class SettingsStore extends Context.Service<SettingsStore>()("crumble/SettingsStore", { make }) {
+  static readonly layer: Layer.Layer<
+    SettingsStore | PluginSettings,
+    never,
+    Database | SqlClient | DataFolder | BotStore
+  > = Layer.provideMerge(Layer.effect(PluginSettings, this), Layer.effect(this, make));
+}

@@ -64,7 +64,6 @@ export class Validation extends HttpApiMiddleware.Service<Validation>()("crumble
 }) {}
 
 const { get, post, put, patch, delete: remove } = HttpApiEndpoint;
-const error = [Refused, Unavailable] as const;
 const params = { id: Schema.String };
 const turnParams = { requestId: Schema.String };
 const secretParams = { key: Schema.String };
@@ -72,35 +71,32 @@ const limit = Schema.optionalKey(Schema.Int.check(Schema.isBetween({ minimum: 1,
 const Text = Schema.Struct({ text: Schema.String });
 
 const system = HttpApiGroup.make("system").add(
-  get("overview", "/overview", { success: Overview, error }),
-  get("status", "/status", { success: Status, error }),
-  get("doctor", "/doctor", { success: DoctorReport, error }),
-  get("exportConfig", "/config", { success: Text, error }),
-  put("applyConfig", "/config", { payload: ConfigFile, success: Applied, error }),
+  get("overview", "/overview", { success: Overview }),
+  get("status", "/status", { success: Status }),
+  get("doctor", "/doctor", { success: DoctorReport }),
+  get("exportConfig", "/config", { success: Text }),
+  put("applyConfig", "/config", { payload: ConfigFile, success: Applied }),
   put("setSecret", "/secrets/:key", {
     params: secretParams,
     payload: Schema.Struct({ value: Schema.String }),
     success: Saved,
-    error,
   }),
-  remove("unsetSecret", "/secrets/:key", { params: secretParams, success: Saved, error }),
-  post("logout", "/logout", { error }),
+  remove("unsetSecret", "/secrets/:key", { params: secretParams, success: Saved }),
+  post("logout", "/logout"),
 );
 
 const bots = HttpApiGroup.make("bots").add(
-  post("add", "/bots", { payload: BotDraft, success: Saved, error }),
-  put("change", "/bots/:id", { params, payload: BotDraft, success: Saved, error }),
-  remove("remove", "/bots/:id", { params, success: Saved, error }),
+  post("add", "/bots", { payload: BotDraft, success: Saved }),
+  put("change", "/bots/:id", { params, payload: BotDraft, success: Saved }),
+  remove("remove", "/bots/:id", { params, success: Saved }),
   post("models", "/models", {
     payload: Endpoint,
     success: Schema.Struct({ models: Schema.Array(Schema.String) }),
-    error,
   }),
   // Asks a bot that need not be saved. Nothing is recorded.
   post("tryIt", "/try", {
     payload: Schema.Struct({ ...BotDraft.fields, text: Schema.optionalKey(Question) }),
     success: Schema.Struct({ answer: Schema.String }),
-    error,
   }),
 );
 
@@ -109,21 +105,20 @@ const chat = HttpApiGroup.make("chat").add(
     params,
     query: { limit, before: Schema.optionalKey(Schema.Int) },
     success: TranscriptPage,
-    error,
   }),
   // Returns once the question is stored, usually with the turn still open.
-  post("ask", "/bots/:id/turns", { params, payload: ChatInput, success: Turn, error }),
+  post("ask", "/bots/:id/turns", { params, payload: ChatInput, success: Turn }),
   // Waits until a turn that `ask` began has ended.
-  get("outcome", "/turns/:requestId", { params: turnParams, success: Turn, error }),
-  post("cancel", "/turns/:requestId/cancel", { params: turnParams, success: Turn, error }),
+  get("outcome", "/turns/:requestId", { params: turnParams, success: Turn }),
+  post("cancel", "/turns/:requestId/cancel", { params: turnParams, success: Turn }),
 );
 
 const adapters = HttpApiGroup.make("adapters").add(
-  patch("change", "/adapters/:id", { params, payload: AdapterPatch, success: Saved, error }),
-  get("inspect", "/adapters/:id/inspection", { params, success: Inspection, error }),
-  post("pair", "/adapters/:id/pairing", { params, success: PairingCode, error }),
-  get("pairing", "/adapters/:id/pairing", { params, success: Pairing, error }),
-  post("reconnect", "/adapters/:id/reconnect", { params, error }),
+  patch("change", "/adapters/:id", { params, payload: AdapterPatch, success: Saved }),
+  get("inspect", "/adapters/:id/inspection", { params, success: Inspection }),
+  post("pair", "/adapters/:id/pairing", { params, success: PairingCode }),
+  get("pairing", "/adapters/:id/pairing", { params, success: Pairing }),
+  post("reconnect", "/adapters/:id/reconnect", { params }),
   post("send", "/adapters/:id/send", {
     params,
     payload: Schema.Struct({
@@ -132,19 +127,17 @@ const adapters = HttpApiGroup.make("adapters").add(
       markdown: Schema.optionalKey(Schema.Boolean),
     }),
     success: Queued,
-    error,
   }),
 );
 
 const messages = HttpApiGroup.make("messages").add(
-  get("recent", "/messages", { query: { limit }, success: Messages, error }),
+  get("recent", "/messages", { query: { limit }, success: Messages }),
   // Puts the question of a failed turn to its bot again.
-  post("again", "/messages/again", { payload: Schema.Struct({ id: Schema.Int }), success: Queued, error }),
+  post("again", "/messages/again", { payload: Schema.Struct({ id: Schema.Int }), success: Queued }),
   // Without an ID, all that can be retried.
   post("retry", "/messages/retry", {
     payload: Schema.Struct({ id: Schema.optionalKey(Schema.Int) }),
     success: Queued,
-    error,
   }),
 );
 
@@ -153,7 +146,6 @@ const monitoring = HttpApiGroup.make("monitoring").add(
     success: Schema.String.pipe(
       HttpApiSchema.asText({ contentType: "text/plain; version=0.0.4; charset=utf-8" }),
     ),
-    error,
   }),
 );
 
@@ -166,7 +158,7 @@ const login = HttpApiGroup.make("login").add(
   }),
 );
 
-/** `prefix` and `middleware` reach only the groups above them. */
+/** `prefix` and `middleware` reach only the groups above them. An endpoint shares its middleware's errors. */
 export class Api extends HttpApi.make("crumble-gateway")
   .add(system, bots, chat, adapters, messages)
   .prefix("/api")

@@ -9,17 +9,15 @@ const MAX_OPEN_BODY_BYTES = 1024;
 export const bodyLimit = (url: string): number =>
   url.startsWith("/api/") ? MAX_BODY_BYTES : MAX_OPEN_BODY_BYTES;
 
-export const SECURITY_HEADERS: ReadonlyMap<string, string> = new Map(
-  Object.entries({
-    "content-security-policy":
-      "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
-    "x-content-type-options": "nosniff",
-    "referrer-policy": "no-referrer",
-    "cross-origin-opener-policy": "same-origin",
-    "cross-origin-resource-policy": "same-origin",
-    "cache-control": "no-store",
-  }),
-);
+export const SECURITY_HEADERS: Readonly<Record<string, string>> = {
+  "content-security-policy":
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+  "x-content-type-options": "nosniff",
+  "referrer-policy": "no-referrer",
+  "cross-origin-opener-policy": "same-origin",
+  "cross-origin-resource-policy": "same-origin",
+  "cache-control": "no-store",
+};
 
 /** An address as it is written in a URL. */
 export const asHostname = (address: string): string => {

@@ -4,6 +4,7 @@ import type { OutboxError } from "@crumble/gateway/triggers/outbox";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Effect, Layer, Redacted } from "effect";
 import { HttpApi, HttpApiBuilder, HttpApiMiddleware, HttpApiSecurity } from "effect/http-api";
+import type { Notes } from "../account/account.ts";
 import { Credentials } from "../account/credentials.ts";
 import { invalidInput, schemaProblems } from "../config/problems.ts";
 import { formatYaml } from "../config/yaml-text.ts";
@@ -22,6 +23,7 @@ import { Api, Authentication, Refused, Unauthorized, Unavailable, Validation } f
 import { metrics } from "./metrics.ts";
 
 type Failure = HostError | OutboxError | BotsError | StoreError;
+type Handler<A, R> = Effect.Effect<A, Refused | Unavailable, R>;
 
 /** A mistyped key would otherwise be dropped, and the caller told that all is well. */
 const StrictApi = Api.annotate(HttpApi.PayloadParseOptions, { onExcessProperty: "error", errors: "all" });
@@ -38,16 +40,14 @@ const toApiError = (error: Failure): Refused | Unavailable => {
   });
 };
 
-const reading = <A, R>(operation: Effect.Effect<A, Failure, R>): Effect.Effect<A, Refused | Unavailable, R> =>
+const reading = <A, R>(operation: Effect.Effect<A, Failure, R>): Handler<A, R> =>
   Effect.mapError(operation, toApiError);
 
 /** A caller who hangs up must not leave a change committed and the gateway unaware of it. */
-const writing = <A, R>(operation: Effect.Effect<A, Failure, R>): Effect.Effect<A, Refused | Unavailable, R> =>
+const writing = <A, R>(operation: Effect.Effect<A, Failure, R>): Handler<A, R> =>
   Effect.uninterruptible(reading(operation));
 
-const saving = <R>(
-  operation: Effect.Effect<ReadonlyArray<string>, Failure, R>,
-): Effect.Effect<{ readonly notes: ReadonlyArray<string> }, Refused | Unavailable, R> =>
+const saving = <R>(operation: Effect.Effect<Notes, Failure, R>): Handler<{ readonly notes: Notes }, R> =>
   writing(Effect.map(operation, (notes) => ({ notes })));
 
 const system = HttpApiBuilder.group(StrictApi, "system", (handlers) =>
@@ -55,12 +55,7 @@ const system = HttpApiBuilder.group(StrictApi, "system", (handlers) =>
     overview: () => reading(overview),
     status: () => reading(status),
     doctor: () => reading(runChecks),
-    exportConfig: () =>
-      exportConfig.pipe(
-        Effect.flatMap(formatYaml),
-        Effect.map((text) => ({ text })),
-        reading,
-      ),
+    exportConfig: () => reading(Effect.all({ text: Effect.flatMap(exportConfig, formatYaml) })),
     applyConfig: ({ payload: { text, ...options } }) =>
       writing(
         Effect.flatMap(parseConfig(text), (parsed) => applyConfig(parsed, { ...options, isRemote: true })),
@@ -79,8 +74,8 @@ const bots = HttpApiBuilder.group(StrictApi, "bots", (handlers) =>
     add: ({ payload }) => saving(addBot(payload)),
     change: ({ params, payload }) => saving(changeBot(params.id, payload)),
     remove: ({ params }) => saving(removeBot(params.id)),
-    models: ({ payload }) => reading(Effect.map(listModels(payload), (models) => ({ models }))),
-    tryIt: ({ payload }) => reading(Effect.map(tryDraft(payload, payload.text), (answer) => ({ answer }))),
+    models: ({ payload }) => reading(Effect.all({ models: listModels(payload) })),
+    tryIt: ({ payload }) => reading(Effect.all({ answer: tryDraft(payload, payload.text) })),
   }),
 );
 

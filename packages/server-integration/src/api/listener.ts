@@ -1,7 +1,7 @@
 /** The server's HTTP port. By itself it answers only `/healthz`. */
 import { createServer, type RequestListener, type Server, type ServerResponse } from "node:http";
 import { type AddressInfo, createServer as createNetServer, type Server as NetServer } from "node:net";
-import { Context, Deferred, Effect, FiberSet, Layer, type Scope } from "effect";
+import { Context, Deferred, Effect, FiberSet, Layer } from "effect";
 import { listen } from "../account/listen.ts";
 import { errorCode, HostError } from "../host-error.ts";
 import { asHostname, makeGuard, type Rejection, rejectionBody, SECURITY_HEADERS } from "./guard.ts";
@@ -11,23 +11,9 @@ export const DEFAULT_HOST = "127.0.0.1";
 
 export interface ListenerOptions {
   readonly port: number;
-  readonly host?: string | undefined;
+  readonly host: string;
   /** The origin at which a reverse proxy serves this port. */
   readonly publicUrl?: string | undefined;
-}
-
-export class HttpListener extends Context.Service<
-  HttpListener,
-  {
-    /** Where this machine reaches the port. */
-    readonly url: string;
-    readonly publicUrl: string | undefined;
-    /** `load` runs once, for the first request that needs it. Requests that come before this call wait for it. */
-    readonly serve: <R>(load: Effect.Effect<RequestListener, never, R>) => Effect.Effect<void, never, R>;
-  }
->()("crumble/HttpListener") {
-  static readonly layer = (options: ListenerOptions): Layer.Layer<HttpListener, HostError> =>
-    Layer.effect(HttpListener, make(options));
 }
 
 const reject = (response: ServerResponse, { status, message }: Rejection): void => {
@@ -38,9 +24,9 @@ const reject = (response: ServerResponse, { status, message }: Rejection): void 
 const NOT_LOADED = "The settings page and the API could not be loaded. Restart the server.";
 
 const cannotListen = (error: Error, host: string, port: number): HostError => {
-  if (errorCode(error) === "EADDRINUSE" || errorCode(error) === "EACCES") {
-    const cause =
-      errorCode(error) === "EADDRINUSE" ? "is already in use" : `cannot be used (${error.message})`;
+  const code = errorCode(error);
+  if (code === "EADDRINUSE" || code === "EACCES") {
+    const cause = code === "EADDRINUSE" ? "is already in use" : `cannot be used (${error.message})`;
     return new HostError({
       message: `Port ${port} ${cause}. Choose another with --port N, or any free one with --port 0.`,
     });
@@ -64,17 +50,13 @@ const createAcceptor = (server: Server): NetServer => {
   });
 };
 
-const make = Effect.fnUntraced(function* ({
-  port,
-  host = DEFAULT_HOST,
-  publicUrl,
-}: ListenerOptions): Effect.fn.Return<HttpListener["Service"], HostError, Scope.Scope> {
+const make = Effect.fnUntraced(function* ({ port, host, publicUrl }: ListenerOptions) {
   const guard = makeGuard(host, publicUrl);
   const loader = yield* Deferred.make<Effect.Effect<RequestListener>>();
   const run = yield* FiberSet.makeRuntime();
 
   const server = createServer((request, response) => {
-    for (const [name, value] of SECURITY_HEADERS) response.setHeader(name, value);
+    for (const [name, value] of Object.entries(SECURITY_HEADERS)) response.setHeader(name, value);
     const rejection = guard(request);
     if (rejection) return reject(response, rejection);
     if (request.url?.split("?")[0] === "/healthz") {
@@ -101,9 +83,11 @@ const make = Effect.fnUntraced(function* ({
   }
   const reachable = bound.address === "0.0.0.0" || bound.address === "::" ? DEFAULT_HOST : bound.address;
   return {
+    /** Where this machine reaches the port. */
     url: `http://${asHostname(reachable)}:${bound.port}`,
     publicUrl,
-    serve: <R>(load: Effect.Effect<RequestListener, never, R>) =>
+    /** `load` runs once, for the first request that needs it. Requests that come before this call wait for it. */
+    serve: <R>(load: Effect.Effect<RequestListener, never, R>): Effect.Effect<void, never, R> =>
       Effect.context<R>().pipe(
         Effect.flatMap((context) => Effect.cached(Effect.provide(load, context))),
         Effect.flatMap((cached) => Deferred.succeed(loader, cached)),
@@ -111,3 +95,8 @@ const make = Effect.fnUntraced(function* ({
       ),
   };
 });
+
+export class HttpListener extends Context.Service<HttpListener>()("crumble/HttpListener", { make }) {
+  static readonly layer = (options: ListenerOptions): Layer.Layer<HttpListener, HostError> =>
+    Layer.effect(HttpListener, make(options));
+}

@@ -3,7 +3,7 @@ import { DateTime, Effect, Option } from "effect";
 import { Command, Flag } from "effect/cli";
 import { DataFolder } from "../account/data-folder.ts";
 import { HostError } from "../host-error.ts";
-import { forgetTurns } from "../operations/forget.ts";
+import { forgetTurns } from "../operations/transcript.ts";
 import { account, botArgument, toggle } from "./flags.ts";
 import { tell } from "./io.ts";
 import { timeText } from "./report-text.ts";

@@ -1,6 +1,6 @@
 /** The commands that get an adapter working, and find out why one is not. */
 import { PAIRING_LIFETIME } from "@crumble/gateway/limits";
-import { Effect, Layer, Logger } from "effect";
+import { Effect } from "effect";
 import { Command } from "effect/cli";
 import { storage } from "../account/account.ts";
 import { askServer } from "../account/running-server.ts";
@@ -36,7 +36,7 @@ const checkHere = Effect.flatMap(
   Effect.promise(() => import("../operations/doctor.ts")),
   ({ runChecks, storageFailure }) =>
     runChecks.pipe(
-      Effect.provide(Layer.provide(storage, Logger.layer([]))),
+      Effect.provide(storage),
       Effect.catchTag("StoreError", (error) => Effect.succeed(storageFailure(error))),
     ),
 );

@@ -1,7 +1,7 @@
 /** The configuration as the owner writes it, and the references in it that have to hold. */
 import { type BotConfig, BotConfigs } from "@crumble/bots/bot-config";
 import type { SettingValue } from "@crumble/gateway/adapter";
-import { type AdapterConfig } from "@crumble/gateway/adapter-config";
+import type { AdapterConfig } from "@crumble/gateway/adapter-config";
 import type { PluginSetting } from "@crumble/gateway/plugins";
 import { foldHandle } from "@crumble/gateway/intake/routing";
 import { Schema, Struct } from "effect";

@@ -4,11 +4,9 @@ import type { SettingValue } from "@crumble/gateway/adapter";
 import { resolveSettings, settingsOf } from "@crumble/gateway/plugins";
 import { Record } from "effect";
 import { builtinPlugins } from "../builtin-plugins.ts";
+import type { Stored } from "./differences.ts";
 
-export interface Addresses {
-  readonly bots: ReadonlyArray<BotConfig>;
-  readonly settings: Readonly<Record<string, SettingValue>>;
-}
+type Addresses = Pick<Stored, "bots" | "settings">;
 
 export interface StrandedSecret {
   readonly key: string;

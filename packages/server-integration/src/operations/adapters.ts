@@ -1,6 +1,6 @@
 /** Changing and inspecting one adapter. */
 import { type AdapterConfig, defaultAdapterConfig } from "@crumble/gateway/adapter-config";
-import { type Check, type Inspection } from "@crumble/gateway/inspection";
+import type { Check, Inspection } from "@crumble/gateway/inspection";
 import { inspect } from "@crumble/gateway/connection/inspect";
 import { type Contribution, resolveSettings, settingsOf } from "@crumble/gateway/plugins";
 import { Store } from "@crumble/gateway/store/store";

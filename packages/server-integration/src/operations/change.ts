@@ -1,10 +1,10 @@
 /** The one way to change the configuration: read, edit, check and write, all in one commit. */
+import { hash } from "node:crypto";
 import { defaultBots } from "@crumble/bots/bot-config";
 import { BotStore } from "@crumble/bots/bot-store";
 import { Database } from "@crumble/gateway/store/database";
 import { Store } from "@crumble/gateway/store/store";
 import type { StoreError } from "@crumble/gateway/store-error";
-import { hash } from "node:crypto";
 import { Effect, Redacted } from "effect";
 import type { Account, Notes, Operation, OperationSteps } from "../account/account.ts";
 import { wakeServer } from "../account/running-server.ts";
@@ -50,7 +50,7 @@ export const readConfiguration: Effect.Effect<Stored, StoreError, Account> = Eff
   keepDays: SettingsStore.use((store) => store.keepDays),
 });
 
-type Edit = (stored: Stored) => (Stored & { readonly notes?: ReadonlyArray<string> }) | HostError;
+type Edit = (stored: Stored) => (Stored & { readonly notes?: Notes }) | HostError;
 
 interface Plan {
   readonly before: Stored;
@@ -58,7 +58,7 @@ interface Plan {
   /** The stored secrets that `save` removes and does not replace. */
   readonly lostSecrets: ReadonlyArray<StrandedSecret>;
   /** What to tell the owner once it is saved. */
-  readonly notes: ReadonlyArray<string>;
+  readonly notes: Notes;
   readonly save: Effect.Effect<void, StoreError>;
 }
 
@@ -71,12 +71,7 @@ export const withPlan = Effect.fnUntraced(function* <A>(
   { isRemote = false, secret }: ChangeOptions,
   finish: (plan: Plan) => Effect.Effect<A | HostError, StoreError>,
 ): OperationSteps<A> {
-  const [database, store, botStore, settingsStore] = yield* Effect.all([
-    Database,
-    Store,
-    BotStore,
-    SettingsStore,
-  ]);
+  const [store, botStore, settingsStore] = yield* Effect.all([Store, BotStore, SettingsStore]);
   const account = yield* Effect.context<Account>();
   const saveSecret = secret
     ? yield* settingsStore.prepareSecret(secret.key, yield* cleanSecret(secret.key, secret.value))
@@ -108,7 +103,7 @@ export const withPlan = Effect.fnUntraced(function* <A>(
     const notes = [...(edited.notes ?? []), ...lostSecrets.map(({ note }) => note)];
     return yield* finish({ before, after, lostSecrets, notes, save });
   });
-  const outcome = yield* database.write(change);
+  const outcome = yield* Database.use((database) => database.write(change));
   return outcome instanceof HostError ? yield* outcome : outcome;
 });
 

@@ -31,13 +31,8 @@ export const ask = (botId: string, { text, idempotencyKey = randomUUID() }: Chat
 /** A turn that failed or was cancelled is an outcome too. */
 export const outcome = (requestId: string): Chatting =>
   webTurn(requestId).pipe(
-    Effect.andThen(
-      Effect.catchIf(
-        Bots.use((bots) => bots.answer(requestId)),
-        ({ reason }) => reason !== "unavailable",
-        () => Effect.void,
-      ),
-    ),
+    Effect.andThen(Bots.use((bots) => bots.answer(requestId))),
+    Effect.catchTag("BotsError", (error) => (error.reason === "unavailable" ? error : Effect.void)),
     Effect.andThen(webTurn(requestId)),
   );
 

@@ -12,8 +12,8 @@ import { invalidInput, schemaProblems } from "../config/problems.ts";
 import { parseYaml } from "../config/yaml-text.ts";
 import { HostError } from "../host-error.ts";
 import { TERMINAL_FIELDS, TERMINAL_ID } from "../terminal.ts";
-import { readConfiguration, withPlan } from "./change.ts";
-import type { Applied } from "./schemas.ts";
+import { type ChangeOptions, readConfiguration, withPlan } from "./change.ts";
+import type { Applied, ConfigFile } from "./schemas.ts";
 
 export const parseConfig = (source: string): Effect.Effect<Configuration, HostError> =>
   Effect.flatMap(parseYaml(source), (tree) =>
@@ -23,12 +23,7 @@ export const parseConfig = (source: string): Effect.Effect<Configuration, HostEr
     }).pipe(Effect.mapError(({ issue }) => invalidInput(schemaProblems(issue)))),
   );
 
-export interface ApplyOptions {
-  readonly dryRun?: boolean;
-  readonly force?: boolean;
-  /** The file comes through the API. */
-  readonly isRemote?: boolean;
-}
+export type ApplyOptions = Omit<typeof ConfigFile.Type, "text"> & Pick<ChangeOptions, "isRemote">;
 
 const WHEN: Record<Review["basis"], string> = {
   export: "was changed after it was exported",

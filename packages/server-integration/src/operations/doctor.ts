@@ -43,9 +43,7 @@ const reportOf = (sections: ReadonlyArray<DoctorSection>): DoctorReport => ({
 export const storageFailure = ({ message }: StoreError): DoctorReport =>
   reportOf([section("Gateway", [failed("Database", message)])]);
 
-const gatewaySection = Effect.fnUntraced(function* (
-  isRunning: boolean,
-): Effect.fn.Return<DoctorSection, StoreError, Account> {
+const gatewaySection = Effect.fnUntraced(function* (isRunning: boolean): OperationSteps<DoctorSection> {
   const { database } = yield* DataFolder;
   // The check blocks this process, and a server has messages to answer.
   if (!isRunning || isQuickToCheck(database)) yield* checkDatabase(database);
@@ -132,9 +130,7 @@ const adapterSection = Effect.fnUntraced(function* (
   return { title: label, ...found, checks: [...found.checks, ...own.filter(isWorthShowing)] };
 });
 
-const isSetUp = Effect.fnUntraced(function* ({
-  adapter,
-}: Contribution): Effect.fn.Return<boolean, StoreError, Account> {
+const isSetUp = Effect.fnUntraced(function* ({ adapter }: Contribution): OperationSteps<boolean> {
   if ((yield* configOf(adapter.id)).enabled) return true;
   return adapter.secretKey !== undefined && (yield* reportSecret(adapter.secretKey)).state !== "unset";
 });

@@ -6,10 +6,9 @@ import * as Codes from "@crumble/gateway/intake/pairing";
 import { type Contribution, type PluginSetting, settingsOf } from "@crumble/gateway/plugins";
 import type { ConnectionReport } from "@crumble/gateway/reports";
 import { Store } from "@crumble/gateway/store/store";
-import type { StoreError } from "@crumble/gateway/store-error";
 import { Effect } from "effect";
 import manifest from "../../../../package.json" with { type: "json" };
-import type { Account, Operation } from "../account/account.ts";
+import type { Operation, OperationSteps } from "../account/account.ts";
 import { liveStatus, withWaits } from "../account/running-server.ts";
 import { reportSecret } from "../account/secret-reports.ts";
 import { SettingsStore } from "../account/settings-store.ts";
@@ -31,7 +30,7 @@ const settingView = (
 const adapterView = Effect.fnUntraced(function* (
   { plugin, adapter: { id, label, secretKey } }: Contribution,
   connections: ReadonlyArray<ConnectionReport>,
-): Effect.fn.Return<AdapterView, StoreError, Account> {
+): OperationSteps<AdapterView> {
   const values = yield* SettingsStore.use((store) => store.values);
   return {
     id,

@@ -6,7 +6,7 @@ import type { Contribution } from "@crumble/gateway/plugins";
 import { Store } from "@crumble/gateway/store/store";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Clock, Effect, Latch, type Scope } from "effect";
-import type { Account, OperationSteps } from "../account/account.ts";
+import type { Account, Notes, OperationSteps } from "../account/account.ts";
 import { DataFolder } from "../account/data-folder.ts";
 import { liveStatus, wakeServer } from "../account/running-server.ts";
 import { errorText, HostError } from "../host-error.ts";
@@ -14,9 +14,7 @@ import { configOf, findAdapter, readToken } from "./adapters.ts";
 import type { Pairing, PairingCode } from "./schemas.ts";
 
 /** What would keep the code from arriving. A running server knows best, since it may have a token of its own. */
-const obstacles = Effect.fnUntraced(function* (
-  platform: Contribution,
-): Effect.fn.Return<ReadonlyArray<string>, HostError, Account> {
+const obstacles = Effect.fnUntraced(function* (platform: Contribution): OperationSteps<Notes> {
   const live = yield* liveStatus;
   if (live) {
     const error = live.connections.find(({ adapterId }) => adapterId === platform.adapter.id)?.error;

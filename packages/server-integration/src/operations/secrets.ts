@@ -1,7 +1,6 @@
 /** Secrets can be set and removed, and never read back. */
 import { BotStore } from "@crumble/bots/bot-store";
 import { Database } from "@crumble/gateway/store/database";
-import type { StoreError } from "@crumble/gateway/store-error";
 import { Effect, type Redacted } from "effect";
 import type { Notes, OperationSteps } from "../account/account.ts";
 import { wakeServer } from "../account/running-server.ts";
@@ -17,14 +16,12 @@ const unknownKey = (key: string, known: ReadonlyArray<string>): HostError => {
   });
 };
 
-export const checkSecretKey = Effect.fnUntraced(function* (
-  key: string,
-): Effect.fn.Return<void, HostError | StoreError, BotStore> {
+export const checkSecretKey = Effect.fnUntraced(function* (key: string): OperationSteps<void> {
   const known = yield* BotStore.use(secretKeys);
   if (!known.includes(key)) return yield* unknownKey(key, known);
 });
 
-const overrideNotes = (key: string): Effect.Effect<ReadonlyArray<string>> =>
+const overrideNotes = (key: string): Effect.Effect<Notes> =>
   Effect.map(secretOverride(key), (override) =>
     override
       ? [`${variableFor(key)} is set here. A server that has it uses it in place of the stored value.`]

@@ -3,7 +3,7 @@ import type { Inspection } from "@crumble/gateway/inspection";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { Button, Choices, Form, TextField, Tick } from "../controls.tsx";
-import { type Parent, Problem, Waiting } from "../display.tsx";
+import { Problem, Waiting } from "../display.tsx";
 import { useBots, useSaving } from "../gateway.ts";
 import { configure, type InspectedProps } from "./adapter.ts";
 import { BotSelect } from "./routing.tsx";
@@ -76,13 +76,13 @@ const ChannelRow = ({ channel, choice, onChange }: RowProps): VNode => {
   );
 };
 
-interface Props extends InspectedProps, Parent {
+interface Props extends InspectedProps {
   /** Set during the first run, where the form can be sent without a change. */
   readonly onFinish?: () => void;
 }
 
 /** Edits are kept apart from the stored channels, so a refresh loses no edit and a save undoes no other change. */
-export const ChannelsForm = ({ adapter, inspection, onFinish, children }: Props): VNode => {
+export const ChannelsForm = ({ adapter, inspection, onFinish }: Props): VNode => {
   const [edits, setEdits] = useState<ReadonlyMap<string, Choice>>(new Map());
   const [search, setSearch] = useState("");
   const [typedId, setTypedId] = useState("");
@@ -169,7 +169,6 @@ export const ChannelsForm = ({ adapter, inspection, onFinish, children }: Props)
               Undo
             </Button>
           )}
-          {children}
         </div>
       )}
     </Form>

@@ -1,4 +1,5 @@
 /** Which bot gets a message. */
+import { Record } from "effect";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { Button, Form, Select, TextField } from "../controls.tsx";
@@ -67,11 +68,7 @@ export const Aliases = ({ adapter }: AdapterProps): VNode => {
       () => setAlias(""),
     );
   const remove = (removed: string): Promise<void> =>
-    saving.save(
-      configure(adapter, {
-        aliases: Object.fromEntries(Object.entries(aliases).filter(([name]) => name !== removed)),
-      }),
-    );
+    saving.save(configure(adapter, { aliases: Record.remove(aliases, removed) }));
 
   return (
     <Form onSubmit={add}>

@@ -17,12 +17,7 @@ const Lines = ({ initial, onChange, ...caption }: LinesProps): VNode => {
   const [text, setText] = useState(initial.join("\n"));
   const edit = (next: string): void => {
     setText(next);
-    onChange(
-      next
-        .split("\n")
-        .map((line) => line.trim())
-        .filter(Boolean),
-    );
+    onChange(next.split("\n").flatMap((line) => line.trim() || []));
   };
   return <TextArea {...caption} value={text} onChange={edit} />;
 };

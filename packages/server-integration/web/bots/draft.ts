@@ -15,13 +15,8 @@ export interface FieldsProps<Bot extends BotConfig> {
 /** An ID that reads like the name, and that no other bot has. */
 export const idFor = (name: string, taken: ReadonlyArray<string>): string => {
   const fold = (text: string): string => text.normalize("NFKC").toLowerCase();
-  const stem = [
-    ...(fold(name)
-      .match(/[\p{L}\p{N}][\p{L}\p{M}\p{N}]*/gu)
-      ?.join("-") ?? "bot"),
-  ]
-    .slice(0, 56)
-    .join("");
+  const words = fold(name).match(/[\p{L}\p{N}][\p{L}\p{M}\p{N}]*/gu) ?? ["bot"];
+  const stem = Array.from(words.join("-")).slice(0, 56).join("");
   const used = new Set(taken.map(fold));
   let id = stem;
   for (let count = 2; used.has(id); count++) id = `${stem}-${count}`;
