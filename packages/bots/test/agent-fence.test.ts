@@ -20,6 +20,8 @@ const guarded = Effect.fnUntraced(function* (options = {}) {
     "opt/node",
     "real/units/unit",
     "links/notes/a",
+    "links/.history",
+    "links/program",
   ]) {
     mkdirSync(dirname(at(file)), { recursive: true });
     writeFileSync(at(file), "original");
@@ -27,7 +29,7 @@ const guarded = Effect.fnUntraced(function* (options = {}) {
   symlinkSync("../real", at("links/config"));
   const paths = Effect.succeed({
     hidden: [at("share/data")],
-    readOnly: ["opt/app", "opt/node", "links/config/units", "absent/systemd"].map(at),
+    readOnly: ["opt/app", "opt/node", "links/config/units", "links/program", "absent/systemd"].map(at),
   });
   const guarding = Effect.provideService(GuardedPaths, paths);
   const agent = yield* guarding(withAgent({}, options));
@@ -50,6 +52,9 @@ describe.skipIf(!canFence)("a fenced agent", () => {
         "echo x > links/config/units/unit",
         "mkdir -p absent/systemd/user",
         "rm links/config",
+        "ln -sfn notes links/config",
+        "mv -T links/.history links/config",
+        "echo x > links/program",
         ...["share/data", "share", "opt/app", "opt", "real", "links", "absent"].map(
           (path) => `mv -T ${path} ${path}-old`,
         ),
@@ -64,6 +69,15 @@ describe.skipIf(!canFence)("a fenced agent", () => {
       ];
       expect(yield* Effect.filter(allowed, succeeds)).toEqual(allowed);
       expect(existsSync(at("share/moved"))).toBe(true);
+    }),
+  );
+
+  it.effect.each([0, 4000])("can write to a dotfile beside a guarded link and %i other files", (count) =>
+    Effect.gen(function* () {
+      const { succeeds, at } = yield* guarded();
+      for (let file = 0; file < count; file++) writeFileSync(at(`links/#${file}`), "");
+      expect(yield* succeeds("printf changed > links/.history")).toBe(true);
+      expect(readFileSync(at("links/.history"), "utf8")).toBe("changed");
     }),
   );
 

@@ -13,12 +13,14 @@ export interface Guarded {
 export interface Mount {
   /** A real path. */
   readonly path: string;
-  /** `frozen` is read-only but for the folders within it. */
+  /** Nothing can be added to a `frozen` folder, or renamed or removed there. What it holds can still be written. */
   readonly access: "open" | "frozen" | "readOnly" | "hidden";
 }
 
 /** As many as Linux follows. */
 const MAX_LINKS = 40;
+/** For each frozen folder. Every mount slows the start, and bubblewrap takes 3,000 at most. */
+const MAX_OPEN_FILES = 200;
 
 const orUndefined = <A>(action: () => A): A | undefined => Result.getOrUndefined(Result.try(action));
 
@@ -29,10 +31,15 @@ const isChangeable = (folder: string): boolean =>
   Fs.statSync(folder).uid === process.getuid?.() ||
   Result.isSuccess(Result.try(() => Fs.accessSync(folder, Fs.constants.W_OK)));
 
-const foldersIn = (folder: string): ReadonlyArray<string> =>
-  (orUndefined(() => Fs.readdirSync(folder, { withFileTypes: true })) ?? [])
-    .filter((entry) => entry.isDirectory())
-    .map(({ name }) => join(folder, name));
+/** Its folders and files, without links. Dotfiles come before other files, since programs keep their state in them. */
+const contentsOf = (folder: string): ReadonlyArray<string> => {
+  const entries = orUndefined(() => Fs.readdirSync(folder, { withFileTypes: true })) ?? [];
+  const files = entries
+    .filter((entry) => entry.isFile())
+    .toSorted((one, other) => Number(other.name.startsWith(".")) - Number(one.name.startsWith(".")))
+    .slice(0, MAX_OPEN_FILES);
+  return [...entries.filter((entry) => entry.isDirectory()), ...files].map(({ name }) => join(folder, name));
+};
 
 interface Route {
   /** The real path, unless it is missing. */
@@ -70,8 +77,8 @@ const endsOf = (routes: ReadonlyArray<Route>): Array<string> => routes.flatMap((
 
 /**
  * Parents come first. An agent that could rename a folder above a guarded path could put its own in that place,
- * so each is made a mount point, which cannot be renamed. A link cannot be a mount point, so the folder that holds
- * one is frozen.
+ * so each is made a mount point, which cannot be renamed from this namespace. Bubblewrap cannot mount on a link, so
+ * the folder that holds one is frozen, and its contents are opened again one by one.
  */
 export const mountsFor = (guarded: Guarded): ReadonlyArray<Mount> => {
   const [toHidden, toReadOnly] = [guarded.hidden.map(routeTo), guarded.readOnly.map(routeTo)];
@@ -85,7 +92,7 @@ export const mountsFor = (guarded: Guarded): ReadonlyArray<Mount> => {
 
   // A later entry replaces an earlier one.
   const mounts = new Map<string, Mount["access"]>([
-    ...[sep, ...pinned, ...frozen.flatMap(foldersIn)].filter(isOpen).map((path) => [path, "open"] as const),
+    ...[sep, ...pinned, ...frozen.flatMap(contentsOf)].filter(isOpen).map((path) => [path, "open"] as const),
     ...frozen.map((path) => [path, "frozen"] as const),
     ...readOnly.map((path) => [path, "readOnly"] as const),
     ...hidden.map((path) => [path, "hidden"] as const),
