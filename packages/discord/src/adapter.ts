@@ -5,10 +5,10 @@ import type {
   GatewayHost,
   GatewayTransportError,
 } from "@crumble/gateway/adapter";
-import { Deferred, Effect, Exit, FiberHandle, Layer, Queue, Scope } from "effect";
+import { Deferred, Effect, Exit, FiberHandle, Queue, Scope } from "effect";
 import { download } from "./attachments.ts";
 import { makeDirectChannel } from "./channels.ts";
-import { type ClientEvent, type ClientLayer, DiscordClient, type Failure, type OpenRest } from "./client.ts";
+import type { ClientEvent, DiscordClient, Failure, OpenClient, OpenRest } from "./client.ts";
 import { registerCommands } from "./commands.ts";
 import { type Directory, makeDirectory } from "./directory.ts";
 import { explain } from "./errors.ts";
@@ -24,11 +24,11 @@ const TYPING_MS = 10_000;
 /** Passes the client's events on for as long as the scope lasts. Succeeds once Discord has accepted the login. */
 const listen = Effect.fnUntraced(function* (
   host: GatewayHost,
+  client: DiscordClient,
   directory: Directory,
-): Effect.fn.Return<void, GatewayTransportError, DiscordClient | Scope.Scope> {
-  const { events } = yield* DiscordClient;
-  const { onMessage, onDeletion, handedOver } = yield* makeInbound(host, directory);
-  const onInteraction = yield* makeInteractions(host, directory);
+): Effect.fn.Return<void, GatewayTransportError, Scope.Scope> {
+  const { onMessage, onDeletion, handedOver } = yield* makeInbound(host, client, directory);
+  const onInteraction = yield* makeInteractions(host, client, directory);
   const opened = yield* Deferred.make<void, GatewayTransportError>();
   let status: "connecting" | "connected" | "disconnected" | "ended" = "connecting";
 
@@ -80,7 +80,7 @@ const listen = Effect.fnUntraced(function* (
     }
   });
 
-  yield* Queue.takeAll(events).pipe(
+  yield* Queue.takeAll(client.events).pipe(
     Effect.flatMap((batch) => Effect.forEach(batch, handle, { discard: true })),
     Effect.forever,
     Effect.forkScoped,
@@ -88,7 +88,7 @@ const listen = Effect.fnUntraced(function* (
   yield* Deferred.await(opened);
 });
 
-export const makeDiscordAdapter = (clientLayer: ClientLayer, openRest: OpenRest): ChatAdapter => ({
+export const makeDiscordAdapter = (openClient: OpenClient, openRest: OpenRest): ChatAdapter => ({
   id: "discord",
   label: "Discord",
   secretKey: "discord:token",
@@ -113,10 +113,8 @@ export const makeDiscordAdapter = (clientLayer: ClientLayer, openRest: OpenRest)
     const directory = makeDirectory(host.onGap);
     const scope = yield* Scope.fork(yield* Scope.Scope);
     const options = clientOptions(host);
-    const client = yield* Layer.buildWithScope(clientLayer(options), scope).pipe(
-      Effect.flatMap((context) =>
-        Effect.provideContext(Effect.andThen(listen(host, directory), DiscordClient), context),
-      ),
+    const client = yield* openClient(options).pipe(
+      Effect.tap((opened) => listen(host, opened, directory)),
       Scope.provide(scope),
       Effect.onError((cause) => Scope.close(scope, Exit.failCause(cause))),
     );

@@ -22,7 +22,7 @@ const hasThreads = (channel: Entry): boolean =>
 export type Archive = (channels: ReadonlyArray<Entry>, since: number) => Effect.Effect<Array<Entry>, Failure>;
 
 export const makeArchive = (
-  client: DiscordClient["Service"],
+  client: DiscordClient,
   directory: Directory,
   isPermanent: (failure: Failure) => boolean,
 ): Archive => {

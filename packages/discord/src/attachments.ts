@@ -30,7 +30,7 @@ export const toFile = ({ id, filename, content_type, size, url }: Attachment): I
 });
 
 export const download = Effect.fnUntraced(function* (
-  client: DiscordClient["Service"],
+  client: DiscordClient,
   apiUrl: string,
   wanted: Download,
 ): Effect.fn.Return<Uint8Array, Failure> {

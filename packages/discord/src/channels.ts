@@ -5,8 +5,6 @@ import { type DiscordClient, Failure } from "./client.ts";
 import { Channel, decoder, Identified } from "./payloads.ts";
 import { SNOWFLAKE } from "./snowflake.ts";
 
-type Client = DiscordClient["Service"];
-
 export const UNKNOWN_CHANNEL = 10003;
 export const UNKNOWN_MESSAGE = 10008;
 
@@ -24,14 +22,16 @@ export const messagePath = ({ channelId, messageId }: MessageRef): Effect.Effect
     ? Effect.map(channelPath(channelId), (path) => `${path}/messages/${messageId}` as const)
     : Effect.fail(Failure.Refused({ status: 404, code: UNKNOWN_MESSAGE, detail: "not a message ID" }));
 
-export const fetchChannel = (client: Client, channelId: string): Effect.Effect<Channel, Failure> =>
+export const fetchChannel = (client: DiscordClient, channelId: string): Effect.Effect<Channel, Failure> =>
   channelPath(channelId).pipe(
     Effect.flatMap((path) => client.request({ method: "GET", path })),
     Effect.flatMap(decodeChannel),
   );
 
 /** A DM channel keeps its ID, and Discord limits how fast they are opened, so each is asked for once. */
-export const makeDirectChannel = (client: Client): ((userId: string) => Effect.Effect<string, Failure>) => {
+export const makeDirectChannel = (
+  client: DiscordClient,
+): ((userId: string) => Effect.Effect<string, Failure>) => {
   const opened = new Map<string, string>();
   return Effect.fnUntraced(function* (userId) {
     const known = opened.get(userId);

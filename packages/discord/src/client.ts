@@ -1,6 +1,6 @@
 /** All that the adapter needs of an SDK: raw events in, REST calls out. */
 import type { Download } from "@crumble/gateway/abilities";
-import { Context, Data, type Effect, type Layer, type Queue, type Redacted, type Scope } from "effect";
+import { Data, type Effect, type Queue, type Redacted, type Scope } from "effect";
 
 /** What went wrong, as the SDK saw it. A `detail` may hold the token, so only `explain` may show one. */
 export type Failure = Data.TaggedEnum<{
@@ -60,15 +60,11 @@ export type FileFetcher = (
 /** Makes one attempt, after any short wait for a rate limit. Interrupting it aborts the request. */
 export type Requester = (request: Request) => Effect.Effect<unknown, Failure>;
 
-/** Logs in when its layer is built, and leaves nothing behind when the layer's scope closes. */
-export class DiscordClient extends Context.Service<
-  DiscordClient,
-  {
-    readonly events: Queue.Dequeue<ClientEvent>;
-    readonly request: Requester;
-    readonly fetchFile: FileFetcher;
-  }
->()("crumble/DiscordClient") {}
+export interface DiscordClient {
+  readonly events: Queue.Dequeue<ClientEvent>;
+  readonly request: Requester;
+  readonly fetchFile: FileFetcher;
+}
 
 export interface ClientOptions {
   readonly token: Redacted.Redacted<string>;
@@ -76,7 +72,8 @@ export interface ClientOptions {
   readonly requestsPerSecond: number;
 }
 
-export type ClientLayer = (options: ClientOptions) => Layer.Layer<DiscordClient>;
+/** Starts to log in, and leaves nothing behind when the scope closes. */
+export type OpenClient = (options: ClientOptions) => Effect.Effect<DiscordClient, never, Scope.Scope>;
 
 /** REST calls without a login. */
 export type OpenRest = (options: ClientOptions) => Effect.Effect<Requester, never, Scope.Scope>;

@@ -30,7 +30,7 @@ const matches = (registered: typeof Registered.Type, { name, description }: Chat
 
 export const registerCommands = Effect.fnUntraced(
   function* (
-    client: DiscordClient["Service"],
+    client: DiscordClient,
     applicationId: string,
     commands: ReadonlyArray<ChatCommand>,
   ): Effect.fn.Return<void, Failure> {

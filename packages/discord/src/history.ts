@@ -32,11 +32,7 @@ const describe = ({ id, parentId, latest }: Entry): HistoryChannel => ({
   latestAt: latest === undefined ? undefined : latest === 0n ? 0 : timeOf(latest),
 });
 
-export const makeHistory = (
-  host: GatewayHost,
-  client: DiscordClient["Service"],
-  directory: Directory,
-): History => {
+export const makeHistory = (host: GatewayHost, client: DiscordClient, directory: Directory): History => {
   const get = (path: `/${string}`, query?: URLSearchParams): Effect.Effect<unknown, Failure> =>
     client.request({ method: "GET", path, query });
 

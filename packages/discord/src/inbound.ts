@@ -2,7 +2,7 @@
 import type { GatewayHost } from "@crumble/gateway/adapter";
 import { Effect, Latch, Schedule, Scope } from "effect";
 import { fetchChannel } from "./channels.ts";
-import { DiscordClient, type Failure } from "./client.ts";
+import type { DiscordClient, Failure } from "./client.ts";
 import type { Directory } from "./directory.ts";
 import { explain } from "./errors.ts";
 import { isDirect, isFromPerson, normalize } from "./normalize.ts";
@@ -35,9 +35,9 @@ export interface Inbound {
 
 export const makeInbound = Effect.fnUntraced(function* (
   host: GatewayHost,
+  client: DiscordClient,
   directory: Directory,
-): Effect.fn.Return<Inbound, never, DiscordClient | Scope.Scope> {
-  const client = yield* DiscordClient;
+): Effect.fn.Return<Inbound, never, Scope.Scope> {
   const start = Effect.forkIn(yield* Scope.Scope, { startImmediately: true });
   /** By thread. Other channels do not wait for a look-up. */
   const held = new Map<string, Held>();

@@ -1,20 +1,18 @@
 /** Hands button presses and slash commands to the gateway, and shows its response to that person alone. */
 import type { GatewayHost, GatewayMessage } from "@crumble/gateway/adapter";
 import { Effect, Fiber, Option, Redacted, Scope } from "effect";
-import { DiscordClient, type Failure, type Request } from "./client.ts";
+import type { DiscordClient, Failure, Request } from "./client.ts";
 import { CONTEXT, SLASH_COMMAND } from "./commands.ts";
 import type { Directory } from "./directory.ts";
 import { summarize } from "./errors.ts";
 import { isDirect } from "./normalize.ts";
 import { NO_PINGS } from "./outbound.ts";
-import { decoder, FLAG, Interaction, isThread } from "./payloads.ts";
+import { CALLBACK, decoder, FLAG, Interaction, isThread, KIND } from "./payloads.ts";
 import { MAX_TEXT_LENGTH } from "./settings.ts";
 import { timeOf } from "./snowflake.ts";
 
 const decodeInteraction = decoder(Interaction, "interaction");
 
-const KIND = { command: 2, button: 3 };
-const CALLBACK = { message: 4, messageLater: 5, nothing: 6 };
 /** Discord allows three seconds for an acknowledgement, including the network both ways. */
 const DEFER_AFTER = "1 second";
 /** An interaction's token expires after this long. */
@@ -23,9 +21,9 @@ const NOT_STORED = "The gateway could not store that. Run `crumble-gateway statu
 
 export const makeInteractions = Effect.fnUntraced(function* (
   host: GatewayHost,
+  client: DiscordClient,
   directory: Directory,
-): Effect.fn.Return<(data: unknown) => Effect.Effect<unknown, Failure>, never, DiscordClient | Scope.Scope> {
-  const client = yield* DiscordClient;
+): Effect.fn.Return<(data: unknown) => Effect.Effect<unknown, Failure>, never, Scope.Scope> {
   const start = Effect.forkIn(yield* Scope.Scope, { startImmediately: true });
 
   /** The application's other commands are left to whichever program registered them. */

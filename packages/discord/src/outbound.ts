@@ -6,8 +6,6 @@ import { channelPath, messagePath, UNKNOWN_CHANNEL, UNKNOWN_MESSAGE } from "./ch
 import type { DiscordClient, Failure } from "./client.ts";
 import { decoder, FLAG, Identified } from "./payloads.ts";
 
-type Client = DiscordClient["Service"];
-
 /** Without `allowed_mentions`, every mention would ping. */
 export const NO_PINGS = { parse: [], replied_user: false };
 
@@ -34,7 +32,7 @@ const toRow = (buttons: ReadonlyArray<Button>): unknown => ({
 });
 
 /** Sends with the nonce. If Discord refuses the reply reference, it sends again as a plain message. */
-export const send = (client: Client, message: OutboundMessage): Effect.Effect<string, Failure> => {
+export const send = (client: DiscordClient, message: OutboundMessage): Effect.Effect<string, Failure> => {
   const { channelId, replyTo, text, nonce, silent, buttons, file } = message;
   const body = {
     content: text,
@@ -59,19 +57,23 @@ export const send = (client: Client, message: OutboundMessage): Effect.Effect<st
   );
 };
 
-export const showTyping = (client: Client, channelId: string): Effect.Effect<unknown, Failure> =>
+export const showTyping = (client: DiscordClient, channelId: string): Effect.Effect<unknown, Failure> =>
   Effect.flatMap(channelPath(channelId), (path) =>
     client.request({ method: "POST", path: `${path}/typing`, lane: "background" }),
   );
 
-export const edit = (client: Client, message: MessageRef, text: string): Effect.Effect<unknown, Failure> => {
+export const edit = (
+  client: DiscordClient,
+  message: MessageRef,
+  text: string,
+): Effect.Effect<unknown, Failure> => {
   const body = { content: text, allowed_mentions: NO_PINGS, components: [] };
   return Effect.flatMap(messagePath(message), (path) =>
     client.request({ method: "PATCH", path, body, lane: "background" }),
   );
 };
 
-export const remove = (client: Client, message: MessageRef): Effect.Effect<unknown, Failure> =>
+export const remove = (client: DiscordClient, message: MessageRef): Effect.Effect<unknown, Failure> =>
   messagePath(message).pipe(
     Effect.flatMap((path) => client.request({ method: "DELETE", path, lane: "background" })),
     Effect.catchIf(

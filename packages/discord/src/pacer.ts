@@ -6,7 +6,7 @@
  * counted it, so no window can overflow wherever it starts.
  */
 import { elapsed } from "@crumble/gateway/support/time";
-import { Clock, Effect, Schedule, Semaphore } from "effect";
+import { Clock, Effect, Result, Schedule, Semaphore } from "effect";
 import { Failure } from "./client.ts";
 
 const WINDOW_MS = 1000;
@@ -85,28 +85,18 @@ export const makePacer = Effect.fnUntraced(function* (perSecond: number): Effect
     request: Effect.Effect<A, Failure>,
     waitLeftMs: number,
   ): Effect.Effect<A, Failure> =>
-    Effect.flatMap(entry, (slot) => {
-      const answered = (): void => {
+    Effect.flatMap(entry, (slot) =>
+      Effect.flatMap(Effect.result(request), (result) => {
         slot.freeAt = Math.min(slot.freeAt, now() + WINDOW_MS + MARGIN_MS);
-      };
-      return Effect.matchEffect(request, {
-        onSuccess: (value) => {
-          answered();
-          return Effect.succeed(value);
-        },
-        onFailure: (failure) => {
-          answered();
-          if (failure._tag !== "Limited" || !failure.foreseen) return Effect.fail(failure);
-          // Nothing went out, so the slot goes back.
-          if (slots.includes(slot)) slots.splice(slots.indexOf(slot), 1);
-          if (failure.waitMs > waitLeftMs) return Effect.fail(failure);
-          return Effect.andThen(
-            Effect.sleep(failure.waitMs),
-            attempt(entry, request, waitLeftMs - failure.waitMs),
-          );
-        },
-      });
-    });
+        if (Result.isSuccess(result)) return Effect.succeed(result.success);
+        const { failure } = result;
+        if (failure._tag !== "Limited" || !failure.foreseen) return Effect.fail(failure);
+        // Nothing went out, so the slot goes back.
+        if (slots.includes(slot)) slots.splice(slots.indexOf(slot), 1);
+        if (failure.waitMs > waitLeftMs) return Effect.fail(failure);
+        return Effect.delay(attempt(entry, request, waitLeftMs - failure.waitMs), failure.waitMs);
+      }),
+    );
 
   return (request, inBackground) => attempt(inBackground ? enterInBackground : enter, request, MAX_WAIT_MS);
 });

@@ -124,6 +124,10 @@ export const Interaction = Struct({
 });
 export type Interaction = typeof Interaction.Type;
 
+/** The types of an interaction, and of the response to one. */
+export const KIND = { command: 2, button: 3 };
+export const CALLBACK = { message: 4, messageLater: 5, nothing: 6 };
+
 export const FLAG = { noEmbeds: 1 << 2, ephemeral: 1 << 6, noNotification: 1 << 12, voiceNote: 1 << 13 };
 
 /** Fails without the schema's own message, which would quote what someone wrote. */

@@ -32,7 +32,7 @@ const decodeMember = decoder(
 export const lookUp = Effect.fnUntraced(
   function* (client: Client, self: Self, id: string): Effect.fn.Return<Chat, Failure> {
     const { chat_id, message_thread_id: topic } = destinationOf(id);
-    const chat = yield* decodeChat(yield* client.call((api, signal) => api.getChat({ chat_id }, signal)));
+    const chat = yield* decodeChat(yield* client.call("getChat", { chat_id }));
     // A bot cannot ask for the name of a topic.
     const name = (chat.title ?? chat.first_name ?? chat_id) + (topic === undefined ? "" : `, topic ${topic}`);
     const unusable = (problem: string): Chat => ({ id, name, role: "none", problem });
@@ -43,7 +43,7 @@ export const lookUp = Effect.fnUntraced(
       return unusable(`That group has no topics. Allow ${chat_id} instead.`);
 
     const { status, is_member, can_send_messages } = yield* decodeMember(
-      yield* client.call((api, signal) => api.getChatMember({ chat_id, user_id: self.id }, signal)),
+      yield* client.call("getChatMember", { chat_id, user_id: self.id }),
     );
     if (status === "administrator") return { id, name, role: "admin" };
     if (status === "left" || status === "kicked" || is_member === false)

@@ -8,13 +8,12 @@ import { Api, type ApiClientOptions, GrammyError, HttpError, type RawApi } from 
 import { Failure } from "./errors.ts";
 import { apiUrlOf } from "./settings.ts";
 
-/** grammY declares the type of a polyfill, and takes the real thing. */
-type Signal = NonNullable<Parameters<RawApi["getMe"]>[0]>;
+/** A method's arguments without the last, which is its abort signal. */
+type Params<M extends keyof RawApi> =
+  Required<Parameters<RawApi[M]>> extends [...infer P, unknown] ? P : never;
 
 export interface Client {
-  readonly call: (
-    request: (api: RawApi, signal: Signal) => Promise<unknown>,
-  ) => Effect.Effect<unknown, Failure>;
+  readonly call: <M extends keyof RawApi>(method: M, ...params: Params<M>) => Effect.Effect<unknown, Failure>;
   readonly readFile: (path: string, reading: Reading) => Effect.Effect<Uint8Array, Failure>;
 }
 
@@ -79,8 +78,11 @@ export const openClient = Effect.fnUntraced(function* (
   };
 
   return {
-    call: (request) =>
-      Effect.tryPromise({ try: (signal) => request(raw, signal as unknown as Signal), catch: toFailure }),
+    call: (method, ...params) =>
+      Effect.tryPromise({
+        try: (signal) => Reflect.apply(raw[method], raw, [...params, signal]),
+        catch: toFailure,
+      }),
     readFile: Effect.fnUntraced(function* (path, reading) {
       const response = yield* Effect.tryPromise({
         try: (signal) => exchange(`${apiRoot}/file/bot${token}/${path}`, { signal }, reading),

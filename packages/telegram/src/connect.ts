@@ -17,17 +17,15 @@ import { pacesSends } from "./settings.ts";
 const firstContact = { while: isOutage, schedule: Schedule.upTo(backoff, { duration: "30 seconds" }) };
 
 const identify = (host: GatewayHost, client: Client): Effect.Effect<Self, GatewayTransportError> =>
-  client
-    .call((api, signal) => api.getMe(signal))
-    .pipe(
-      within(GRACE_SECONDS),
-      Effect.flatMap(decodeSelf),
-      Effect.tapError((failure) =>
-        isOutage(failure) ? host.onStatus("connecting", explain(failure)) : Effect.void,
-      ),
-      Effect.retry(firstContact),
-      Effect.mapError(explain),
-    );
+  client.call("getMe").pipe(
+    within(GRACE_SECONDS),
+    Effect.flatMap(decodeSelf),
+    Effect.tapError((failure) =>
+      isOutage(failure) ? host.onStatus("connecting", explain(failure)) : Effect.void,
+    ),
+    Effect.retry(firstContact),
+    Effect.mapError(explain),
+  );
 
 export const connect = Effect.fnUntraced(function* (
   host: GatewayHost,

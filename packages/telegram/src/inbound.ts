@@ -35,9 +35,7 @@ export const makeInbound = Effect.fnUntraced(function* (
     const text = response?.slice(0, MAX_RESPONSE_LENGTH).toWellFormed();
     const show_alert = text !== undefined && text.length > MAX_FADING_LENGTH;
     // It only stops the button's spinner, so the next poll does not wait for it.
-    const answer = client.call((api, signal) =>
-      api.answerCallbackQuery({ callback_query_id: press.id, text, show_alert }, signal),
-    );
+    const answer = client.call("answerCallbackQuery", { callback_query_id: press.id, text, show_alert });
     fork(Effect.ignore(within(RESPONSE_SECONDS)(answer)));
   });
 

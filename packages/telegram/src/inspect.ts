@@ -17,14 +17,12 @@ const decodeWebhook = decoder(Schema.Struct({ url: Schema.String }));
 /** Of two polls, the older is refused. So this one cuts off any other, and waits to be cut off in turn. */
 const checkPollers = (client: Client): Effect.Effect<Check, Failure> => {
   const name = "Other pollers";
-  return client
-    .call((api, signal) => api.getUpdates({ limit: 1, timeout: LISTEN_SECONDS }, signal))
-    .pipe(
-      Effect.as<Check>({ name, result: "ok", detail: "No other program was seen polling with this token." }),
-      Effect.catchIf(isSecondPoller, () =>
-        Effect.succeed<Check>({ name, result: "failed", detail: SECOND_POLLER }),
-      ),
-    );
+  return client.call("getUpdates", { limit: 1, timeout: LISTEN_SECONDS }).pipe(
+    Effect.as<Check>({ name, result: "ok", detail: "No other program was seen polling with this token." }),
+    Effect.catchIf(isSecondPoller, () =>
+      Effect.succeed<Check>({ name, result: "failed", detail: SECOND_POLLER }),
+    ),
+  );
 };
 
 const checkDelivery = Effect.fnUntraced(function* (
@@ -32,7 +30,7 @@ const checkDelivery = Effect.fnUntraced(function* (
   isInUse: boolean,
 ): Effect.fn.Return<ReadonlyArray<Check>, Failure> {
   // The address is not shown: it often holds a secret.
-  const { url } = yield* decodeWebhook(yield* client.call((api, signal) => api.getWebhookInfo(signal)));
+  const { url } = yield* decodeWebhook(yield* client.call("getWebhookInfo"));
   if (url !== "") return [{ name: "Webhook", result: "failed", detail: WEBHOOK_SET }];
   const none: Check = { name: "Webhook", result: "ok", detail: "None is set." };
   return isInUse ? [none] : [none, yield* checkPollers(client)];
@@ -73,7 +71,7 @@ export const inspect = Effect.fnUntraced(
   function* (request: InspectionRequest): Effect.fn.Return<Inspection, Failure, Scope.Scope> {
     const { ownerId, channelIds, seenChannelIds, isInUse } = request;
     const client = yield* openClient(request);
-    const self = yield* decodeSelf(yield* client.call((api, signal) => api.getMe(signal)));
+    const self = yield* decodeSelf(yield* client.call("getMe"));
     const chatUrl = `https://t.me/${self.username}`;
     const inviteUrl = `${chatUrl}?startgroup`;
     const lookUpAll = (ids: ReadonlyArray<string>): Effect.Effect<Array<Chat>, Failure> =>

@@ -13,12 +13,12 @@ const decodeMenu = decoder(
 
 export const fillMenu = Effect.fnUntraced(
   function* (client: Client, offered: ReadonlyArray<ChatCommand>): Effect.fn.Return<void, Failure> {
-    const listed = yield* decodeMenu(yield* client.call((api, signal) => api.getMyCommands({}, signal)));
+    const listed = yield* decodeMenu(yield* client.call("getMyCommands", {}));
     const menu = new Map(listed.map(({ command, description }) => [command, description]));
     if (offered.every(({ name, description }) => menu.get(name) === description)) return;
     for (const { name, description } of offered) menu.set(name, description);
     const commands = Array.from(menu, ([command, description]) => ({ command, description }));
-    yield* client.call((api, signal) => api.setMyCommands({ commands }, signal));
+    yield* client.call("setMyCommands", { commands });
   },
   within(MENU_SECONDS),
   Effect.catch((failure) =>

@@ -49,15 +49,14 @@ export const makeOutbound = (client: Client, self: Self, pacer: Pacer): Omit<Gat
       reply_parameters: message_id ? { message_id, allow_sending_without_reply: true } : undefined,
       reply_markup: keys?.length ? { inline_keyboard: [keys] } : undefined,
     };
-    return (text, parse_mode) =>
-      client.call((api, signal) => {
-        if (file) {
-          const document = new InputFile(Buffer.from(file.text), file.name);
-          return api.sendDocument({ ...common, document, caption: text, parse_mode }, signal);
-        }
-        const link_preview_options = silent ? { is_disabled: true } : undefined;
-        return api.sendMessage({ ...common, text, parse_mode, link_preview_options }, signal);
-      });
+    return (text, parse_mode) => {
+      if (file) {
+        const document = new InputFile(Buffer.from(file.text), file.name);
+        return client.call("sendDocument", { ...common, document, caption: text, parse_mode });
+      }
+      const link_preview_options = silent ? { is_disabled: true } : undefined;
+      return client.call("sendMessage", { ...common, text, parse_mode, link_preview_options });
+    };
   };
 
   return {
@@ -76,7 +75,7 @@ export const makeOutbound = (client: Client, self: Self, pacer: Pacer): Omit<Gat
       // Without `reply_markup`, an edit takes the buttons away.
       const target = { chat_id, message_id, link_preview_options: { is_disabled: true } };
       yield* formatted(markdown, (text, parse_mode) =>
-        client.call((api, signal) => api.editMessageText({ ...target, text, parse_mode }, signal)),
+        client.call("editMessageText", { ...target, text, parse_mode }),
       ).pipe(ignoreRefusal(/not modified/i));
     }, explained),
 
@@ -85,25 +84,19 @@ export const makeOutbound = (client: Client, self: Self, pacer: Pacer): Omit<Gat
       const message_id = numberOf(self.id, messageId);
       if (!message_id) return Effect.void;
       return client
-        .call((api, signal) => api.deleteMessage({ chat_id, message_id }, signal))
+        .call("deleteMessage", { chat_id, message_id })
         .pipe(ignoreRefusal(/message to delete not found/i), explained);
     },
 
     typing: {
       lasts: TYPING_MS,
       show: (channelId) =>
-        explained(
-          client.call((api, signal) =>
-            api.sendChatAction({ ...destinationOf(channelId), action: "typing" }, signal),
-          ),
-        ),
+        explained(client.call("sendChatAction", { ...destinationOf(channelId), action: "typing" })),
     },
 
     // A file's address holds the token and expires, so `ref` is its ID and the address is asked for each time.
     download: Effect.fnUntraced(function* ({ file, ...reading }) {
-      const found = yield* decodeFile(
-        yield* client.call((api, signal) => api.getFile({ file_id: file.ref }, signal)),
-      );
+      const found = yield* decodeFile(yield* client.call("getFile", { file_id: file.ref }));
       return yield* client.readFile(found.file_path, reading);
     }, explained),
 

@@ -38,12 +38,12 @@ const getUpdates = Effect.fnUntraced(function* (
   timeout: number,
   isBacklog: boolean,
 ): Effect.fn.Return<ReadonlyArray<Update>, Failure> {
-  const request = client.call((api, signal) =>
-    api.getUpdates(
-      { offset, timeout, limit: BATCH_SIZE, allowed_updates: ["message", "callback_query"] },
-      signal,
-    ),
-  );
+  const request = client.call("getUpdates", {
+    offset,
+    timeout,
+    limit: BATCH_SIZE,
+    allowed_updates: ["message", "callback_query"],
+  });
   const updates: Array<Update> = [];
   for (const update of yield* decodeUpdates(yield* within(timeout + GRACE_SECONDS)(request))) {
     const contents = contentsOf(update, yield* Clock.currentTimeMillis);

@@ -77,7 +77,7 @@ describe("with scripted polls", () => {
     };
     const host = { onStatus: (_, error) => (error ? Queue.offer(errors, error.message) : Effect.void) };
     const backlog = new Backlog(clock);
-    const client = { call: (request) => request({ getUpdates }) };
+    const client = { call: (_method, params) => getUpdates(params) };
     yield* Effect.forkScoped(poll(host, client, { unstored: Effect.succeed, accept }, backlog));
     const settle = TestClock.adjust(1);
     const answer = (result = []) =>

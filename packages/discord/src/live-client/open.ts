@@ -7,7 +7,7 @@ import { keepSession } from "./session.ts";
 
 export const open = Effect.fnUntraced(function* (
   options: ClientOptions,
-): Effect.fn.Return<DiscordClient["Service"], never, Scope.Scope> {
+): Effect.fn.Return<DiscordClient, never, Scope.Scope> {
   const events = yield* Queue.unbounded<ClientEvent>();
   const request = yield* openRest(options);
   yield* keepSession(bareToken(options), request, (event) => void Queue.offerUnsafe(events, event)).pipe(

@@ -1,8 +1,8 @@
 /** A `DiscordClient` without SDK or network. */
 import type { ChatAdapter } from "@crumble/gateway/adapter";
-import { Effect, Layer, Queue } from "effect";
+import { Effect, Queue } from "effect";
 import { makeDiscordAdapter } from "../adapter.ts";
-import { ClientEvent, DiscordClient, type Failure, type Request } from "../client.ts";
+import { ClientEvent, type Failure, type Request } from "../client.ts";
 import { IDS, World } from "./simulator/world.ts";
 
 export interface FakeDiscord {
@@ -43,7 +43,7 @@ export const makeFakeDiscord = (): FakeDiscord => {
 
   const fake: FakeDiscord = {
     adapter: makeDiscordAdapter(
-      () => Layer.effect(DiscordClient, open),
+      () => open,
       () => Effect.succeed(request),
     ),
     world,

@@ -1,13 +1,11 @@
 /** Button presses and slash commands on the simulator, up to the response that the user sees. */
-import { FLAG } from "../../payloads.ts";
+import { CALLBACK, FLAG, KIND } from "../../payloads.ts";
 import { isTooLong } from "./messages.ts";
 import type { Sessions } from "./sessions.ts";
 import { type Call, invalid, ok, refusal, type Reply, type SendBody, type Sent } from "./state.ts";
 import { type Fields, IDS, userOf, type World } from "./world.ts";
 
 const DEADLINE_MS = 3000;
-const KIND = { command: 2, button: 3 };
-const CALLBACK = { message: 4, messageLater: 5, nothing: 6 };
 
 /** By default the owner, in their DM. */
 export interface Actor {
