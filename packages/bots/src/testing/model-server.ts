@@ -1,8 +1,7 @@
 /** An OpenAI-compatible server on loopback, whose replies and faults a test scripts. */
-import { once } from "node:events";
-import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
-import type { AddressInfo } from "node:net";
+import type { IncomingMessage, ServerResponse } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
+import { startLoopback } from "@crumble/gateway/testing/loopback";
 
 type Content =
   | string
@@ -101,10 +100,10 @@ export const startModelServer = async (options: ModelServerOptions = {}): Promis
   const calls: Array<ModelCall> = [];
   const listings: Array<string | undefined> = [];
   const scripted: Array<ModelReply | Responder> = [];
-  const arrivals = new EventTarget();
+  const { server, address, onRequest, changed, waitFor, stop } = await startLoopback(options.port);
   let connections = 0;
 
-  const respond = async (request: IncomingMessage, body: string, response: ServerResponse): Promise<void> => {
+  const respond = async (request: IncomingMessage, body: Buffer, response: ServerResponse): Promise<void> => {
     const url = request.url ?? "";
     const [path] = url.split("?");
     if (path === "/v1/models") {
@@ -115,7 +114,7 @@ export const startModelServer = async (options: ModelServerOptions = {}): Promis
       });
     }
     if (path !== "/v1/chat/completions") return sendRaw(response, { status: 404 });
-    const { model, messages } = JSON.parse(body) as Pick<ModelCall, "model" | "messages">;
+    const { model, messages } = JSON.parse(String(body)) as Pick<ModelCall, "model" | "messages">;
     const content = messages.at(-1)?.content ?? "";
     const parts: Exclude<Content, string> = typeof content === "string" ? [{ text: content }] : content;
     const call: ModelCall = {
@@ -127,40 +126,26 @@ export const startModelServer = async (options: ModelServerOptions = {}): Promis
       images: parts.flatMap((part) => part.image_url?.url ?? []),
       aborted: new Promise((resolve) => response.on("close", () => resolve(!response.writableEnded))),
     };
-    if (options.record !== false) {
-      calls.push(call);
-      arrivals.dispatchEvent(new Event("call"));
-    }
+    if (options.record !== false) calls.push(call);
+    changed();
     const next = scripted.shift() ?? modelServer.reply;
     const reply = typeof next === "function" ? await next(call) : next;
     if (typeof reply === "string") return sendStream(response, { text: reply });
     return "status" in reply ? sendRaw(response, reply) : sendStream(response, reply);
   };
 
-  const server = createServer((request, response) => {
-    let body = "";
-    request.setEncoding("utf8").on("data", (chunk: string) => (body += chunk));
-    request.on("end", () => respond(request, body, response).catch(() => response.destroy()));
-  });
+  onRequest((request, body, response) => respond(request, body, response).catch(() => response.destroy()));
   server.on("connection", () => connections++);
-  await once(server.listen(options.port ?? 0, "127.0.0.1"), "listening");
-
-  const call = async (index: number): Promise<ModelCall> =>
-    calls[index] ?? once(arrivals, "call").then(() => call(index));
 
   const modelServer: ModelServer = {
-    baseUrl: `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`,
+    baseUrl: `http://${address}/v1`,
     calls,
     listings,
     reply: options.reply ?? (({ prompt }) => `You said: ${prompt}`),
     script: (...replies) => void scripted.push(...replies),
-    call,
+    call: (index) => waitFor(() => calls[index]),
     connections: () => connections,
-    close: () =>
-      new Promise((resolve) => {
-        server.close(() => resolve());
-        server.closeAllConnections();
-      }),
+    close: stop,
   };
   return modelServer;
 };

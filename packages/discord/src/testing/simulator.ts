@@ -9,7 +9,7 @@
  */
 import { startLoopback } from "@crumble/gateway/testing/loopback";
 import { type Attachments, makeAttachments } from "./simulator/attachments.ts";
-import { makeListener } from "./simulator/http.ts";
+import { makeHandler } from "./simulator/http.ts";
 import { type Actor, makeInteractions } from "./simulator/interactions.ts";
 import { makeMessages } from "./simulator/messages.ts";
 import { makeRoutes } from "./simulator/routes.ts";
@@ -101,14 +101,14 @@ export const startSimulator = async (options: SimulatorOptions = {}): Promise<Si
     counts: { upgrades: 0, identifies: 0, resumes: 0, rateLimited: 0 },
   };
 
-  const { server, address, sockets, changed, waitFor, stop } = await startLoopback();
+  const { server, address, onRequest, sockets, changed, waitFor, stop } = await startLoopback();
   const world = new World(channels);
   const { upgrade, ...sessions } = makeSessions(state, world, `ws://${address}`, changed);
   const messages = makeMessages(state, world, sessions.dispatch);
   const attachments = makeAttachments(world, `http://${address}`);
   const interactions = makeInteractions(world, sessions.dispatch);
-  const route = makeRoutes(state, world, { messages, attachments, interactions }, `ws://${address}`);
-  server.on("request", makeListener(state, route, changed));
+  const route = makeRoutes(state, world, messages, attachments, interactions, `ws://${address}`);
+  onRequest(makeHandler(state, route, changed));
   server.on("upgrade", upgrade);
 
   const replay = (message: Message): void => sessions.dispatch("MESSAGE_CREATE", world.asEvent(message));

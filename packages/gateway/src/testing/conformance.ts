@@ -1,6 +1,6 @@
 /** The tests that every adapter has to pass, for any test runner. */
 import { deepEqual } from "node:assert/strict";
-import { abilityCases, detectedCases } from "./conformance/ability-cases.ts";
+import { abilityCases } from "./conformance/ability-cases.ts";
 import { coreCases } from "./conformance/core-cases.ts";
 import type { Ability, Feature, Harness } from "./conformance/harness.ts";
 import { type Case, Trial } from "./conformance/trial.ts";
@@ -23,16 +23,8 @@ const declaring = (declared: ReadonlyArray<Ability>): Case => ({
   name: "declares every ability that it offers",
   run: async ({ connection, harness: { adapter } }) => {
     const { history, directChannel, typing, edit, remove, download } = connection;
-    const members = {
-      history,
-      directChannel,
-      typing,
-      edit,
-      remove,
-      download,
-      uploads: adapter.maxFileBytes,
-      inspect: adapter.inspect,
-    };
+    const { maxFileBytes: uploads, inspect } = adapter;
+    const members = { history, directChannel, typing, edit, remove, download, uploads, inspect };
     const offered = Object.entries(members).flatMap(([name, member]) => (member === undefined ? [] : [name]));
     deepEqual(
       offered,
@@ -52,7 +44,7 @@ export const testAdapter = ({
   const cases = [
     ...coreCases.filter(({ needs }) => !lacks.some((feature) => feature === needs)),
     declaring(abilities),
-    ...[...abilityCases, ...detectedCases].filter(
+    ...abilityCases.filter(
       ({ needs }) => needs === undefined || abilities.some((ability) => ability === needs),
     ),
   ];

@@ -1,7 +1,10 @@
 /** What simulators share: an HTTP server on 127.0.0.1, and waiting for its state to change without polling. */
 import { once } from "node:events";
-import { createServer, type Server } from "node:http";
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import type { AddressInfo, Socket } from "node:net";
+
+/** A request whose body has been read to its end. */
+export type Handler = (request: IncomingMessage, body: Buffer, response: ServerResponse) => unknown;
 
 export interface Watcher {
   /** Runs every waiting probe again. */
@@ -31,6 +34,7 @@ export const makeWatcher = (): Watcher => {
 /** A socket that opens or closes counts as a change. */
 export interface Loopback extends Watcher {
   readonly server: Server;
+  readonly onRequest: (handler: Handler) => void;
   /** As `127.0.0.1:PORT`. */
   readonly address: string;
   /** How many are open. */
@@ -54,6 +58,12 @@ export const startLoopback = async (port = 0): Promise<Loopback> => {
   return {
     ...watcher,
     server,
+    onRequest: (handler) =>
+      server.on("request", (request, response) => {
+        const chunks: Array<Buffer> = [];
+        request.on("data", (chunk: Buffer) => chunks.push(chunk));
+        request.on("end", () => handler(request, Buffer.concat(chunks), response));
+      }),
     address: `127.0.0.1:${(server.address() as AddressInfo).port}`,
     sockets: () => sockets.size,
     stop: async () => {

@@ -106,8 +106,8 @@ export const startSimulator = async ({
   let presses = 0;
   let taken = 0;
 
-  const { server, address, sockets, changed, waitFor, stop } = await startLoopback();
-  server.on("request", serve(state, messages, queue, changed));
+  const { server, address, onRequest, sockets, changed, waitFor, stop } = await startLoopback();
+  onRequest(serve(state, messages, queue, changed));
 
   const say: Simulator["say"] = (
     text,

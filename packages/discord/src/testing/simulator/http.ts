@@ -1,12 +1,14 @@
 /** Takes one HTTP request through the token check, the faults and the limits to its route. */
-import type { IncomingMessage, RequestListener, ServerResponse } from "node:http";
+import type { IncomingMessage, ServerResponse } from "node:http";
+import type { Handler } from "@crumble/gateway/testing/loopback";
 import { trickle } from "@crumble/gateway/testing/trickle";
 import { makeLimits } from "./limits.ts";
 import { type Call, refusal, type Reply, type State } from "./state.ts";
 
 type Content = Pick<Call, "body" | "files">;
 
-const readForm = async (type: string, bytes: Buffer): Promise<Content> => {
+const readContent = async (bytes: Buffer, type = ""): Promise<Content> => {
+  if (!type.startsWith("multipart/")) return { body: JSON.parse(bytes.toString() || "{}"), files: [] };
   const form = await new Response(new Uint8Array(bytes), { headers: { "content-type": type } }).formData();
   const uploads = [...form.values()].filter((value) => typeof value !== "string");
   return {
@@ -38,11 +40,7 @@ const write = (response: ServerResponse, { status, body = {}, headers }: Reply):
 /** These carry their own proof in the address, and count against no limit. */
 const OPEN_PATH = /^\/(interactions|webhooks|attachments)\//;
 
-export const makeListener = (
-  state: State,
-  route: (call: Call) => Reply,
-  changed: () => void,
-): RequestListener => {
+export const makeHandler = (state: State, route: (call: Call) => Reply, changed: () => void): Handler => {
   const limited = makeLimits();
 
   const answer = (request: IncomingMessage, response: ServerResponse, call: Call): void => {
@@ -64,17 +62,8 @@ export const makeListener = (
     else write(response, reply);
   };
 
-  return (request, response) => {
-    const chunks: Array<Buffer> = [];
-    request.on("data", (chunk: Buffer) => chunks.push(chunk));
-    request.on("end", async () => {
-      const bytes = Buffer.concat(chunks);
-      const type = request.headers["content-type"] ?? "";
-      const content = type.startsWith("multipart/")
-        ? await readForm(type, bytes)
-        : { body: JSON.parse(bytes.toString() || "{}"), files: [] };
-      answer(request, response, toCall(request, content));
-      changed();
-    });
+  return async (request, bytes, response) => {
+    answer(request, response, toCall(request, await readContent(bytes, request.headers["content-type"])));
+    changed();
   };
 };

@@ -9,16 +9,12 @@ const DAILY_IDENTIFIES = 1000;
 const CONTENT_INTENT_FLAG = 1 << 19;
 const USERS: ReadonlySet<string> = new Set([IDS.bot, IDS.owner, IDS.stranger]);
 
-interface Parts {
-  readonly messages: Messages;
-  readonly attachments: Attachments;
-  readonly interactions: Interactions;
-}
-
 export const makeRoutes = (
   state: State,
   world: World,
-  { messages, attachments, interactions }: Parts,
+  messages: Messages,
+  attachments: Attachments,
+  interactions: Interactions,
   socketUrl: string,
 ): ((call: Call) => Reply) => {
   const mayRead = (channelId: string): boolean =>

@@ -28,8 +28,6 @@ export interface Sessions {
   readonly live: () => number;
   /** Closes every socket with this code, or cuts it without one. */
   readonly disconnect: (code?: number) => void;
-  /** Makes the next resume fail. */
-  readonly forgetSessions: () => void;
   /** Tells every client that its session is over. */
   readonly invalidateSessions: () => void;
   /** Writes this text to every socket. */
@@ -131,7 +129,6 @@ export const makeSessions = (state: State, world: World, url: string, changed: (
         else socket.close(code);
       }
     },
-    forgetSessions: () => sessions.clear(),
     invalidateSessions: () => {
       sessions.clear();
       for (const socket of server.clients) tell(socket, OP.invalidSession, false);

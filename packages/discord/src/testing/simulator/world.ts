@@ -75,13 +75,13 @@ export class World {
   constructor(channelCount: number) {
     this.channelIds = Array.from({ length: channelCount }, (_, n) => String(FIRST_CHANNEL + BigInt(n)));
     for (const [n, id] of this.channelIds.entries())
-      this.channels.set(id, {
-        id,
-        type: TEXT,
-        name: n === 0 ? "general" : `channel-${n + 1}`,
-        guild_id: IDS.guild,
-        last_message_id: null,
-      });
+      this.#addChannel({ id, type: TEXT, name: n === 0 ? "general" : `channel-${n + 1}` });
+  }
+
+  #addChannel(fields: Channel): Channel {
+    const channel = { guild_id: IDS.guild, last_message_id: null, ...fields };
+    this.channels.set(channel.id, channel);
+    return channel;
   }
 
   nextId(): string {
@@ -106,23 +106,12 @@ export class World {
   }
 
   addForum(): Channel {
-    const forum = { id: this.nextId(), type: FORUM, name: "forum", guild_id: IDS.guild };
-    this.channels.set(forum.id, forum);
-    return forum;
+    return this.#addChannel({ id: this.nextId(), type: FORUM, name: "forum" });
   }
 
-  addThread(parentId: string, archived: boolean): Channel {
-    const thread = {
-      id: this.nextId(),
-      type: THREAD,
-      name: "thread",
-      guild_id: IDS.guild,
-      parent_id: parentId,
-      last_message_id: null,
-      thread_metadata: metadata(archived, Date.now()),
-    };
-    this.channels.set(thread.id, thread);
-    return thread;
+  addThread(parent_id: string, archived: boolean): Channel {
+    const thread_metadata = metadata(archived, Date.now());
+    return this.#addChannel({ id: this.nextId(), type: THREAD, name: "thread", parent_id, thread_metadata });
   }
 
   archiveThread(id: string, at: number): Channel {

@@ -2,7 +2,8 @@
 import { deepEqual, equal, fail, ok } from "node:assert/strict";
 import { setImmediate as turn } from "node:timers/promises";
 import { Redacted } from "effect";
-import type { Cursor, HistoryPage } from "../../abilities.ts";
+import type { Cursor, Download, HistoryPage } from "../../abilities.ts";
+import type { GatewayMessage } from "../../adapter.ts";
 import { inspect } from "../../connection/inspect.ts";
 import { type Case, COMMAND, RESPONSE, type Trial } from "./trial.ts";
 
@@ -43,8 +44,16 @@ const showsLiterals = async (trial: Trial): Promise<void> => {
   }
 };
 
-/** These need no declaring: each passes an adapter that does not have its member. */
-export const detectedCases: ReadonlyArray<Case> = [
+/** Someone sends a file. Gives its message, and what a download of it needs. */
+const sayFile = async (trial: Trial, bytes: Uint8Array): Promise<[GatewayMessage, Download]> => {
+  await trial.hook("sayWithFile")("data.bin", bytes);
+  const message = await trial.until("the file", () => trial.messages[0]);
+  const file = message.files?.[0] ?? fail("A file belongs in `files`.");
+  return [message, { channelId: message.channelId, messageId: message.id, file, maxBytes: bytes.length }];
+};
+
+/** The first three need no declaring: each passes an adapter that does not have its member. */
+export const abilityCases: ReadonlyArray<Case> = [
   {
     name: "escapes text, if it does, so that it shows as written and comes back equal from history",
     run: async (trial) => {
@@ -89,9 +98,6 @@ export const detectedCases: ReadonlyArray<Case> = [
       await flush;
     },
   },
-];
-
-export const abilityCases: ReadonlyArray<Case> = [
   {
     name: "reads history across pages, oldest first, as it was passed on live",
     needs: "history",
@@ -185,41 +191,22 @@ export const abilityCases: ReadonlyArray<Case> = [
     needs: "download",
     run: async (trial) => {
       const bytes = Uint8Array.from({ length: 70_000 }, (_, index) => index % 251);
-      await trial.hook("sayWithFile")("data.bin", bytes);
-      const {
-        id: messageId,
-        channelId,
-        files,
-        hasAttachments,
-      } = await trial.until("the file", () => trial.messages[0]);
-      const [file] = files ?? [];
-      ok(
-        file?.name === "data.bin" && !hasAttachments,
-        "A file belongs in `files`, and is not `hasAttachments`.",
-      );
+      const [{ hasAttachments }, wanted] = await sayFile(trial, bytes);
+      equal(wanted.file.name, "data.bin");
+      ok(!hasAttachments, "A file is not `hasAttachments`.");
       const download = trial.member("download");
-      ok(
-        Buffer.from(bytes).equals(
-          await trial.run(download({ channelId, messageId, file, maxBytes: bytes.length })),
-        ),
-      );
-      const unsized = { ...file, size: undefined };
-      ok(
-        (await trial.failure(download({ channelId, messageId, file: unsized, maxBytes: bytes.length - 1 })))
-          .permanent,
-      );
+      ok(Buffer.from(bytes).equals(await trial.run(download(wanted))));
+      const file = { ...wanted.file, size: undefined };
+      ok((await trial.failure(download({ ...wanted, file, maxBytes: bytes.length - 1 }))).permanent);
     },
   },
   {
     name: "reports progress as a file arrives",
     needs: "progress",
     run: async (trial) => {
-      await trial.hook("sayWithFile")("data.bin", new Uint8Array(70_000));
-      const { id: messageId, channelId, files } = await trial.until("the file", () => trial.messages[0]);
-      const file = files?.[0] ?? fail("The message has no file.");
+      const [, wanted] = await sayFile(trial, new Uint8Array(70_000));
       let calls = 0;
-      const onProgress = (): void => void calls++;
-      await trial.run(trial.member("download")({ channelId, messageId, file, maxBytes: 70_000, onProgress }));
+      await trial.run(trial.member("download")({ ...wanted, onProgress: () => void calls++ }));
       ok(calls > 0, "It never calls `onProgress`.");
     },
   },

@@ -1,23 +1,9 @@
 /** What every adapter has to get right. */
 import { deepEqual, equal, notEqual, ok } from "node:assert/strict";
 import { Redacted } from "effect";
-import type { GatewayMessage, GatewayTransportError } from "../../adapter.ts";
+import type { GatewayTransportError } from "../../adapter.ts";
 import type { SendFault } from "./harness.ts";
 import type { Case, Trial } from "./trial.ts";
-
-const essentials = ({
-  channelId,
-  senderId,
-  isDirectMessage,
-  hasAttachments,
-  replyTo,
-}: GatewayMessage): object => ({
-  channelId,
-  senderId,
-  isDirectMessage,
-  hasAttachments,
-  replyTo,
-});
 
 const failing = (fault: SendFault, as: string, isRight: (error: GatewayTransportError) => boolean): Case => ({
   name: `reports a send that meets "${fault}" as ${as}, after one attempt`,
@@ -52,13 +38,8 @@ export const coreCases: ReadonlyArray<Case> = [
       );
       equal(new Set(trial.messages.map((message) => message.id)).size, 3, "IDs repeat.");
       for (const message of trial.messages) {
-        deepEqual(essentials(message), {
-          channelId,
-          senderId,
-          isDirectMessage: true,
-          hasAttachments: false,
-          replyTo: undefined,
-        });
+        deepEqual([message.channelId, message.senderId, message.replyTo], [channelId, senderId, undefined]);
+        deepEqual([message.isDirectMessage, message.hasAttachments], [true, false]);
         equal(message.routingText ?? message.text, message.text);
       }
     },

@@ -1,22 +1,8 @@
 /** Reads Telegram's HTML, and refuses at least what Telegram would. */
 import { badRequest, type Entity, type Formatted } from "./state.ts";
 
-const TAGS = new Set([
-  "b",
-  "strong",
-  "i",
-  "em",
-  "u",
-  "ins",
-  "s",
-  "strike",
-  "del",
-  "a",
-  "code",
-  "pre",
-  "blockquote",
-  "tg-spoiler",
-]);
+/** Telegram knows more, but the adapter writes only these. */
+const TAGS = new Set(["b", "i", "s", "a", "code", "pre", "blockquote"]);
 const PIECE = /<(\/?)([a-z-]+)(?: (?:href|class)="([^"<>]*)")?>|[^<>]+|[<>]/g;
 const NAMED: Readonly<Record<string, string>> = { lt: "<", gt: ">", amp: "&", quot: '"' };
 const MAX_ENTITIES = 100;

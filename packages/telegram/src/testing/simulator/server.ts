@@ -1,5 +1,6 @@
 /** The Bot API's methods over HTTP. */
-import type { IncomingMessage, RequestListener, ServerResponse } from "node:http";
+import type { IncomingMessage, ServerResponse } from "node:http";
+import type { Handler } from "@crumble/gateway/testing/loopback";
 import { trickle } from "@crumble/gateway/testing/trickle";
 import type { Messages } from "./messages.ts";
 import { badRequest, type Fields, Refusal, type Sent, type State } from "./state.ts";
@@ -32,12 +33,8 @@ const methodsOf = (
   queue: UpdateQueue,
 ): Readonly<Record<string, Method>> => ({
   getMe: () => ({ ...state.bot, is_bot: true, first_name: "Crumble", can_join_groups: true }),
-  getUpdates: (params, response) => queue.poll(params, (end) => response.once("close", () => end())),
+  getUpdates: (params, response) => queue.poll(params, response),
   getWebhookInfo: () => ({ url: state.webhookUrl, pending_update_count: state.updates.length }),
-  deleteWebhook: () => {
-    state.webhookUrl = "";
-    return true;
-  },
   getMyCommands: () => state.commands,
   setMyCommands: ({ commands }) => {
     state.commands = commands as State["commands"];
@@ -77,7 +74,7 @@ export const serve = (
   messages: Messages,
   queue: UpdateQueue,
   onChange: () => void,
-): RequestListener => {
+): Handler => {
   const methods = methodsOf(state, messages, queue);
 
   const answer = async (
@@ -107,14 +104,12 @@ export const serve = (
     return response.setHeader("content-type", "application/json").end(JSON.stringify({ ok: true, result }));
   };
 
-  return (request, response) => {
+  return (request, body, response) => {
     const refuse = (error: unknown): void => {
       const { code, message, parameters } = error instanceof Refusal ? error : badRequest(String(error));
       response.writeHead(code, { "content-type": "application/json" });
       response.end(JSON.stringify({ ok: false, error_code: code, description: message, parameters }));
     };
-    let body = "";
-    request.setEncoding("utf8").on("data", (chunk: string) => (body += chunk));
-    request.on("end", () => void answer(request, body, response).catch(refuse).then(onChange));
+    return answer(request, String(body), response).catch(refuse).then(onChange);
   };
 };

@@ -1,9 +1,10 @@
 /** The queue of updates, and the one poll that may wait on it. */
+import type { ServerResponse } from "node:http";
 import { type Fields, Refusal, type State } from "./state.ts";
 
 export interface UpdateQueue {
   readonly push: (contents: Fields) => number;
-  readonly poll: (params: Fields, onHangUp: (listener: () => void) => void) => Promise<unknown>;
+  readonly poll: (params: Fields, response: ServerResponse) => Promise<unknown>;
   readonly isPolled: () => boolean;
   /** Forgets everything, and numbers from 1 again. */
   readonly restart: () => void;
@@ -30,7 +31,7 @@ export const makeUpdateQueue = (state: State): UpdateQueue => {
       });
       return lastId;
     },
-    poll: async ({ offset = 0, limit = 100, timeout = 0 }, onHangUp) => {
+    poll: async ({ offset = 0, limit = 100, timeout = 0 }, response) => {
       if (state.webhookUrl !== "")
         throw new Refusal(
           409,
@@ -55,7 +56,7 @@ export const makeUpdateQueue = (state: State): UpdateQueue => {
           };
           const timer = setTimeout(end, Math.min(Number(timeout), 50) * 1000);
           wake = end;
-          onHangUp(end);
+          response.once("close", () => end());
         });
       }
       return updates.slice(0, Math.max(1, Math.min(Number(limit), 100)));
