@@ -192,10 +192,7 @@ describe("a poll that fails", () => {
       const polls = yield* Queue.unbounded();
       const reported = yield* Deferred.make();
       const answers = [Effect.succeed([{ update_id: 7 }]), Effect.never, Effect.never];
-      const client = {
-        call: (request) =>
-          Effect.andThen(request({ getUpdates: (asked) => Queue.offer(polls, asked) }), answers.shift()),
-      };
+      const client = { call: (_method, asked) => Effect.andThen(Queue.offer(polls, asked), answers.shift()) };
       const host = {
         onStatus: (_, error) => (error ? Deferred.succeed(reported, error.message) : Effect.void),
       };
