@@ -1,13 +1,13 @@
 /** Finds out whether a bot would work. It need not be saved, and nothing enters a transcript. */
 import type { Database } from "@crumble/gateway/store/database";
 import type { Check } from "@crumble/gateway/inspection";
+import { failed, ok, warning } from "@crumble/gateway/support/checks";
 import { timeoutAwake } from "@crumble/gateway/support/time";
 import { Effect, Result, type Scope } from "effect";
 import type { SqlClient } from "effect/sql/SqlClient";
 import { checkAgent, trialBackend } from "./acp/probe.ts";
 import { type Backend, echo, trialTurn, TurnError } from "./backend.ts";
 import type { ApiKey, BotConfig, OpenAiConfig } from "./bot-config.ts";
-import { failed, ok, warning } from "./checks.ts";
 import * as OpenAi from "./openai/backend.ts";
 import { adviceFor, type CallError } from "./openai/call-error.ts";
 import { ReasoningStyle } from "./openai/reasoning-style.ts";

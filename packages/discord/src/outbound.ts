@@ -43,17 +43,14 @@ export const send = (client: DiscordClient, message: OutboundMessage): Effect.Ef
     components: buttons?.length ? [toRow(buttons)] : undefined,
     message_reference: replyTo === undefined ? undefined : { message_id: replyTo, fail_if_not_exists: false },
   };
-  return Effect.matchEffect(
-    Effect.flatMap(channelPath(channelId), (path) =>
-      client.request({ method: "POST", path: `${path}/messages`, body, file }),
+  return channelPath(channelId).pipe(
+    Effect.flatMap((path) => client.request({ method: "POST", path: `${path}/messages`, body, file })),
+    Effect.flatMap(decodeSent),
+    Effect.map(({ id }) => id),
+    Effect.catchIf(
+      (failure) => replyTo !== undefined && isAboutTheReply(failure),
+      () => send(client, { ...message, replyTo: undefined }),
     ),
-    {
-      onSuccess: (sent) => Effect.map(decodeSent(sent), ({ id }) => id),
-      onFailure: (failure) =>
-        replyTo !== undefined && isAboutTheReply(failure)
-          ? send(client, { ...message, replyTo: undefined })
-          : Effect.fail(failure),
-    },
   );
 };
 

@@ -1,6 +1,7 @@
 /** Checks the set-up. It changes nothing at Telegram, and confirms no update. */
-import type { GatewayTransportError, InspectionRequest } from "@crumble/gateway/adapter";
+import type { InspectionRequest } from "@crumble/gateway/adapter";
 import type { Check, Inspection } from "@crumble/gateway/inspection";
+import { failed, ok, warning } from "@crumble/gateway/support/checks";
 import { Effect, Schema, type Scope } from "effect";
 import { type Chat, lookUp } from "./chats.ts";
 import { type Client, openClient } from "./client.ts";
@@ -18,10 +19,8 @@ const decodeWebhook = decoder(Schema.Struct({ url: Schema.String }));
 const checkPollers = (client: Client): Effect.Effect<Check, Failure> => {
   const name = "Other pollers";
   return client.call("getUpdates", { limit: 1, timeout: LISTEN_SECONDS }).pipe(
-    Effect.as<Check>({ name, result: "ok", detail: "No other program was seen polling with this token." }),
-    Effect.catchIf(isSecondPoller, () =>
-      Effect.succeed<Check>({ name, result: "failed", detail: SECOND_POLLER }),
-    ),
+    Effect.as(ok(name, "No other program was seen polling with this token.")),
+    Effect.catchIf(isSecondPoller, () => Effect.succeed(failed(name, SECOND_POLLER))),
   );
 };
 
@@ -31,41 +30,36 @@ const checkDelivery = Effect.fnUntraced(function* (
 ): Effect.fn.Return<ReadonlyArray<Check>, Failure> {
   // The address is not shown: it often holds a secret.
   const { url } = yield* decodeWebhook(yield* client.call("getWebhookInfo"));
-  if (url !== "") return [{ name: "Webhook", result: "failed", detail: WEBHOOK_SET }];
-  const none: Check = { name: "Webhook", result: "ok", detail: "None is set." };
+  if (url !== "") return [failed("Webhook", WEBHOOK_SET)];
+  const none = ok("Webhook", "None is set.");
   return isInUse ? [none] : [none, yield* checkPollers(client)];
 });
 
 const checkPrivacy = (self: Self, allowed: ReadonlyArray<Chat>): Check => {
   const name = "Privacy mode";
-  if (self.can_read_all_group_messages) return { name, result: "ok", detail: "It is off." };
+  if (self.can_read_all_group_messages) return ok(name, "It is off.");
   const affected = allowed.filter((chat) => chat.role === "member").map((chat) => chat.name);
   if (affected.length === 0)
-    return {
-      name,
-      result: "ok",
-      detail: "It is on, which matters only in a group where the bot is not an admin.",
-    };
+    return ok(name, "It is on, which matters only in a group where the bot is not an admin.");
   const detail = `It is on, so in ${affected.join(", ")} the bot gets only commands and replies. Make it an admin there. Or send /setprivacy to @BotFather, choose Disable, then remove the bot from the group and add it again.`;
-  return { name, result: "warning", detail, link: BOT_FATHER };
+  return warning(name, detail, BOT_FATHER);
 };
 
 const checkChat = ({ name, role, problem }: Chat, inviteUrl: string): Check => {
-  if (problem) return { name, result: "failed", detail: problem, link: inviteUrl };
+  if (problem) return failed(name, problem, inviteUrl);
   return role === "private"
-    ? { name, result: "warning", detail: "This is a private chat, which only allowDirectMessages opens." }
-    : { name, result: "ok", detail: "The bot can write there." };
+    ? warning(name, "This is a private chat, which only allowDirectMessages opens.")
+    : ok(name, "The bot can write there.");
 };
 
 const checkOwner = ({ id, name, role }: Chat, chatUrl: string): Check =>
   role === "private"
-    ? { name: "Owner", result: "ok", detail: `The owner is ${name}.` }
-    : {
-        name: "Owner",
-        result: "failed",
-        detail: `The bot has no private chat with a user ${id}. Open its chat and press Start, or run \`crumble-gateway pair telegram\`.`,
-        link: chatUrl,
-      };
+    ? ok("Owner", `The owner is ${name}.`)
+    : failed(
+        "Owner",
+        `The bot has no private chat with a user ${id}. Open its chat and press Start, or run \`crumble-gateway pair telegram\`.`,
+        chatUrl,
+      );
 
 export const inspect = Effect.fnUntraced(
   function* (request: InspectionRequest): Effect.fn.Return<Inspection, Failure, Scope.Scope> {
@@ -90,7 +84,7 @@ export const inspect = Effect.fnUntraced(
 
     return {
       checks: [
-        { name: "Token", result: "ok", detail: `Telegram knows the bot as @${self.username}.` },
+        ok("Token", `Telegram knows the bot as @${self.username}.`),
         ...delivery,
         checkPrivacy(self, allowed),
         ...(owner ? [checkOwner(owner, chatUrl)] : []),
@@ -106,5 +100,5 @@ export const inspect = Effect.fnUntraced(
     };
   },
   Effect.scoped,
-  Effect.mapError((failure): GatewayTransportError => explain(failure)),
+  Effect.mapError(explain),
 );

@@ -5,6 +5,9 @@ import { Effect } from "effect";
 import { ID_PATTERN } from "./ids.ts";
 import { MAX_RESPONSE_LENGTH, MAX_TEXT_LENGTH, settings } from "./settings.ts";
 
+const loadInspect = Effect.promise(() => import("./inspect.ts"));
+const loadConnect = Effect.promise(() => import("./connect.ts"));
+
 export const telegramAdapter: ChatAdapter = {
   id: "telegram",
   label: "Telegram",
@@ -13,16 +16,8 @@ export const telegramAdapter: ChatAdapter = {
   maxFileBytes: 50_000_000,
   privateResponseLength: MAX_RESPONSE_LENGTH,
   idPattern: ID_PATTERN,
-  inspect: (request) =>
-    Effect.flatMap(
-      Effect.promise(() => import("./inspect.ts")),
-      ({ inspect }) => inspect(request),
-    ),
-  connect: (host) =>
-    Effect.flatMap(
-      Effect.promise(() => import("./connect.ts")),
-      ({ connect }) => connect(host),
-    ),
+  inspect: (request) => Effect.flatMap(loadInspect, ({ inspect }) => inspect(request)),
+  connect: (host) => Effect.flatMap(loadConnect, ({ connect }) => connect(host)),
 };
 
 export const telegramPlugin: CrumblePlugin = { id: "telegram", settings, chatAdapters: [telegramAdapter] };

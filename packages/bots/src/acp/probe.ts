@@ -1,11 +1,11 @@
 /** Tries an agent in a process of its own, without touching any conversation's session. */
 import type { Database } from "@crumble/gateway/store/database";
 import type { Check } from "@crumble/gateway/inspection";
+import { failed, ok, warning } from "@crumble/gateway/support/checks";
 import { Effect, type Scope } from "effect";
 import type { SqlClient } from "effect/sql/SqlClient";
 import type { Backend, TurnError } from "../backend.ts";
 import type { AcpConfig } from "../bot-config.ts";
-import { failed, ok, warning } from "../checks.ts";
 import * as Agents from "./agents.ts";
 import { folderOf } from "./child.ts";
 import { connect } from "./connection.ts";

@@ -1,5 +1,6 @@
 /** Whether the bot can listen and answer in each allowed channel. */
 import type { Check, Inspection } from "@crumble/gateway/inspection";
+import { failed, ok, warning } from "@crumble/gateway/support/checks";
 import { Effect } from "effect";
 import type { Failure } from "../client.ts";
 import { isThread } from "../payloads.ts";
@@ -39,20 +40,19 @@ const checkPermissions = (channel: NamedChannel, holder: NamedChannel, server: S
   const needs = isThread(channel.type) ? IN_THREADS : NEEDS[channel.type];
   if (!needs) {
     const detail = `${channel.id} is a category, which holds no messages. Allow its channels instead.`;
-    return { name, result: "failed", detail };
+    return failed(name, detail);
   }
   const link = `https://discord.com/channels/${server.id}/${channel.id}`;
   const cure = `In ${server.name}, open Edit Channel on ${nameOf(holder)} and allow that under Permissions.`;
   const missing = needs.filter((permission) => !server.allows(holder, permission));
-  if (missing.length > 0)
-    return { name, result: "failed", detail: `The bot lacks ${list.format(missing)}. ${cure}`, link };
+  if (missing.length > 0) return failed(name, `The bot lacks ${list.format(missing)}. ${cure}`, link);
   if (channel.thread_metadata?.locked && !server.allows(holder, "Manage Threads"))
-    return { name, result: "failed", detail: "The thread is locked. Unlock it.", link };
+    return failed(name, "The thread is locked. Unlock it.", link);
   if (!server.allows(holder, "Attach Files")) {
     const detail = `The bot lacks Attach Files, so it cannot send a long answer as a file. ${cure}`;
-    return { name, result: "warning", detail, link };
+    return warning(name, detail, link);
   }
-  return { name, result: "ok", detail: `The bot can read and answer there, in ${server.name}.` };
+  return ok(name, `The bot can read and answer there, in ${server.name}.`);
 };
 
 export const checkChannels = Effect.fnUntraced(function* (
@@ -86,15 +86,15 @@ export const checkChannels = Effect.fnUntraced(function* (
     const server = servers.find((candidate) => candidate.id === id);
     if (server) {
       const detail = `That is the ID of the server ${server.name}. Allow its channels instead.`;
-      return { name, result: "failed", detail };
+      return failed(name, detail);
     }
     if (channel && channel.guild_id === undefined) {
       const detail = "That is a DM, which allowDirectMessages governs. Take it off the allowed channels.";
-      return { name, result: "warning", detail };
+      return warning(name, detail);
     }
     const detail =
       "The bot can see no such channel. Check the ID, invite the bot to that server, and add it to the channel if that is private.";
-    return { name, result: "failed", detail, link: inviteUrl };
+    return failed(name, detail, inviteUrl);
   });
 
   return yield* Effect.forEach(channelIds, check, { concurrency: 4 });

@@ -1,5 +1,6 @@
 /** Checks the set-up over REST alone: it spends no login, and disturbs no running connection. */
 import type { Check, Inspection } from "@crumble/gateway/inspection";
+import { failed, ok, warning } from "@crumble/gateway/support/checks";
 import type { InspectionRequest } from "@crumble/gateway/adapter";
 import { Effect, Schema } from "effect";
 import type { Failure, Requester } from "../client.ts";
@@ -21,40 +22,39 @@ const PAIR = "Run `crumble-gateway pair discord` to become the owner.";
 const checkIntent = ({ id, flags = 0 }: Application): Check => {
   const name = "Message Content Intent";
   return flags & CONTENT_INTENT_FLAGS
-    ? { name, result: "ok", detail: "It is on." }
-    : { name, result: "failed", detail: INTENT_OFF, link: `${PORTAL}/${id}/bot` };
+    ? ok(name, "It is on.")
+    : failed(name, INTENT_OFF, `${PORTAL}/${id}/bot`);
 };
 
 const checkServers = (guilds: ReadonlyArray<Guild>, inviteUrl: string): Check => {
   const name = "Server";
   const where = guilds.length > 3 ? `${guilds.length} servers` : guilds.map((guild) => guild.name).join(", ");
-  if (guilds.length > 0) return { name, result: "ok", detail: `The bot is in ${where}.` };
+  if (guilds.length > 0) return ok(name, `The bot is in ${where}.`);
   const detail = "The bot is in no server. Invite it to one of yours: even DMs need a server that you share.";
-  return { name, result: "failed", detail, link: inviteUrl };
+  return failed(name, detail, inviteUrl);
 };
 
 const checkOwner = (ownerId: string, owner: User | undefined): Check => {
   const name = "Owner";
-  if (!owner) return { name, result: "failed", detail: `Discord has no user ${ownerId}. ${PAIR}` };
-  if (owner.bot) return { name, result: "failed", detail: `${owner.username} is a bot. ${PAIR}` };
-  return { name, result: "ok", detail: `The owner is ${owner.username}.` };
+  if (!owner) return failed(name, `Discord has no user ${ownerId}. ${PAIR}`);
+  if (owner.bot) return failed(name, `${owner.username} is a bot. ${PAIR}`);
+  return ok(name, `The owner is ${owner.username}.`);
 };
 
 const checkLogins = (limit: SessionLimit): Check => {
   const name = "Daily logins";
   const waitMs = identifyDelay(limit);
   return waitMs === 0
-    ? { name, result: "ok", detail: `${limit.remaining} of ${limit.total} are left.` }
-    : { name, result: "warning", detail: rationed(limit.remaining, waitMs) };
+    ? ok(name, `${limit.remaining} of ${limit.total} are left.`)
+    : warning(name, rationed(limit.remaining, waitMs));
 };
 
-const warnOfEndpoint = ({ id }: Application): Check => ({
-  name: "Interactions Endpoint URL",
-  result: "warning",
-  detail:
+const warnOfEndpoint = ({ id }: Application): Check =>
+  warning(
+    "Interactions Endpoint URL",
     "Discord sends button presses to that address, so they never reach the gateway. Clear it on the application's General Information page.",
-  link: `${PORTAL}/${id}/information`,
-});
+    `${PORTAL}/${id}/information`,
+  );
 
 export const inspect = Effect.fnUntraced(function* (
   request: Requester,
@@ -79,7 +79,7 @@ export const inspect = Effect.fnUntraced(function* (
 
   return {
     checks: [
-      { name: "Token", result: "ok", detail: `Discord knows the bot as ${bot.username}.` },
+      ok("Token", `Discord knows the bot as ${bot.username}.`),
       checkIntent(application),
       checkServers(guilds, inviteUrl),
       ...(ownerId === "" ? [] : [checkOwner(ownerId, owner)]),
