@@ -6,7 +6,7 @@ import { describe, expect, it } from "@effect/vitest";
 import { Effect } from "effect";
 import { onTestFinished, vi } from "vitest";
 import { GuardedPaths } from "../src/acp/guarded-paths.ts";
-import { canFence, stillRunning } from "../src/testing/agent-bot.ts";
+import { agentBot, canFence, stillRunning } from "../src/testing/agent-bot.ts";
 import { adviceOf, tempFolder, withAgent } from "./agent-harness.ts";
 
 /** An agent, and stand-ins for what a host guards. */
@@ -69,6 +69,28 @@ describe.skipIf(!canFence)("a fenced agent", () => {
       ];
       expect(yield* Effect.filter(allowed, succeeds)).toEqual(allowed);
       expect(existsSync(at("share/moved"))).toBe(true);
+    }),
+  );
+
+  it.effect.each([
+    [{}, true],
+    [{ userNamespaces: true }, false],
+  ])("with %j is kept from moving a guarded folder by way of a namespace: %s", ([options, isKept]) =>
+    Effect.gen(function* () {
+      const { succeeds, at } = yield* guarded(options);
+      const tools =
+        "--ro-bind /usr /usr --ro-bind-try /lib /lib --ro-bind-try /lib64 /lib64 --ro-bind-try /bin /bin";
+      yield* succeeds(
+        `bwrap --unshare-user ${tools} --proc /proc mv /proc/self/fd/9/share /proc/self/fd/9/aside 9<.`,
+      );
+      expect(existsSync(at("share/data/secrets.key"))).toBe(isKept);
+    }),
+  );
+
+  it.effect("can make a namespace if its command names Codex", () =>
+    Effect.gen(function* () {
+      const { succeeds } = yield* guarded({ command: [...agentBot("/").command, "@scope/codex-acp@1.0.0"] });
+      expect(yield* succeeds("bwrap --unshare-user --dev-bind / / true")).toBe(true);
     }),
   );
 

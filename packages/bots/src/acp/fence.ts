@@ -2,6 +2,7 @@
 import { execFile } from "node:child_process";
 import { realpath } from "node:fs/promises";
 import { homedir } from "node:os";
+import { basename } from "node:path";
 import { Data, Effect } from "effect";
 import type { TurnError } from "../backend.ts";
 import type { AcpConfig } from "../bot-config.ts";
@@ -21,12 +22,22 @@ export const Fence: Data.TaggedEnum.Constructor<Fence> = Data.taggedEnum<Fence>(
 /** Root could undo the mounts or open the disks' devices, so it becomes an ordinary user with a minimal /dev. */
 const FOR_ROOT = ["--unshare-user", "--uid", "1000", "--gid", "1000", "--dev", "/dev"];
 
+/**
+ * From a namespace of its own, a process can rename a folder that is a mount point only in ours, and so move a guarded
+ * one aside. Codex has to be allowed namespaces, since it makes one for each command that it runs without asking.
+ */
+const namespaceOptions = ({ userNamespaces, command }: AcpConfig): ReadonlyArray<string> =>
+  (userNamespaces ?? command.some((word) => /^codex\b/i.test(basename(word))))
+    ? []
+    : ["--unshare-user", "--disable-userns"];
+
 const optionsOf = ({ path, access }: Mount): ReadonlyArray<string> =>
   access === "hidden" ? ["--tmpfs", path] : [access === "open" ? "--dev-bind-try" : "--ro-bind", path, path];
 
-const wrapperOf = (mounts: ReadonlyArray<Mount>): ReadonlyArray<string> =>
+const wrapperOf = (config: AcpConfig, mounts: ReadonlyArray<Mount>): ReadonlyArray<string> =>
   [
     ["bwrap", ...mounts.flatMap(optionsOf)],
+    namespaceOptions(config),
     process.getuid?.() === 0 ? FOR_ROOT : [],
     ["--unshare-pid", "--proc", "/proc", "--die-with-parent", "--new-session", "--chdir", "/", "--"],
   ].flat();
@@ -41,15 +52,15 @@ const testWrapper = ([program = "", ...args]: ReadonlyArray<string>): Effect.Eff
   });
 
 /** Tests with no guarded paths, so that a bad path is not mistaken for a machine that cannot build a fence. */
-const whyNoFence = Effect.gen(function* () {
+const whyNoFence = Effect.fnUntraced(function* (config: AcpConfig): Effect.fn.Return<string | undefined> {
   if (process.platform !== "linux") {
     return "A fence needs Linux. To get one, run the gateway in a Linux virtual machine.";
   }
-  const failure = yield* testWrapper(wrapperOf([{ path: "/", access: "open" }]));
+  const failure = yield* testWrapper(wrapperOf(config, [{ path: "/", access: "open" }]));
   if (!failure) return undefined;
   return failure === "ENOENT"
     ? "`bwrap` is not on the gateway's PATH. To get a fence, install bubblewrap, as with `sudo apt install bubblewrap`."
-    : `bubblewrap cannot work here (${failure}). To get a fence, let it make user namespaces: a container, a systemd unit or AppArmor may forbid them. See "Getting a fence" in docs/agents.md.`;
+    : `bubblewrap cannot work here (${failure}). To get a fence, use version 0.8 or later, and let it make user namespaces: a container, a systemd unit or AppArmor may forbid them. See "Getting a fence" in docs/agents.md.`;
 });
 
 /** `folder` is the real path of the working folder. */
@@ -58,7 +69,7 @@ export const fenceFor = Effect.fnUntraced(function* (
   folder: string,
 ): Effect.fn.Return<Fence, TurnError> {
   if (config.fence === false) return Fence.SwitchedOff();
-  const reason = yield* whyNoFence;
+  const reason = yield* whyNoFence(config);
   if (reason !== undefined) return Fence.Impossible({ reason });
 
   const mounts = mountsFor(yield* yield* GuardedPaths);
@@ -69,7 +80,7 @@ export const fenceFor = Effect.fnUntraced(function* (
   const homeMount = mountAt(mounts, yield* Effect.promise(() => realpath(home).catch(() => home)));
   if (homeMount?.access === "hidden") return yield* Faults.homeHidden(homeMount.path);
 
-  const wrapper = wrapperOf(mounts);
+  const wrapper = wrapperOf(config, mounts);
   const failure = yield* testWrapper(wrapper);
   return failure ? yield* Faults.fenceFailed(failure) : Fence.Built({ wrapper });
 });

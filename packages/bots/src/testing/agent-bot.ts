@@ -8,7 +8,10 @@ const PROGRAM = fileURLToPath(new URL("scripted-agent.ts", import.meta.url));
 
 /** Where this is false, tests run their agents unfenced, and those of the fence itself are skipped. */
 export const canFence: boolean =
-  spawnSync("bwrap", "--dev-bind / / --unshare-user --unshare-pid --proc /proc true".split(" ")).status === 0;
+  spawnSync(
+    "bwrap",
+    "--dev-bind / / --unshare-user --disable-userns --unshare-pid --proc /proc true".split(" "),
+  ).status === 0;
 
 export const agentBot = (cwd: string, script: Script = {}): AcpConfig => ({
   id: "coder",
