@@ -1,6 +1,7 @@
 /** Hands live messages to the gateway, each with its thread's parent, and tells it of deleted ones. */
 import type { GatewayHost } from "@crumble/gateway/adapter";
-import { Effect, Latch, Schedule, Scope } from "effect";
+import { doubling } from "@crumble/gateway/support/schedules";
+import { Effect, Latch, Scope } from "effect";
 import { fetchChannel } from "./channels.ts";
 import type { DiscordClient, Failure } from "./client.ts";
 import type { Directory } from "./directory.ts";
@@ -11,7 +12,7 @@ import { decoder, Deletion, FLAG, isThread, Message } from "./payloads.ts";
 const decodeMessage = decoder(Message, "message");
 const decodeDeletion = decoder(Deletion, "deletion");
 
-const retryDelays = Schedule.min([Schedule.exponential("1 second"), Schedule.spaced("1 minute")]);
+const retryDelays = doubling("1 second", "1 minute");
 const LOOKUP_DEADLINE = "10 seconds";
 /** How many messages of one thread are held. Catch-up reads any more from history. */
 const MAX_HELD = 100;

@@ -4,6 +4,7 @@
  */
 import type { GatewayHost } from "@crumble/gateway/adapter";
 import { elapsed } from "@crumble/gateway/support/time";
+import { doubling } from "@crumble/gateway/support/schedules";
 import { Clock, Duration, Effect, Result, Schedule } from "effect";
 import type { Backlog } from "./backlog.ts";
 import { type Client, within } from "./client.ts";
@@ -21,10 +22,7 @@ const PAUSE_MS = 600;
 /** A rival is another program that polls with the same token. The two take turns, so one good poll proves nothing. */
 const RIVAL_MEMORY_MS = 30_000;
 
-export const backoff: Schedule.Schedule<unknown> = Schedule.min([
-  Schedule.exponential(PAUSE_MS),
-  Schedule.spaced("15 seconds"),
-]);
+export const backoff: Schedule.Schedule<unknown> = doubling(PAUSE_MS, "15 seconds");
 const pollRetries = Schedule.modifyDelay(Schedule.setInputType<Failure>()(backoff), ({ input, duration }) =>
   Effect.succeed(Math.max(Duration.toMillis(duration), input.retryAfterMs ?? 0)),
 );

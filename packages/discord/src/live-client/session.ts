@@ -1,5 +1,5 @@
 /** Keeps a gateway session going over one socket after another: when to open the next, and whether to resume. */
-import { restarting } from "@crumble/gateway/support/schedules";
+import { doubling, restarting } from "@crumble/gateway/support/schedules";
 import {
   DefaultWebSocketManagerOptions,
   type IContextFetchingStrategy,
@@ -27,7 +27,7 @@ interface Attempt {
   readonly rateLimitMs?: number;
 }
 
-const backoff = Schedule.min([Schedule.exponential(PAUSE_MS), Schedule.spaced("15 seconds")]);
+const backoff = doubling(PAUSE_MS, "15 seconds");
 /** Always a short pause, and the backoff on top of it from the second failure in a row. */
 const reconnects = Schedule.addDelay(
   restarting(Schedule.concat(Schedule.recurs(1), backoff), ({ wasStable = false }: Attempt) => wasStable),

@@ -1,16 +1,14 @@
 /** When the gateway tries again. */
 import { Duration, Effect, Schedule } from "effect";
 
-const doubling = (first: Duration.Input): Schedule.Schedule<unknown> =>
-  Schedule.min([Schedule.exponential(first), Schedule.spaced("15 minutes")]);
+/** Each delay is twice the one before, up to `longest`. */
+export const doubling = (first: Duration.Input, longest: Duration.Input): Schedule.Schedule<unknown> =>
+  Schedule.min([Schedule.exponential(first), Schedule.spaced(longest)]);
 
-export const deliveryRetry: Schedule.Schedule<unknown> = doubling("5 seconds");
-export const reconnect: Schedule.Schedule<unknown> = doubling("60 seconds");
+export const deliveryRetry: Schedule.Schedule<unknown> = doubling("5 seconds", "15 minutes");
+export const reconnect: Schedule.Schedule<unknown> = doubling("60 seconds", "15 minutes");
+export const botsRetry: Schedule.Schedule<unknown> = doubling("1 second", "30 seconds");
 export const cleanup: Schedule.Schedule<unknown> = Schedule.spaced("1 hour");
-export const botsRetry: Schedule.Schedule<unknown> = Schedule.min([
-  Schedule.exponential("1 second"),
-  Schedule.spaced("30 seconds"),
-]);
 
 /** The delay in milliseconds after a number of failures. It is for retries that are stored, since a count
  * can be stored and a running schedule cannot. */

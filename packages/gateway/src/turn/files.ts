@@ -10,6 +10,7 @@ import { MAX_FILES, MAX_IMAGE_BYTES, MAX_MESSAGE_FILE_BYTES, MAX_TEXT_FILE_BYTES
 import { retryStorage } from "../store-error.ts";
 import type { Asking, Stopped } from "../store/receipt.ts";
 import { Store } from "../store/store.ts";
+import { doubling } from "../support/schedules.ts";
 import * as Notices from "../text/notices.ts";
 
 /** Each download is held in memory until it is stored. */
@@ -17,9 +18,7 @@ const DOWNLOADS_AT_ONCE = 4;
 const downloadRetry = {
   while: (error: GatewayTransportError | Stopped): boolean => error._tag !== "Stopped" && !error.permanent,
   // About ten minutes. Attempts are counted, and not time, since waiting for a connection is no attempt.
-  schedule: Schedule.min([Schedule.exponential("2 seconds"), Schedule.spaced("10 seconds")]).pipe(
-    Schedule.upTo({ times: 60 }),
-  ),
+  schedule: doubling("2 seconds", "10 seconds").pipe(Schedule.upTo({ times: 60 })),
 };
 
 const IMAGE = /(?:^image\/|\.)(png|jpe?g|gif|webp)(?:;|$)/i;
