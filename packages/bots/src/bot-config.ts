@@ -84,7 +84,7 @@ export const AcpConfig = Schema.Struct({
   mode: Schema.optionalKey(matching(/\S/, "must name one of the agent's modes, or be left out")),
   /** `true` never runs it without a fence, and `false` always does. Default: ask where none can be built. */
   fence: Schema.optionalKey(Schema.Boolean),
-  /** Whether it can make user namespaces inside its fence. Default: only if its command names Codex. */
+  /** Whether it can make user namespaces inside its fence. Default: only if its command runs `codex-acp`. */
   userNamespaces: Schema.optionalKey(Schema.Boolean),
   /** How long its process is kept after a turn. */
   idleSeconds: Schema.optionalKey(wholeNumber(1, 604_800)),

@@ -87,10 +87,14 @@ describe.skipIf(!canFence)("a fenced agent", () => {
     }),
   );
 
-  it.effect("can make a namespace if its command names Codex", () =>
+  it.effect.each([
+    ["@scope/codex-acp@1.0.0", true],
+    ["openai/codex-mini-latest", false],
+    ["/home/me/codex-notes", false],
+  ])("with %s in its command can make a namespace: %s", ([word, expected]) =>
     Effect.gen(function* () {
-      const { succeeds } = yield* guarded({ command: [...agentBot("/").command, "@scope/codex-acp@1.0.0"] });
-      expect(yield* succeeds("bwrap --unshare-user --dev-bind / / true")).toBe(true);
+      const { succeeds } = yield* guarded({ command: [...agentBot("/").command, word] });
+      expect(yield* succeeds("bwrap --unshare-user --dev-bind / / true")).toBe(expected);
     }),
   );
 

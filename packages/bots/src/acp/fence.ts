@@ -27,7 +27,7 @@ const FOR_ROOT = ["--unshare-user", "--uid", "1000", "--gid", "1000", "--dev", "
  * one aside. Codex has to be allowed namespaces, since it makes one for each command that it runs without asking.
  */
 const namespaceOptions = ({ userNamespaces, command }: AcpConfig): ReadonlyArray<string> =>
-  (userNamespaces ?? command.some((word) => /^codex\b/i.test(basename(word))))
+  (userNamespaces ?? command.some((word) => /^codex-acp(@|$)/.test(basename(word))))
     ? []
     : ["--unshare-user", "--disable-userns"];
 

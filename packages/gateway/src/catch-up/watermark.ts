@@ -17,7 +17,7 @@ export const makeWatermark = Effect.fnUntraced(function* (areGapsOnRecord: () =>
   let through = saved;
   let newest = saved;
   let inFlight = 0;
-  const isSettled = (): boolean => inFlight === 0 && inbox.isEmpty();
+  const isSettled = (): boolean => inFlight === 0 && inbox.isDrained();
 
   const save = Effect.suspend(() => {
     if (through === saved) return Effect.void;

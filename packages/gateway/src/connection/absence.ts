@@ -1,5 +1,6 @@
-/** For how long the gateway has been unable to hear the owner, because it was disconnected or its machine slept. */
-import { Clock, Context, Effect, Layer } from "effect";
+/** For how long the gateway has been unable to hear the owner, because it was disconnected, asleep or could not read a chat. */
+import { Clock, Context, Effect, Function, Layer } from "effect";
+import { type Chat, type ChatKey, chatKey } from "../chat.ts";
 import { stopwatch } from "../support/time.ts";
 import { Connection } from "./connection.ts";
 import { Inbox } from "./inbox.ts";
@@ -8,6 +9,7 @@ const WATCH_INTERVAL = 30_000;
 
 const make = Effect.gen(function* () {
   const [connection, inbox, clock] = yield* Effect.all([Connection, Inbox, Clock.Clock]);
+  const unread = new Map<ChatKey, { waiters: number; total: () => number }>();
   let slept = 0;
   let sinceWatchBegan: (() => number) | undefined;
 
@@ -20,9 +22,25 @@ const make = Effect.gen(function* () {
     return inbox.reportGap;
   });
 
+  const fromAllChats = (): number => connection.downtime() + slept;
+
   return {
     /** Milliseconds in all. */
-    total: (): number => connection.downtime() + slept,
+    from: (chat: Chat): number => fromAllChats() + (unread.get(chatKey(chat))?.total() ?? 0),
+    /** Counts the time that `reading` takes as absence from the chat, once however many wait for it. */
+    countUnread: <A>(chat: Chat, reading: Effect.Effect<A>): Effect.Effect<A> =>
+      Effect.suspend(() => {
+        const time = unread.get(chatKey(chat)) ?? { waiters: 0, total: () => 0 };
+        unread.set(chatKey(chat), time);
+        if (time.waiters++ === 0) {
+          const [past, waited, awayBefore] = [time.total(), stopwatch(clock), fromAllChats()];
+          time.total = () => past + Math.max(0, waited() - (fromAllChats() - awayBefore));
+        }
+        const stopCounting = Effect.sync(() => {
+          if (--time.waiters === 0) time.total = Function.constant(time.total());
+        });
+        return Effect.ensuring(reading, stopCounting);
+      }),
     checkForSleep,
     /** Watches for one interval. Repeat it while there is work, and not otherwise, so that an idle process stays idle. */
     watch: Effect.gen(function* () {

@@ -39,7 +39,8 @@ const make = Effect.sync(() => {
         arrived.notify();
         return Deferred.await(done);
       }),
-    isEmpty: (): boolean => entries.length === 0,
+    /** Intake has taken all that has arrived. */
+    isDrained: (): boolean => entries.length === 0 && !isClosed,
     awaitEntry: arrived.until(() => entries.length > 0),
     takeAll: (): ReadonlyArray<Entry> => entries.splice(0),
     /** Refuses what is waiting and what comes later, so that an adapter does not take it for stored. */

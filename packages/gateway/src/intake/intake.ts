@@ -14,6 +14,7 @@ import { type Stored, StoreError } from "../store-error.ts";
 import { Store } from "../store/store.ts";
 import { countMessage } from "../support/metrics.ts";
 import { makeInSpan } from "../support/spans.ts";
+import { tryBots } from "../turn/turns.ts";
 import { Commands } from "./commands.ts";
 import { makeDeletions } from "./deletions.ts";
 import { Ignored } from "./ignored.ts";
@@ -162,7 +163,7 @@ const make = Effect.gen(function* () {
   };
 
   const listBots = Effect.mapError(
-    bots.list,
+    tryBots(() => bots.list),
     (error) => new StoreError({ reason: "other", message: `The bots could not be listed: ${error.message}` }),
   );
 

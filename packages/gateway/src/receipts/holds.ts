@@ -11,7 +11,6 @@ import { Turns } from "../turn/turns.ts";
 interface Held {
   readonly question: Question;
   readonly release: (question: Question) => void;
-  readonly endWait: () => void;
 }
 
 interface Hold {
@@ -48,8 +47,9 @@ const make = Effect.gen(function* () {
       ),
     );
     const releases = going.size > 0 ? yield* retryStorage(store.atomically(rerouting)) : [];
+    // This lets a `/stop` take effect that was in the same commit.
+    yield* Effect.yieldNow;
     hold.held = hold.held.filter((held) => !going.has(held));
-    for (const { endWait } of going) endWait();
     for (const letGo of releases) letGo();
   });
 
@@ -57,16 +57,19 @@ const make = Effect.gen(function* () {
   const releaseInOrder = Effect.fnUntraced(function* (chat: Chat, hold: Hold): Effect.fn.Return<void> {
     while (hold.held.length > 0) {
       hold.hasChanged.closeUnsafe();
-      const agentIds = yield* turns.agentIds;
+      const mayBeAgent = yield* turns.mayBeAgent;
       yield* Effect.timeoutOption(catchUp.awaitRead(chat), HOLD_DEADLINE);
-      yield* release(hold, ({ botId }) => catchUp.isRead(chat) || !agentIds.has(botId));
+      yield* release(hold, ({ botId }) => catchUp.isRead(chat) || !mayBeAgent(botId));
       if (hold.held.length > 0) yield* Effect.raceFirst(catchUp.awaitRead(chat), hold.hasChanged.await);
     }
     holds.delete(chatKey(chat));
   });
 
   const firstForAgent = (hold: Hold): Effect.Effect<Question | undefined> =>
-    Effect.map(turns.agentIds, (ids) => hold.held.find(({ question }) => ids.has(question.botId))?.question);
+    Effect.map(
+      turns.mayBeAgent,
+      (mayBeAgent) => hold.held.find(({ question }) => mayBeAgent(question.botId))?.question,
+    );
 
   return {
     mustHold: (chat: Chat): boolean => holds.has(chatKey(chat)) || !catchUp.isRead(chat),
@@ -75,10 +78,11 @@ const make = Effect.gen(function* () {
     add: (question: Question, release: Held["release"]): void => {
       const existing = holds.get(chatKey(question.chat));
       const hold = existing ?? { held: [], hasChanged: Latch.makeUnsafe() };
-      hold.held.push({ question, release, endWait: will.beginWait(question) });
+      hold.held.push({ question, release });
       hold.hasChanged.openUnsafe();
       holds.set(chatKey(question.chat), hold);
-      if (!existing) fork(will.explainDuring(firstForAgent(hold), releaseInOrder(question.chat, hold)));
+      if (!existing)
+        fork(will.whileUnread(question.chat, firstForAgent(hold), releaseInOrder(question.chat, hold)));
     },
 
     remove: ({ id, chat }: Question): void => {

@@ -167,18 +167,15 @@ const make = Effect.gen(function* () {
     reasonToEnd(access.config(), receipt, clock.currentTimeMillisUnsafe());
 
   const load: Stored<void> = Effect.gen(function* () {
+    yield* absence.checkForSleep;
     const endedMeanwhile = (recentlyEnded = new Set<ReceiptId>());
-    const stored = yield* Effect.ensuring(
-      store.pending(adapter.id, handovers),
-      Effect.sync(() => (recentlyEnded = undefined)),
-    );
+    const stored = yield* store.pending(adapter.id, handovers);
     // The row of one that ended during the read is either out of date or has been reopened since.
     if (stored.receipts.some(({ id }) => endedMeanwhile.has(id))) return yield* load;
     if (!stored.receipts.some(({ id }) => active.get(id)?.isEnding)) handovers = stored.handovers;
-    yield* absence.checkForSleep;
     const loaded = stored.receipts.map((receipt) => active.get(receipt.id) ?? add(receipt));
     yield* stopAmong(() => loaded, ifForbiddenOrExpired);
-  });
+  }).pipe(Effect.ensuring(Effect.sync(() => (recentlyEnded = undefined))));
 
   // One timer serves all receipts, since a new one never expires before an older one.
   const expireOldest = Effect.suspend(() => {

@@ -4,6 +4,7 @@
  */
 import { Clock, Context, Effect, Layer } from "effect";
 import { type Finding, Recheck } from "../catch-up/recheck.ts";
+import type { Chat } from "../chat.ts";
 import { Absence } from "../connection/absence.ts";
 import { Access } from "../connection/access.ts";
 import { Connection } from "../connection/connection.ts";
@@ -25,7 +26,7 @@ export interface LastWord {
   heardAt: number;
   /** The gaps up to this one have been read, or came before the word. */
   gapCount: number;
-  /** Milliseconds by which the message is late, apart from the gateway's absence since. */
+  /** Milliseconds by which the message is late, apart from the gateway's absence from its chat since. */
   lateBy: number;
   absenceThen: number;
   /** Milliseconds since its chat was last known to hold nothing unseen. */
@@ -55,36 +56,34 @@ const make = Effect.gen(function* () {
   const approvals = yield* Approvals;
   const now = (): number => clock.currentTimeMillisUnsafe();
 
-  const heardNow = (kind: LastWord["kind"], lateBy: number): LastWord => ({
+  const heardNow = (chat: Chat, kind: LastWord["kind"], lateBy: number): LastWord => ({
     kind,
     heardAt: now(),
     gapCount: inbox.gapCount(),
     lateBy,
-    absenceThen: absence.total(),
+    absenceThen: absence.from(chat),
     sinceChecked: stopwatch(clock),
   });
 
   const spansGap = ({ kind, gapCount }: LastWord): boolean =>
     kind === "written before this run" || gapCount !== inbox.gapCount();
 
-  /** The time for which its chat cannot be read makes a question later. Gives the function that ends the wait. */
-  const beginWait = ({ lastWord }: Question): (() => void) => {
-    const [waited, absenceBefore] = [stopwatch(clock), absence.total()];
-    return () => void (lastWord.lateBy += Math.max(0, waited() - (absence.total() - absenceBefore)));
-  };
-
-  /** If `reading` takes long, the owner is told why the question that is then waiting has not run. */
-  const explainDuring = <A>(
+  /** Waits for a chat to be read. If that takes long, the owner is told why the question then `waiting` has not run. */
+  const whileUnread = <A>(
+    chat: Chat,
     waiting: Effect.Effect<Question | undefined>,
     reading: Effect.Effect<A>,
   ): Effect.Effect<A> => {
-    const explain = Effect.flatMap(waiting, (question) =>
-      question ? delivery.explainDelay(question, UNREAD) : Effect.void,
+    let explained: Question | undefined;
+    const explain = Effect.flatMap(waiting, (question) => {
+      if (!question || question === explained) return Effect.void;
+      explained = question;
+      return delivery.explainDelay(question, UNREAD);
+    });
+    const explaining = Effect.forever(
+      Effect.andThen(connection.session, Effect.delay(explain, EXPLAIN_AFTER)),
     );
-    return Effect.raceFirst(
-      reading,
-      Effect.forever(Effect.andThen(connection.session, Effect.delay(explain, EXPLAIN_AFTER))),
-    );
+    return absence.countUnread(chat, Effect.raceFirst(reading, explaining));
   };
 
   /** Waits until all that has arrived is committed. If that has ended the receipt, it waits to be interrupted. */
@@ -100,10 +99,12 @@ const make = Effect.gen(function* () {
       yield* Effect.andThen(attempts.sessionFor(question), absence.checkForSleep);
       const gapCount = inbox.gapCount();
       const isFresh = !spansGap(lastWord) && lastWord.sinceChecked() < FRESH_FOR;
-      const endWait = beginWait(question);
-      const reading = explainDuring(Effect.succeed(question), recheck.readSince(question, { isFresh }));
+      const reading = whileUnread(
+        question.chat,
+        Effect.succeed(question),
+        recheck.readSince(question, { isFresh }),
+      );
       const finding = yield* waits.during(question.id, "history", reading);
-      endWait();
       yield* Effect.andThen(awaitIntake(question), absence.checkForSleep);
       if (gapCount !== inbox.gapCount() || !connection.current()) continue;
       if (!isFresh) lastWord.sinceChecked = stopwatch(clock);
@@ -117,7 +118,7 @@ const make = Effect.gen(function* () {
     finding: Finding,
   ): string | undefined => {
     const run = `Run this message, which you wrote ${ago(now() - (origin.sentAt ?? createdAt))}?`;
-    if (lastWord.lateBy + absence.total() - lastWord.absenceThen > LATE_INPUT) return run;
+    if (lastWord.lateBy + absence.from(chat) - lastWord.absenceThen > LATE_INPUT) return run;
     if (lastWord.kind !== "confirmed") {
       // The original of a backup may have run or stopped it without leaving a reply.
       if (source === "backup") return run;
@@ -131,19 +132,18 @@ const make = Effect.gen(function* () {
   return {
     /** To be called as soon as the receipt is taken up, before it waits for anything. */
     toQuestion: (receipt: Asking): Question => {
-      const { origin, createdAt, source } = receipt;
+      const { origin, chat, createdAt, source } = receipt;
       const writtenAt = origin.sentAt ?? createdAt;
       const lastWord =
         source === "new" || source === "handed over"
-          ? heardNow("written", createdAt - writtenAt)
+          ? heardNow(chat, "written", createdAt - writtenAt)
           : {
-              ...heardNow("written before this run", Math.max(now(), createdAt) - writtenAt),
+              ...heardNow(chat, "written before this run", Math.max(now(), createdAt) - writtenAt),
               heardAt: createdAt,
             };
       return { ...receipt, lastWord };
     },
-    beginWait,
-    explainDuring,
+    whileUnread,
     awaitIntake,
     /** Waits until the platform is connected and the chat is read. */
     readToPresent,
@@ -154,7 +154,7 @@ const make = Effect.gen(function* () {
         const title = doubtAbout(question, yield* readToPresent(question));
         if (title === undefined) break;
         if (!(yield* approvals.ask(question, "message", { title, detail: question.text }))) return false;
-        Object.assign(lastWord, heardNow("confirmed", 0));
+        Object.assign(lastWord, heardNow(question.chat, "confirmed", 0));
       }
       // The gaps so far have been read, so they are no reason to look again.
       lastWord.gapCount = inbox.gapCount();

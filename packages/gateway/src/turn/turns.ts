@@ -37,7 +37,7 @@ const isUnavailable = (error: BotsError | Stopped): boolean =>
   error._tag === "BotsError" && error.reason === "unavailable";
 
 /** A `Bots` comes from the host, so whatever it throws counts as a failure. */
-const tryBots = <A, E>(call: () => Effect.Effect<A, BotsError | E>): Effect.Effect<A, BotsError | E> =>
+export const tryBots = <A, E>(call: () => Effect.Effect<A, BotsError | E>): Effect.Effect<A, BotsError | E> =>
   Effect.catchDefect(Effect.suspend(call), (defect) =>
     Effect.fail(new BotsError({ reason: "failed", message: String(defect) })),
   );
@@ -186,13 +186,15 @@ const make = Effect.gen(function* () {
 
   return {
     notice,
-    /** The bots whose turns have side effects. */
-    agentIds: Effect.match(
-      tryBots(() => bots.list),
-      {
-        onFailure: () => new Set<string>(),
-        onSuccess: (known) => new Set(known.filter((bot) => bot.hasSideEffects).map((bot) => bot.id)),
-      },
+    /** Gives a test for whether a bot's turns have side effects. If the bots cannot be listed, any may. */
+    mayBeAgent: Effect.map(
+      Effect.orElseSucceed(
+        tryBots(() => bots.list),
+        () => undefined,
+      ),
+      (known) =>
+        (botId: string): boolean =>
+          known?.some(({ id, hasSideEffects }) => id === botId && hasSideEffects) ?? true,
     ),
     run: (question: Question): Effect.Effect<Outcome, Stopped> =>
       Effect.catchTag(run(question), "BotsError", (error) => outcomeOfError(question, error)),
