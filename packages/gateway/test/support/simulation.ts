@@ -4,12 +4,14 @@ import { whyNotAllowed } from "../../src/authorization.ts";
 import { BotsError } from "../../src/bots.ts";
 import * as Outbox from "../../src/triggers/outbox.ts";
 import { StoreError } from "../../src/store-error.ts";
+import { nonceOf } from "../../src/store/receipt.ts";
 import { FakePlatform, transportError } from "../../src/testing/fake-platform.ts";
 import { audit } from "./audit.ts";
 import { HOUR, makeWorld, MINUTE, SECOND, seeded } from "./world.ts";
 
 const PLACES = [{ channelId: "dm" }, { channelId: "room" }, { channelId: "thread", parentChannelId: "hall" }];
 const BOTS = ["ada", "bob", "coder"];
+const TOOL = "some tool";
 const ACTIONS = 60;
 
 export const simulate = Effect.fnUntraced(function* (seed, options) {
@@ -94,11 +96,7 @@ export const simulate = Effect.fnUntraced(function* (seed, options) {
       world.bots.progress.set(requestId, { text: part });
       yield* Effect.sleep(pick([0, 0, 0, 300, 3 * SECOND, 10 * SECOND]));
     }
-    if (
-      botId === "coder" &&
-      random() < 0.4 &&
-      (yield* owner.approve({ title: `tool [${question.index}]`, summary: `tool [${question.index}]` }))
-    ) {
+    if (botId === "coder" && random() < 0.4 && (yield* owner.approve({ title: TOOL, summary: TOOL }))) {
       if (!question.isAllowed) violations.push(`${question.tag} ran a tool without the owner's word`);
     }
     return question.parts.join("\n\n");
@@ -173,7 +171,6 @@ export const simulate = Effect.fnUntraced(function* (seed, options) {
       runs: 0,
       sendsAfterEnd: 0,
       awayAtWriting: timeAway,
-      index: questions.length,
     };
     questions.push(question);
     yield* hear(message, () => (question.isStored = isAuthorized));
@@ -248,16 +245,14 @@ export const simulate = Effect.fnUntraced(function* (seed, options) {
     const request = platform.sent.findLast(({ buttons }) => buttons);
     if (!request) return Effect.void;
     const [{ value }, senderId] = [pick(request.buttons), anyone()];
-    const question = questions[/tool \\\[(\d+)/.exec(request.text)?.[1]];
-    if (value.startsWith("allow") && senderId === question?.message.senderId) question.isAllowed = true;
-    const late =
-      questions[
-        /```\n@coder <(\d+)>/.exec(
-          platform.sent.findLast(({ text }) => text.includes("```\n@coder"))?.text,
-        )?.[1]
-      ];
-    if (value.startsWith("allow") && !question && senderId === late?.message.senderId)
-      late.isConfirmed = true;
+    // A request can have several parts. The nonce of the first tells which question it is about.
+    const firstPart = ({ message: { channelId, id } }) => {
+      const requestId = world.store.requestIdOf({ adapterId: "fake", channelId, messageId: id });
+      return platform.sent.find(({ nonce }) => nonce === nonceOf({ requestId }, `${value.split(" ")[1]} 0`));
+    };
+    const question = questions.find(firstPart);
+    if (value.startsWith("allow") && senderId === question.message.senderId)
+      question[firstPart(question).text.includes(TOOL) ? "isAllowed" : "isConfirmed"] = true;
     return type(value, { ...PLACES.find(({ channelId }) => channelId === request.channelId), senderId });
   };
   const erase = () => {
