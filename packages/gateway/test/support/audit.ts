@@ -25,7 +25,7 @@ export function* audit({ world, questions, receipts, retried, isCalm }) {
     if (receipt.state === "failed" && !receipt.reason) yield `receipt ${receipt.id} failed without a reason`;
   }
 
-  for (const { tag, message, parts, isAuthorized, isOwed, isWithdrawn } of questions) {
+  for (const { tag, message, parts, isAuthorized, isOwed, isWithdrawn, isDeleted } of questions) {
     const receipt = receipts.find((found) => found.messageId === message.id);
     const submissions = world.bots.submissions.filter((input) => input.text === message.text);
     const replies = sent.filter(({ nonce }) => owners.get(nonce) === receipt);
@@ -47,7 +47,8 @@ export function* audit({ world, questions, receipts, retried, isCalm }) {
     const canBeTold = [{ channelId: "dm", isDirectMessage: true }, message].some(
       (place) => !whyNotAllowed(world.config(), message.senderId, place),
     );
-    const isChosen = isWithdrawn && receipt?.state === "refused";
+    // No alert may quote a message that the owner has deleted.
+    const isChosen = isDeleted || (isWithdrawn && receipt?.state === "refused");
     if (receipt && texts.length < parts.length && !isChosen && !hasNotice && !hasAlert && canBeTold)
       yield `${tag} ended neither answered nor explained: ${receipt.reason}`;
 

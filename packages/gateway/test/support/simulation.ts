@@ -258,7 +258,7 @@ export const simulate = Effect.fnUntraced(function* (seed, options) {
   const erase = () => {
     const question = pick(questions.filter(({ isStored }) => isStored));
     if (!question || world.isDead() || platform.hosts.size === 0) return Effect.void;
-    const { message } = Object.assign(question, { isWithdrawn: true });
+    const { message } = Object.assign(question, { isDeleted: true });
     const deleted = platform.host.onDeleted({ channelId: message.channelId, messageId: message.id });
     return Effect.forkChild(Effect.ignore(deleted), { startImmediately: true });
   };
