@@ -1,6 +1,7 @@
 /** Knows whether Telegram may still hold messages that are not stored, and lets others wait until it holds none. */
+import { Signal } from "@crumble/gateway/support/signal";
 import { elapsed } from "@crumble/gateway/support/time";
-import { type Clock, Deferred, Effect, Latch } from "effect";
+import { type Clock, Effect, Latch } from "effect";
 
 /** For this long after a poll has emptied the backlog, a flush needs no poll of its own. */
 const FRESH_MS = 2000;
@@ -23,7 +24,7 @@ export class Backlog {
   /** Open while a flush needs a new poll. The poller then stops waiting for updates, and asks at once. */
   readonly flushWaiting: Latch.Latch = Latch.makeUnsafe();
   /** Wakes the waiting flushes when a poll empties the backlog. */
-  #emptied = Deferred.makeUnsafe<void>();
+  readonly #emptied = new Signal();
   /** Also the number of the newest poll, since they are numbered from 1. */
   #pollsBegun = 0;
   /** The number of the first poll that begins after the newest flush. Earlier ones may miss what it waits for. */
@@ -63,9 +64,7 @@ export class Backlog {
         this.#emptyAt = end;
         this.#lastEmptyPoll = number;
         if (number >= this.#pollNeeded) this.flushWaiting.closeUnsafe();
-        const emptied = this.#emptied;
-        this.#emptied = Deferred.makeUnsafe();
-        Deferred.doneUnsafe(emptied, Effect.void);
+        this.#emptied.notify();
       },
     };
   }
@@ -73,13 +72,10 @@ export class Backlog {
   /** Waits until everything that Telegram holds now is stored. */
   readonly flush: Effect.Effect<void> = Effect.suspend(() => {
     const nextPoll = this.#pollsBegun + 1;
-    const wait: Effect.Effect<void> = Effect.suspend(() => {
-      if (this.#lastEmptyPoll >= nextPoll || this.#isFresh()) return Effect.void;
-      this.#pollNeeded = Math.max(this.#pollNeeded, nextPoll);
-      const emptied = Deferred.await(this.#emptied);
-      this.flushWaiting.openUnsafe();
-      return Effect.andThen(emptied, wait);
-    });
-    return wait;
+    const isFlushed = (): boolean => this.#lastEmptyPoll >= nextPoll || this.#isFresh();
+    if (isFlushed()) return Effect.void;
+    this.#pollNeeded = nextPoll;
+    this.flushWaiting.openUnsafe();
+    return this.#emptied.until(isFlushed);
   });
 }

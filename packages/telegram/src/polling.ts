@@ -4,8 +4,8 @@
  */
 import type { GatewayHost } from "@crumble/gateway/adapter";
 import { elapsed } from "@crumble/gateway/support/time";
-import { doubling } from "@crumble/gateway/support/schedules";
-import { Clock, Duration, Effect, Result, Schedule } from "effect";
+import { doubling, keepingStatedWaits } from "@crumble/gateway/support/schedules";
+import { Clock, Effect, Result, type Schedule } from "effect";
 import type { Backlog } from "./backlog.ts";
 import { type Client, within } from "./client.ts";
 import { explain, Failure, isOutage, isSecondPoller } from "./errors.ts";
@@ -23,9 +23,7 @@ const PAUSE_MS = 600;
 const RIVAL_MEMORY_MS = 30_000;
 
 export const backoff: Schedule.Schedule<unknown> = doubling(PAUSE_MS, "15 seconds");
-const pollRetries = Schedule.modifyDelay(Schedule.setInputType<Failure>()(backoff), ({ input, duration }) =>
-  Effect.succeed(Math.max(Duration.toMillis(duration), input.retryAfterMs ?? 0)),
-);
+const pollRetries = keepingStatedWaits<Failure>(backoff);
 
 const isDeadToken = ({ status }: Failure): boolean => status === 401;
 const decodeUpdates = decoder(Updates);

@@ -1,8 +1,8 @@
 /** The calls of one turn. A server that is down is waited for, and the owner is told why. */
 import type { Progress } from "@crumble/gateway/bots";
 import { elapsed } from "@crumble/gateway/support/time";
-import { doubling } from "@crumble/gateway/support/schedules";
-import { Clock, Duration, Effect, Latch, Schedule } from "effect";
+import { doubling, keepingStatedWaits } from "@crumble/gateway/support/schedules";
+import { Clock, Effect, Latch } from "effect";
 import { doing, type TurnContext } from "../backend.ts";
 import { CallError, type TemporaryError, isTemporary, WAITS } from "./call-error.ts";
 import type { ReplyReader, CallResult } from "./reply-reader.ts";
@@ -13,12 +13,7 @@ const EXPLAIN_AFTER_MS = 10_000;
 /** The limit on calls that may each cost money, and on the calls of a trial. Other calls repeat until time is up. */
 const MAX_CALLS = 4;
 
-const pauses = doubling("500 millis", MAX_PAUSE_MS).pipe(
-  Schedule.setInputType<CallError>(),
-  Schedule.modifyDelay(({ input, duration }) =>
-    Effect.succeed(Math.max(Duration.toMillis(duration), input.retryAfterMs ?? 0)),
-  ),
-);
+const pauses = keepingStatedWaits<CallError>(doubling("500 millis", MAX_PAUSE_MS));
 
 const durationText = (seconds: number): string =>
   seconds < 120 ? `${seconds} seconds` : `${Math.round(seconds / 60)} minutes`;

@@ -10,6 +10,14 @@ export const reconnect: Schedule.Schedule<unknown> = doubling("60 seconds", "15 
 export const botsRetry: Schedule.Schedule<unknown> = doubling("1 second", "30 seconds");
 export const cleanup: Schedule.Schedule<unknown> = Schedule.spaced("1 hour");
 
+/** Lengthens each delay to the wait that the error asks for. */
+export const keepingStatedWaits = <E extends { readonly retryAfterMs?: number | undefined }>(
+  schedule: Schedule.Schedule<unknown>,
+): Schedule.Schedule<unknown, E> =>
+  Schedule.modifyDelay(Schedule.setInputType<E>()(schedule), ({ input, duration }) =>
+    Effect.succeed(Math.max(Duration.toMillis(duration), input.retryAfterMs ?? 0)),
+  );
+
 /** The delay in milliseconds after a number of failures. It is for retries that are stored, since a count
  * can be stored and a running schedule cannot. */
 export const delayAfter = Effect.fnUntraced(function* (
