@@ -1,8 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { Database } from "@crumble/gateway/store/database";
 import { Effect, Layer, Logger, Queue } from "effect";
-import { SqlClient } from "effect/sql/SqlClient";
 import { expect, vi } from "vitest";
 import { InboxRoot } from "../src/acp/inbox.ts";
 import { checkBot, tryBot } from "../src/probe.ts";
@@ -42,7 +40,7 @@ export const withAgent = Effect.fnUntraced(function* (script = {}, options = {})
     );
   const answer = (id) => running.bots.answer(id);
   const probing = Effect.provide([
-    Layer.provideMerge(Database.layer, Layer.succeed(SqlClient, world.sql)),
+    Layer.succeedContext(world.storage),
     Logger.layer([]),
     Layer.succeed(InboxRoot, world.inboxRoot),
   ]);

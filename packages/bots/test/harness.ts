@@ -151,6 +151,7 @@ export const setUp = Effect.fnUntraced(function* (options = {}, file = ":memory:
     /** Records a turn as a server does that is then killed. */
     leaveOpen: (given) => Effect.flatMap(asStored(given), store.open),
     skipPause: Effect.tap(nextPause, (millis) => TestClock.adjust(millis)),
+    storage,
     sql: Context.get(storage, SqlClient),
     called: (index) => Effect.promise(() => model.call(index)),
     seen: (index) => model.calls.at(index).messages.map((message) => message.content),

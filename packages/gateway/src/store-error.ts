@@ -4,7 +4,8 @@ import type { SqlError } from "effect/sql/SqlError";
 import type { Advice } from "./advice.ts";
 
 export class StoreError extends Data.TaggedError("StoreError")<{
-  readonly reason: "full" | "locked" | "damaged" | "unreadable" | "newer" | "other";
+  /** `unreachable` is said of a database server. `lost`: the account was removed, or another runner has it now. */
+  readonly reason: "full" | "locked" | "damaged" | "unreadable" | "newer" | "unreachable" | "lost" | "other";
   readonly message: string;
   /** What `message` was worded from, if it names a setting. */
   readonly advice?: Advice | undefined;
@@ -29,6 +30,7 @@ export const locked: StoreError = new StoreError({
   message: "The database is locked by another program. Close that program, or let it finish.",
 });
 
+/** For SQLite's errors. */
 export const toStoreError = (error: SqlError | StoreError): StoreError => {
   if (error._tag === "StoreError") return error;
   const { errcode, message } = Option.getOrElse(decodeDriverError(error.reason.cause), () => ({

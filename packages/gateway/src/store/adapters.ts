@@ -29,7 +29,7 @@ const ADAPTERS = {
 export const adapterRows = ({ sql, read, decode, write, account, ofAdapter }: Queries) => {
   const stored = decode(
     ADAPTERS,
-    sql`SELECT adapter_id AS adapterId, config, open_since AS openSince FROM adapters
+    sql`SELECT adapter_id AS "adapterId", config, open_since AS "openSince" FROM adapters
     WHERE account_id = ${account}`,
   );
 
@@ -51,7 +51,7 @@ export const adapterRows = ({ sql, read, decode, write, account, ofAdapter }: Qu
         );
         yield* sql`INSERT INTO adapters (account_id, adapter_id, config, open_since)
         VALUES (${account}, ${adapterId}, ${JSON.stringify(config)}, ${JSON.stringify(openSince)})
-        ON CONFLICT DO UPDATE SET config = excluded.config, open_since = excluded.open_since`;
+        ON CONFLICT (account_id, adapter_id) DO UPDATE SET config = excluded.config, open_since = excluded.open_since`;
       }
     },
     (saving) => write(saving),
@@ -82,13 +82,13 @@ export const adapterRows = ({ sql, read, decode, write, account, ofAdapter }: Qu
       })),
 
     cooldowns: (adapterId: string): Stored<ReadonlyArray<Cooldown>> =>
-      read(sql<Cooldown>`SELECT NULLIF(channel_id, '*') AS channelKey, ends_at AS endsAt, length FROM cooldowns
+      read(sql<Cooldown>`SELECT NULLIF(channel_id, '*') AS "channelKey", ends_at AS "endsAt", length FROM cooldowns
         WHERE ${ofAdapter(adapterId)}`),
 
     saveCooldown: (adapterId: string, { channelKey, endsAt, length }: Cooldown): Stored<void> =>
       write(sql`INSERT INTO cooldowns (account_id, adapter_id, channel_id, ends_at, length)
         VALUES (${account}, ${adapterId}, COALESCE(${channelKey}, '*'), ${endsAt}, ${length})
-        ON CONFLICT DO UPDATE SET ends_at = excluded.ends_at, length = excluded.length`),
+        ON CONFLICT (account_id, adapter_id, channel_id) DO UPDATE SET ends_at = excluded.ends_at, length = excluded.length`),
 
     pruneCooldowns: (now: number): Stored<void> =>
       write(sql`DELETE FROM cooldowns WHERE account_id = ${account} AND ends_at <= ${now}`),

@@ -17,8 +17,9 @@ export const conversationRows = ({ sql, read, write, account, ofAdapter, inChann
   startConversation: ({ adapterId, channelId, messageId }: MessageKey, sentAt: number): Stored<void> =>
     write(sql`INSERT INTO conversations (account_id, adapter_id, channel_id, conversation, started_at)
       VALUES (${account}, ${adapterId}, ${channelId}, ${messageId}, ${Math.floor(sentAt)})
-      ON CONFLICT DO UPDATE SET conversation = excluded.conversation, started_at = excluded.started_at
-      WHERE excluded.started_at >= started_at`),
+      ON CONFLICT (account_id, adapter_id, channel_id)
+      DO UPDATE SET conversation = excluded.conversation, started_at = excluded.started_at
+      WHERE excluded.started_at >= conversations.started_at`),
 
   conversationIn: (channel: ChannelKey): Stored<string | undefined> =>
     read(
@@ -29,10 +30,11 @@ export const conversationRows = ({ sql, read, write, account, ofAdapter, inChann
   startBotConversation: (adapterId: string, start: BotConversation): Stored<void> =>
     write(sql`INSERT INTO bot_conversations (account_id, adapter_id, channel_id, bot_id, conversation, started_at)
       VALUES (${account}, ${adapterId}, ${start.channelId}, ${start.botId}, ${start.conversation}, ${start.startedAt})
-      ON CONFLICT DO UPDATE SET conversation = excluded.conversation, started_at = excluded.started_at`),
+      ON CONFLICT (account_id, adapter_id, channel_id, bot_id)
+      DO UPDATE SET conversation = excluded.conversation, started_at = excluded.started_at`),
 
   botConversations: (adapterId: string): Stored<ReadonlyArray<BotConversation>> =>
-    read(sql<BotConversation>`SELECT channel_id AS channelId, bot_id AS botId, conversation, started_at AS startedAt
+    read(sql<BotConversation>`SELECT channel_id AS "channelId", bot_id AS "botId", conversation, started_at AS "startedAt"
       FROM bot_conversations WHERE ${ofAdapter(adapterId)} AND conversation NOTNULL`),
 
   /** Without `botId`, for all bots. */
@@ -41,10 +43,12 @@ export const conversationRows = ({ sql, read, write, account, ofAdapter, inChann
       botId === undefined
         ? sql`INSERT INTO conversations (account_id, adapter_id, channel_id, stopped_at)
           VALUES (${account}, ${adapterId}, ${channelId}, ${Math.floor(sentAt)})
-          ON CONFLICT DO UPDATE SET stopped_at = MAX(stopped_at, excluded.stopped_at)`
+          ON CONFLICT (account_id, adapter_id, channel_id)
+          DO UPDATE SET stopped_at = excluded.stopped_at WHERE excluded.stopped_at > conversations.stopped_at`
         : sql`INSERT INTO bot_conversations (account_id, adapter_id, channel_id, bot_id, stopped_at)
           VALUES (${account}, ${adapterId}, ${channelId}, ${botId}, ${Math.floor(sentAt)})
-          ON CONFLICT DO UPDATE SET stopped_at = MAX(stopped_at, excluded.stopped_at)`,
+          ON CONFLICT (account_id, adapter_id, channel_id, bot_id)
+          DO UPDATE SET stopped_at = excluded.stopped_at WHERE excluded.stopped_at > bot_conversations.stopped_at`,
     ),
 
   /** Whether the owner wrote `/stop` there after that time, for all bots or for this one. */
@@ -58,8 +62,9 @@ export const conversationRows = ({ sql, read, write, account, ofAdapter, inChann
 
   /** Without `botId`, the configuration decides again. */
   saveDefaultBot: ({ adapterId, channelId }: ChannelKey, sentAt: number, botId?: string): Stored<void> =>
-    write(sql`INSERT OR REPLACE INTO chat_defaults (account_id, adapter_id, channel_id, chosen_at, bot_id)
-      VALUES (${account}, ${adapterId}, ${channelId}, ${Math.floor(sentAt)}, ${botId ?? null})`),
+    write(sql`INSERT INTO chat_defaults (account_id, adapter_id, channel_id, chosen_at, bot_id)
+      VALUES (${account}, ${adapterId}, ${channelId}, ${Math.floor(sentAt)}, ${botId ?? null})
+      ON CONFLICT (account_id, adapter_id, channel_id, chosen_at) DO UPDATE SET bot_id = excluded.bot_id`),
 
   /** The bot that `/use` had chosen by that time. */
   defaultBotAt: (channel: ChannelKey, sentAt: number | undefined): Stored<string | undefined> =>

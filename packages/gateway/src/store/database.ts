@@ -1,10 +1,10 @@
 /** Access to the SQL database, with writes that arrive together sharing one synced commit. */
-import { Cause, Context, Deferred, Effect, Exit, Latch, Layer, Option, Schedule } from "effect";
+import { Cause, Context, Deferred, Effect, Exit, Latch, Layer, Option, Schedule, type Scope } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
-import type { SqlError } from "effect/sql/SqlError";
 import type { UnreadableRow } from "../reports.ts";
-import { retryStorage, locked, type StoreError, toStoreError } from "../store-error.ts";
+import { retryStorage, type StoreError } from "../store-error.ts";
 import { Changes } from "../support/changes.ts";
+import { Driver, type Query } from "./driver.ts";
 import { type Decoded, type RowKind, type Rows, UnreadableRows } from "./unreadable-rows.ts";
 
 /** The account that every row belongs to. */
@@ -12,22 +12,12 @@ export const AccountId: Context.Reference<string> = Context.Reference("crumble/A
   defaultValue: () => "default",
 });
 
-/** Keeps request IDs apart when the gateways of two databases share one `Bots`. */
-export const RequestScope: Context.Reference<string | undefined> = Context.Reference("crumble/RequestScope", {
-  defaultValue: (): string | undefined => undefined,
-});
-
-/** What every request ID of this account in this database starts with. */
-export const requestPrefix: Effect.Effect<string> = Effect.map(
-  Effect.all([RequestScope, AccountId]),
-  (parts) => parts.flatMap((part) => (part === undefined ? [] : encodeURIComponent(part))).join("/"),
-);
-
-export type Query<A> = Effect.Effect<A, SqlError | StoreError>;
+export type { Query };
 
 export class Database extends Context.Service<
   Database,
   {
+    readonly driver: Driver["Service"];
     readonly read: <A>(query: Query<A>) => Effect.Effect<A, StoreError>;
     /** Reads rows and decodes each by itself. */
     readonly decode: <A>(kind: RowKind<A>, query: Query<Rows>) => Effect.Effect<Decoded<A>, StoreError>;
@@ -57,11 +47,21 @@ export class Database extends Context.Service<
     readonly fault: Effect.Effect<StoreError | undefined>;
   }
 >()("crumble/Database") {
-  static readonly layer: Layer.Layer<Database, never, SqlClient> = Layer.effect(
+  static readonly layer: Layer.Layer<Database, never, SqlClient | Driver> = Layer.effect(
     Database,
-    Effect.suspend(() => make),
+    Effect.suspend(() => makeDatabase()),
   );
 }
+
+/** For an account that other processes may use too. */
+export interface Fence {
+  /** Runs first in each transaction, and fails it if this process may not write. */
+  readonly check: Query<unknown>;
+  /** The connection broke during a commit. Its writers are told that it failed, but it may have taken effect. */
+  readonly onDoubt: Effect.Effect<void>;
+}
+
+const UNFENCED: Fence = { check: Effect.void, onDoubt: Effect.void };
 
 interface Write {
   readonly query: Query<unknown>;
@@ -79,9 +79,13 @@ const lockWait = {
   schedule: Schedule.spaced("100 millis").pipe(Schedule.upTo({ times: 30 })),
 };
 
-const make = Effect.gen(function* () {
-  const sql = yield* SqlClient;
-  const changes = yield* Changes;
+/** Faults that none of a group's writes is to blame for. */
+const NOBODYS_FAULT: ReadonlyArray<StoreError["reason"] | undefined> = ["locked", "unreachable", "lost"];
+
+export const makeDatabase = Effect.fnUntraced(function* (
+  fence: Fence = UNFENCED,
+): Effect.fn.Return<Database["Service"], never, SqlClient | Driver | Scope.Scope> {
+  const [sql, driver, changes] = yield* Effect.all([SqlClient, Driver, Changes]);
   const waiting: Array<Write> = [];
   const hasWork = Latch.makeUnsafe();
   const carried: Array<Query<unknown>> = [];
@@ -97,25 +101,33 @@ const make = Effect.gen(function* () {
   };
 
   const transact = (queries: ReadonlyArray<Query<unknown>>): Effect.Effect<Array<unknown>, StoreError> =>
-    // Writing to a damaged file can spoil what a recovery tool could still save.
-    fault?.reason === "damaged"
-      ? Effect.fail(fault)
-      : sql.withTransaction(Effect.all(queries)).pipe(Effect.mapError(toStoreError), Effect.retry(lockWait));
+    Effect.suspend(() => {
+      // Writing to a damaged file can spoil what a recovery tool could still save.
+      if (fault?.reason === "damaged") return fault;
+      let isCommitting = false;
+      const body = Effect.map(Effect.andThen(fence.check, Effect.all(queries)), (results) => {
+        isCommitting = true;
+        return results;
+      });
+      return sql.withTransaction(body).pipe(
+        Effect.mapError(driver.explain),
+        Effect.tapError(({ reason }) =>
+          isCommitting && reason === "unreachable" ? fence.onDoubt : Effect.void,
+        ),
+      );
+    }).pipe(Effect.retry(lockWait));
 
-  const rowsChanged = Effect.orElseSucceed(
-    Effect.map(sql<{ count: number }>`SELECT total_changes() AS count`, ([row]) => row?.count),
-    () => undefined,
-  );
+  const rowsChanged = Effect.orElseSucceed(driver.rowsChanged, () => undefined);
 
   const commit = Effect.fnUntraced(function* (group: ReadonlyArray<Write>): Effect.fn.Return<void> {
-    const before = fault?.reason === "full" && (yield* rowsChanged);
+    const before = fault?.reason === "full" ? yield* rowsChanged : undefined;
     const carriedCount = carried.length;
     const exit = yield* Effect.exit(transact([...carried, ...group.map((write) => write.query)]));
     if (Exit.isSuccess(exit)) {
       carried.splice(0, carriedCount);
       changes.note();
       // A commit that changes nothing also succeeds on a full disk.
-      if (fault && (before === false || before !== (yield* rowsChanged))) yield* noteFault(undefined);
+      if (fault && (before === undefined || before !== (yield* rowsChanged))) yield* noteFault(undefined);
       group.forEach((write, index) =>
         Deferred.doneUnsafe(write.done, Effect.succeed(exit.value[carriedCount + index])),
       );
@@ -123,7 +135,7 @@ const make = Effect.gen(function* () {
     }
     const error = Option.getOrUndefined(Cause.findErrorOption(exit.cause));
     if (error && error.reason !== "unreadable") yield* noteFault(error);
-    if (group.length > 1 && error?.reason !== "locked") {
+    if (group.length > 1 && !NOBODYS_FAULT.includes(error?.reason)) {
       // One write may be to blame, and must not take the others with it.
       return yield* Effect.forEach(group, (write) => commit([write]), { discard: true });
     }
@@ -153,7 +165,7 @@ const make = Effect.gen(function* () {
 
   const read = <A>(query: Query<A>): Effect.Effect<A, StoreError> =>
     Effect.catch(query, (cause) => {
-      const error = toStoreError(cause);
+      const error = driver.explain(cause);
       return Effect.andThen(error.reason === "damaged" ? noteFault(error) : Effect.void, Effect.fail(error));
     });
 
@@ -187,14 +199,10 @@ const make = Effect.gen(function* () {
       Effect.retry(lockWait),
       Effect.asVoid,
     );
-  // A reader in another process is reported in the result, and not as an error.
-  const emptyLog = outsideCommits(
-    Effect.flatMap(sql<{ busy: number }>`PRAGMA wal_checkpoint(TRUNCATE)`, ([result]) =>
-      result?.busy ? locked : Effect.void,
-    ),
-  );
+  const emptyLog = outsideCommits(driver.emptyLog);
 
   return Database.of({
+    driver,
     read,
     decode,
     readRows: (kind, query) => Effect.map(decode(kind, query), ({ rows }) => rows),
@@ -202,7 +210,7 @@ const make = Effect.gen(function* () {
     write,
     carry,
     emptyLog,
-    rewrite: Effect.andThen(outsideCommits(sql`VACUUM`), emptyLog),
+    rewrite: Effect.andThen(outsideCommits(driver.vacuum), emptyLog),
     fault: Effect.sync(() => fault),
   });
 });

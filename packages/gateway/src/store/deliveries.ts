@@ -2,7 +2,7 @@
 import { Effect } from "effect";
 import { RECEIPT_LIFETIME } from "../limits.ts";
 import type { Stored } from "../store-error.ts";
-import { type ChannelKey, firstValue, type MessageKey, type Queries, type Value } from "./queries.ts";
+import { bit, type ChannelKey, firstValue, type MessageKey, type Queries, type Value } from "./queries.ts";
 import type { Outcome, ReceiptId } from "./receipt.ts";
 import { partCount } from "./receipts.ts";
 
@@ -33,6 +33,9 @@ export const deliveryRows = ({
   account,
   ofAdapter,
   inChannel,
+  isReceipt,
+  receiptsBy,
+  among,
   requestIdOf,
 }: Queries) => ({
   saveAnswer: (
@@ -43,63 +46,65 @@ export const deliveryRows = ({
     write(hot`UPDATE receipts SET state = 'delivering', input = NULL, words = NULL, messages = NULL, files = NULL,
         parts = ${JSON.stringify(content.parts)}, file = ${content.file}, part_count = ${partCount(content)},
         queue_position = ${position}, submission_id = ${transcript?.submissionId ?? null},
-        heading = ${transcript?.heading ?? ""}, reason = ${reason ?? null}, turn_failed = ${Number(turnFailed)},
-        failed_files = CASE WHEN ${Number(turnFailed)} THEN files END
-      WHERE id = ${id} AND finished_at IS NULL`),
+        heading = ${transcript?.heading ?? ""}, reason = ${reason ?? null}, turn_failed = ${bit(turnFailed)},
+        failed_files = CASE WHEN ${bit(turnFailed)} THEN files END
+      WHERE id = ${id} AND account_id IS NOT DISTINCT FROM ${account} AND finished_at IS NULL`),
 
   /** Also fills in the ID of the owner's DM. That changes the request ID, so it gives the new one. */
   savePosition: (id: ReceiptId, channelId: string, position: number): Stored<string | undefined> =>
     Effect.map(
-      write(sql<MessageKey>`UPDATE receipts SET channel_id = ${channelId}, queue_position = ${position} WHERE id = ${id}
-        RETURNING adapter_id AS adapterId, channel_id AS channelId, message_id AS messageId`),
+      write(sql<MessageKey>`UPDATE receipts SET channel_id = ${channelId}, queue_position = ${position} WHERE ${isReceipt(id)}
+        RETURNING adapter_id AS "adapterId", channel_id AS "channelId", message_id AS "messageId"`),
       ([message]) => message && requestIdOf(message),
     ),
 
   /** The answer goes out in parts after all. */
   dropFile: (id: ReceiptId, parts: ReadonlyArray<string>): Stored<void> =>
     write(sql`UPDATE receipts SET file = NULL, parts = ${JSON.stringify(parts)}, part_count = ${parts.length}
-      WHERE id = ${id} AND finished_at IS NULL`),
+      WHERE ${isReceipt(id)} AND finished_at IS NULL`),
 
   saveSent: (id: ReceiptId, part: number, messageId: string): Stored<void> =>
     write(hot`INSERT INTO sent_parts (account_id, receipt_id, part, message_id)
-      VALUES (${account}, ${id}, ${part}, ${messageId}) ON CONFLICT DO NOTHING`),
+      SELECT account_id, id, ${part}, ${messageId} FROM receipts
+      WHERE id = ${id} AND account_id IS NOT DISTINCT FROM ${account} ON CONFLICT DO NOTHING`),
 
   /** An aside, such as a preview, is no part of the answer, but a reply to it finds the bot. */
   saveAside: (id: ReceiptId, messageId: string): Stored<void> =>
     write(sql`INSERT INTO sent_parts (account_id, receipt_id, part, message_id)
-      SELECT ${account}, ${id}, -1 - COUNT(*), ${messageId} FROM sent_parts WHERE receipt_id = ${id} AND part < 0`),
+      SELECT account_id, id, -1 - (SELECT COUNT(*) FROM sent_parts WHERE receipt_id = ${id} AND part < 0), ${messageId}
+      FROM receipts WHERE ${isReceipt(id)}`),
 
   saveRetry: (id: ReceiptId, failures: number, retryAt: number, lastError: string): Stored<void> =>
     write(sql`UPDATE receipts SET failures = ${failures}, retry_at = ${retryAt}, last_error = ${lastError}
-      WHERE id = ${id} AND finished_at IS NULL`),
+      WHERE ${isReceipt(id)} AND finished_at IS NULL`),
 
   failedReceipts: ({ id, adapterId }: FailedSelection): Stored<ReadonlyArray<FailedReceipt>> =>
-    read(sql<FailedReceipt>`SELECT id, adapter_id AS adapterId, owner_id AS ownerId, channel_id AS channelId,
-        parent_channel_id AS parentChannelId, is_direct AS isDirect, retryable
-      FROM receipts INDEXED BY failed_receipts WHERE account_id = ${account} AND state = 'failed'
+    read(sql<FailedReceipt>`SELECT id, adapter_id AS "adapterId", owner_id AS "ownerId", channel_id AS "channelId",
+        parent_channel_id AS "parentChannelId", is_direct AS "isDirect", retryable
+      FROM ${receiptsBy("failed_receipts")} WHERE account_id = ${account} AND state = 'failed'
         AND COALESCE(id = ${id ?? null}, TRUE) AND COALESCE(adapter_id = ${adapterId ?? null}, TRUE)`),
 
   /** Makes failed receipts pending again if their text can still be had, and gives them. */
   reopen: (now: number, ids: ReadonlyArray<ReceiptId>): Stored<ReadonlyArray<Reopened>> =>
-    write(sql<Reopened>`UPDATE receipts INDEXED BY failed_receipts
-      SET state = 'delivering', reason = NULL, last_error = NULL, failures = 0, restored = 0,
+    write(sql<Reopened>`UPDATE ${receiptsBy("failed_receipts")}
+      SET state = 'delivering', reason = NULL, last_error = NULL, failures = 0, restored = FALSE,
         finished_at = NULL, expires_at = ${now + RECEIPT_LIFETIME}, queue_position = NULL
       WHERE account_id = ${account} AND state = 'failed' AND retryable
-        AND id IN (SELECT value FROM json_each(${JSON.stringify(ids)}))
-      RETURNING id, adapter_id AS adapterId`),
+        AND id IN ${among(ids)}
+      RETURNING id, adapter_id AS "adapterId"`),
 
   /** The bot whose answer is the next to be recorded as sent in the channel. */
   sendingBot: (channel: ChannelKey): Stored<string | null | undefined> =>
     read(
-      firstValue(sql<Value<string | null>>`SELECT bot_id AS value FROM receipts INDEXED BY receipts_by_end
+      firstValue(sql<Value<string | null>>`SELECT bot_id AS value FROM ${receiptsBy("receipts_by_end")}
       WHERE ${inChannel(channel)} AND finished_at IS NULL AND queue_position IS NOT NULL ORDER BY queue_position LIMIT 1`),
     ),
 
   /** The DM in which the owner wrote last. */
   lastDirectChannel: (adapterId: string, ownerId: string): Stored<string | undefined> =>
     read(
-      firstValue(sql<Value<string>>`SELECT channel_id AS value FROM receipts INDEXED BY receipts_by_end
+      firstValue(sql<Value<string>>`SELECT channel_id AS value FROM ${receiptsBy("receipts_by_end")}
       WHERE ${ofAdapter(adapterId)} AND owner_id = ${ownerId} AND is_direct AND channel_id <> ''
-      ORDER BY finished_at DESC LIMIT 1`),
+      ORDER BY finished_at DESC NULLS LAST LIMIT 1`),
     ),
 });

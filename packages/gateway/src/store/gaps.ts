@@ -18,12 +18,12 @@ export const gapRows = ({ sql, read, write, account, ofAdapter }: Queries) => ({
 
   /** The threads with the newest receipts, newest first. */
   recentThreads: (adapterId: string, limit: number): Stored<ReadonlyArray<HistoryChannel>> =>
-    read(sql<HistoryChannel>`SELECT channel_id AS channelId, parent_channel_id AS parentChannelId FROM receipts
+    read(sql<HistoryChannel>`SELECT channel_id AS "channelId", parent_channel_id AS "parentChannelId" FROM receipts
       WHERE ${ofAdapter(adapterId)} AND parent_channel_id IS NOT NULL
       GROUP BY channel_id, parent_channel_id ORDER BY MAX(created_at) DESC LIMIT ${limit}`),
 
   gaps: (adapterId: string): Stored<ReadonlyArray<Gap>> =>
-    read(sql<Gap>`SELECT channel_id AS channelId, parent_channel_id AS parentChannelId, since, reason FROM gaps
+    read(sql<Gap>`SELECT channel_id AS "channelId", parent_channel_id AS "parentChannelId", since, reason FROM gaps
       WHERE ${ofAdapter(adapterId)}`),
 
   /** A gap that is on record already keeps its earlier start. `reason` is why it could not be read. */
@@ -31,7 +31,8 @@ export const gapRows = ({ sql, read, write, account, ofAdapter }: Queries) => ({
     write(sql`INSERT INTO gaps (account_id, adapter_id, channel_id, parent_channel_id, since, reason)
       VALUES (${account}, ${adapterId}, ${chatKey(chat)}, ${(chat._tag === "Channel" && chat.parentChannelId) || null},
         ${Math.floor(since)}, ${reason})
-      ON CONFLICT DO UPDATE SET since = MIN(since, excluded.since), reason = excluded.reason`),
+      ON CONFLICT (account_id, adapter_id, channel_id) DO UPDATE SET reason = excluded.reason,
+        since = CASE WHEN excluded.since < gaps.since THEN excluded.since ELSE gaps.since END`),
 
   closeGap: (adapterId: string, chat: Chat): Stored<void> =>
     write(sql`DELETE FROM gaps WHERE ${ofAdapter(adapterId)} AND channel_id = ${chatKey(chat)}`),

@@ -23,8 +23,8 @@ export interface Loss extends Facts {
 
 type Row = Facts & { channelId: string; parentChannelId: string | null; isDirect: 0 | 1 };
 
-export const lossRows = ({ sql, write, account, inChannel }: Queries) => {
-  const alertState = sql`(SELECT state FROM receipts WHERE id = alert_id)`;
+export const lossRows = ({ sql, write, account, inChannel, isReceipt, among }: Queries) => {
+  const alertState = sql`(SELECT state FROM receipts WHERE ${isReceipt(sql`alert_id`)})`;
   const forgetTold = sql`DELETE FROM losses WHERE account_id = ${account} AND (
     ${alertState} = 'delivered' OR ${alertState} = 'refused' AND alerts >= ${MAX_ALERTS_PER_LOSS}
     OR (SELECT state FROM receipts WHERE id = receipt_id) NOT IN ('failed', 'refused'))`;
@@ -32,16 +32,18 @@ export const lossRows = ({ sql, write, account, inChannel }: Queries) => {
   return {
     saveLoss: (id: ReceiptId, excerpt: string | undefined): Stored<void> =>
       write(
-        sql`INSERT OR REPLACE INTO losses (receipt_id, account_id, excerpt) VALUES (${id}, ${account}, ${excerpt ?? null})`,
+        sql`INSERT INTO losses (receipt_id, account_id, excerpt)
+          SELECT id, account_id, ${excerpt ?? null} FROM receipts WHERE ${isReceipt(id)}
+          ON CONFLICT (receipt_id) DO UPDATE SET excerpt = excluded.excerpt, alert_id = NULL, alerts = 0`,
       ),
 
     /** Those that no alert is on its way for, oldest first. */
     untoldLosses: (adapterId: string): Stored<ReadonlyArray<Loss>> =>
-      sql<Row>`SELECT id, kind, channel_id AS channelId, parent_channel_id AS parentChannelId, is_direct AS isDirect,
-          owner_id AS ownerId, COALESCE(reason, '') AS reason, excerpt, retryable, COALESCE(sent_at, created_at) AS writtenAt
-        FROM losses l CROSS JOIN receipts r ON r.id = l.receipt_id
-        WHERE l.account_id = ${account} AND adapter_id = ${adapterId} AND ${alertState} IS NOT 'delivering'
-        ORDER BY writtenAt, id`.pipe(
+      sql<Row>`SELECT id, kind, channel_id AS "channelId", parent_channel_id AS "parentChannelId", is_direct AS "isDirect",
+          owner_id AS "ownerId", COALESCE(reason, '') AS reason, excerpt, retryable, COALESCE(sent_at, created_at) AS "writtenAt"
+        FROM losses l CROSS JOIN receipts r
+        WHERE r.id = l.receipt_id AND l.account_id = ${account} AND adapter_id = ${adapterId} AND ${alertState} IS DISTINCT FROM 'delivering'
+        ORDER BY "writtenAt", id`.pipe(
         Effect.map((rows) =>
           rows.map((row) => ({
             ...row,
@@ -53,7 +55,7 @@ export const lossRows = ({ sql, write, account, inChannel }: Queries) => {
 
     assignAlert: (losses: ReadonlyArray<Loss>, alertId: ReceiptId): Stored<void> =>
       write(sql`UPDATE losses SET alert_id = ${alertId}, alerts = alerts + 1
-        WHERE receipt_id IN (SELECT value FROM json_each(${JSON.stringify(losses.map(({ id }) => id))}))`),
+        WHERE account_id = ${account} AND receipt_id IN ${among(losses.map(({ id }) => id))}`),
 
     /** An alert must not bring back the words of a message that was deleted. */
     forgetLoss: (message: MessageKey): Stored<void> =>

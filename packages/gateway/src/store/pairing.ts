@@ -19,7 +19,7 @@ export const pairingRows = ({ sql, readRows, write, account, ofAdapter }: Querie
   pairingCodes: (adapterId: string): Stored<ReadonlyArray<PairingCode>> =>
     readRows(
       CODES,
-      sql`SELECT id, digest, expires_at AS expiresAt, used, had_too_many_guesses AS hadTooManyGuesses
+      sql`SELECT id, digest, expires_at AS "expiresAt", used, had_too_many_guesses AS "hadTooManyGuesses"
       FROM pairing_codes WHERE ${ofAdapter(adapterId)} ORDER BY id DESC`,
     ),
 
@@ -36,7 +36,7 @@ export const pairingRows = ({ sql, readRows, write, account, ofAdapter }: Querie
   /** Gives whether the code was still good. */
   usePairingCode: (adapterId: string, digest: string, now: number): Stored<boolean> =>
     write(
-      anyRow(sql`UPDATE pairing_codes SET used = 1, expires_at = 0
+      anyRow(sql`UPDATE pairing_codes SET used = TRUE, expires_at = 0
       WHERE ${ofAdapter(adapterId)} AND digest = ${digest} AND expires_at > ${now} RETURNING id`),
     ),
 
@@ -44,6 +44,6 @@ export const pairingRows = ({ sql, readRows, write, account, ofAdapter }: Querie
     write(sql`UPDATE pairing_codes SET expires_at = 0 WHERE ${ofAdapter(adapterId)}`),
 
   expireAfterGuesses: (adapterId: string, digest: string): Stored<void> =>
-    write(sql`UPDATE pairing_codes SET expires_at = 0, had_too_many_guesses = 1
+    write(sql`UPDATE pairing_codes SET expires_at = 0, had_too_many_guesses = TRUE
       WHERE ${ofAdapter(adapterId)} AND digest = ${digest}`),
 });

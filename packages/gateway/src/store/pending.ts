@@ -185,26 +185,27 @@ export interface PendingReceipts {
   readonly handovers: number;
 }
 
-export const pendingRows = ({ sql, read, decode, write, account, inChannel, requestIdOf }: Queries) => {
-  const unfinished = sql`receipts INDEXED BY receipts_by_end WHERE account_id = ${account} AND finished_at IS NULL`;
+export const pendingRows = (queries: Queries) => {
+  const { sql, read, decode, write, account, inChannel, isReceipt, receiptsBy, requestIdOf } = queries;
+  const unfinished = sql`${receiptsBy("receipts_by_end")} WHERE account_id = ${account} AND finished_at IS NULL`;
   const parts = sql`sent_parts WHERE receipt_id = receipts.id AND part >= 0`;
 
   const columns = sql`CASE WHEN is_unrouted THEN 'Unrouted' WHEN input NOTNULL THEN 'Asking'
       WHEN parts NOTNULL THEN 'Sending' ELSE 'Resending' END AS state,
-    id, kind, origin, started_by AS startedBy, track, intent,
+    id, kind, origin, started_by AS "startedBy", track, intent,
     (SELECT name FROM attachments WHERE receipt_id = receipts.id) AS attachment,
-    channel_id AS channelId, parent_channel_id AS parentChannelId, is_direct AS isDirectMessage,
-    message_id AS messageId, repeats, sent_at AS sentAt, reason, owner_id AS ownerId, restored, failures,
-    retry_at AS retryAt, created_at AS createdAt, expires_at AS expiresAt, bot_id AS botId, input, words, messages, files,
-    conversation, submitted, restarts, parts, file, is_literal AS isLiteral, submission_id AS submissionId,
-    heading, queue_position AS position, (SELECT COUNT(*) FROM ${parts}) AS sentParts,
-    (SELECT message_id FROM ${parts} ORDER BY part DESC) AS lastSentId`;
+    channel_id AS "channelId", parent_channel_id AS "parentChannelId", is_direct AS "isDirectMessage",
+    message_id AS "messageId", repeats, sent_at AS "sentAt", reason, owner_id AS "ownerId", restored, failures,
+    retry_at AS "retryAt", created_at AS "createdAt", expires_at AS "expiresAt", bot_id AS "botId", input, words, messages, files,
+    conversation, submitted, restarts, parts, file, is_literal AS "isLiteral", submission_id AS "submissionId",
+    heading, queue_position AS position, (SELECT COUNT(*) FROM ${parts}) AS "sentParts",
+    (SELECT message_id FROM ${parts} ORDER BY part DESC LIMIT 1) AS "lastSentId"`;
 
   const firstUnrouted = (adapterId: string, chosen: Fragment): Stored<Unrouted | undefined> =>
     Effect.map(
       decode(
         RECEIPTS,
-        sql`SELECT ${columns} FROM receipts ${chosen} AND is_unrouted AND finished_at IS NULL ORDER BY id DESC LIMIT 1`,
+        sql`SELECT ${columns} FROM ${chosen} AND is_unrouted AND finished_at IS NULL ORDER BY id DESC LIMIT 1`,
       ),
       ({ rows: [row] }) => {
         const found =
@@ -217,7 +218,7 @@ export const pendingRows = ({ sql, read, decode, write, account, inChannel, requ
   const failUnreadable = Effect.fnUntraced(
     function* ({ key }: UnreadableRow) {
       yield* sql`UPDATE receipts SET state = 'failed', finished_at = ${yield* Clock.currentTimeMillis},
-      reason = ${UNREADABLE} WHERE id = ${Number(key)}`;
+      reason = ${UNREADABLE} WHERE ${isReceipt(Number(key))}`;
       yield* sql`INSERT INTO losses (receipt_id, account_id) VALUES (${Number(key)}, ${account}) ON CONFLICT DO NOTHING`;
     },
     (failing) => Effect.ignore(write(failing)),
@@ -229,13 +230,15 @@ export const pendingRows = ({ sql, read, decode, write, account, inChannel, requ
       since?: number,
     ): Effect.fn.Return<PendingReceipts, StoreError> {
       const handovers = yield* read(
-        firstValue(sql<Value<number | null>>`SELECT MAX(id) AS value FROM handovers`),
+        firstValue(
+          sql<Value<number | null>>`SELECT MAX(id) AS value FROM handovers WHERE account_id = ${account}`,
+        ),
       );
       const chosen =
         since === undefined
           ? unfinished
-          : sql`receipts NOT INDEXED WHERE account_id = ${account} AND finished_at IS NULL
-        AND id IN (SELECT receipt_id FROM handovers WHERE id > ${since})`;
+          : sql`${receiptsBy("id")} WHERE account_id = ${account} AND finished_at IS NULL
+        AND id IN (SELECT receipt_id FROM handovers WHERE account_id = ${account} AND id > ${since})`;
       const { rows, unreadable } = yield* decode(
         RECEIPTS,
         sql`SELECT ${columns} FROM ${chosen} AND adapter_id = ${adapterId} ORDER BY queue_position NULLS LAST, id`,
@@ -251,10 +254,10 @@ export const pendingRows = ({ sql, read, decode, write, account, inChannel, requ
     }),
 
     lastUnrouted: (channel: ChannelKey): Stored<Unrouted | undefined> =>
-      firstUnrouted(channel.adapterId, sql`INDEXED BY unrouted_receipts WHERE ${inChannel(channel)}`),
+      firstUnrouted(channel.adapterId, sql`${receiptsBy("unrouted_receipts")} WHERE ${inChannel(channel)}`),
 
     findUnrouted: (adapterId: string, id: ReceiptId): Stored<Unrouted | undefined> =>
-      firstUnrouted(adapterId, sql`WHERE id = ${id}`),
+      firstUnrouted(adapterId, sql`receipts WHERE ${isReceipt(id)}`),
 
     countPending: Effect.map(
       read(firstValue(sql<Value<number>>`SELECT COUNT(*) AS value FROM ${unfinished}`)),
@@ -263,11 +266,11 @@ export const pendingRows = ({ sql, read, decode, write, account, inChannel, requ
 
     /** The requests that the gateway may yet submit again, or read the answers of. A query, for use inside a write. */
     pendingRequestIds: Effect.map(
-      sql<MessageKey>`SELECT adapter_id AS adapterId, channel_id AS channelId, message_id AS messageId FROM ${unfinished}`,
+      sql<MessageKey>`SELECT adapter_id AS "adapterId", channel_id AS "channelId", message_id AS "messageId" FROM ${unfinished}`,
       (messages) => messages.map(requestIdOf),
     ),
 
     isPending: (id: ReceiptId): Stored<boolean> =>
-      read(anyRow(sql`SELECT 1 FROM receipts WHERE id = ${id} AND finished_at IS NULL`)),
+      read(anyRow(sql`SELECT 1 FROM receipts WHERE ${isReceipt(id)} AND finished_at IS NULL`)),
   };
 };

@@ -1,7 +1,7 @@
 /** Previews and other temporary messages that are or may be in a chat. Each is recorded before it is sent, so that a crash leaves none behind. */
 import { Schema } from "effect";
 import type { Stored } from "../store-error.ts";
-import type { Queries } from "./queries.ts";
+import { bit, type Queries } from "./queries.ts";
 
 const Preview = Schema.Struct({
   nonce: Schema.String,
@@ -26,8 +26,8 @@ export const previewRows = ({ sql, readRows, write, account, ofAdapter }: Querie
   previews: (adapterId: string): Stored<ReadonlyArray<Preview>> =>
     readRows(
       PREVIEWS,
-      sql`SELECT nonce, channel_id AS channelId, parent_channel_id AS parentChannelId,
-        is_direct AS isDirectMessage, digest, message_id AS messageId, created_at AS createdAt
+      sql`SELECT nonce, channel_id AS "channelId", parent_channel_id AS "parentChannelId",
+        is_direct AS "isDirectMessage", digest, message_id AS "messageId", created_at AS "createdAt"
       FROM previews WHERE ${ofAdapter(adapterId)}`,
     ),
 
@@ -36,8 +36,8 @@ export const previewRows = ({ sql, readRows, write, account, ofAdapter }: Querie
         account_id, nonce, adapter_id, channel_id, parent_channel_id, is_direct, digest, message_id, created_at
       ) VALUES (
         ${account}, ${preview.nonce}, ${adapterId}, ${preview.channelId}, ${preview.parentChannelId ?? null},
-        ${Number(preview.isDirectMessage)}, ${preview.digest}, ${preview.messageId}, ${preview.createdAt}
-      ) ON CONFLICT DO UPDATE SET message_id = excluded.message_id`),
+        ${bit(preview.isDirectMessage)}, ${preview.digest}, ${preview.messageId}, ${preview.createdAt}
+      ) ON CONFLICT (account_id, nonce) DO UPDATE SET message_id = excluded.message_id`),
 
   forgetPreview: (nonce: string): Stored<void> =>
     write(sql`DELETE FROM previews WHERE account_id = ${account} AND nonce = ${nonce}`),

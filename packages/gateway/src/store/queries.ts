@@ -1,8 +1,11 @@
-/** What each group of the Store's queries is written with. */
+/**
+ * What each group of the Store's queries is written with. Each query runs on SQLite and on PostgreSQL, so it quotes
+ * aliases that have capitals, passes flags through `bit`, and names the columns of an `ON CONFLICT` that updates.
+ */
 import { Effect } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
 import type { Fragment } from "effect/sql/Statement";
-import { AccountId, Database, type Query, requestPrefix } from "./database.ts";
+import { AccountId, Database, type Query } from "./database.ts";
 import { type Prepared, prepared } from "./prepared.ts";
 
 export interface ChannelKey {
@@ -20,24 +23,56 @@ export type Queries = Database["Service"] & {
   readonly account: string;
   readonly ofAdapter: (adapterId: string) => Fragment;
   readonly inChannel: (channel: ChannelKey) => Fragment;
+  /**
+   * That receipt, if it is this account's. The account is compared with `IS NOT DISTINCT FROM`, for which PostgreSQL
+   * uses no index. With `=`, it may walk all of the account's receipts when it could look up the ID.
+   */
+  readonly isReceipt: (id: number | Fragment) => Fragment;
+  /** The table, read through that index where the database takes such a hint. */
+  readonly receiptsBy: (index: string) => Fragment;
+  /** For `IN`: the account's unfinished receipts, and that many of those that ended last. */
+  readonly latestIds: (limit: number) => Fragment;
+  /** For `IN`: any number of IDs, as one parameter. */
+  readonly among: (ids: ReadonlyArray<number>) => Fragment;
   /** The ID under which a message is submitted to its bot. */
   readonly requestIdOf: (message: MessageKey) => string;
 };
 
 export const makeQueries: Effect.Effect<Queries, never, Database | SqlClient> = Effect.map(
-  Effect.all([SqlClient, Database, AccountId, requestPrefix]),
-  ([sql, database, account, prefix]): Queries => ({
-    ...database,
-    sql,
-    hot: prepared(sql),
-    account,
-    ofAdapter: (adapterId) => sql`account_id = ${account} AND adapter_id = ${adapterId}`,
-    inChannel: ({ adapterId, channelId }) =>
-      sql`account_id = ${account} AND adapter_id = ${adapterId} AND channel_id = ${channelId}`,
-    requestIdOf: ({ adapterId, channelId, messageId }) =>
-      [prefix, ...[adapterId, channelId, messageId].map(encodeURIComponent)].join("/"),
-  }),
+  Effect.all([SqlClient, Database, AccountId]),
+  ([sql, database, account]): Queries => {
+    const { requestScope, indexHint, numbersIn } = database.driver;
+    const prefix = [requestScope, account]
+      .flatMap((part) => part ?? [])
+      .map(encodeURIComponent)
+      .join("/");
+    const receiptsBy = (index: string): Fragment => sql.literal(`receipts ${indexHint(index)}`);
+    const byEnd = sql`SELECT id FROM ${receiptsBy("receipts_by_end")} WHERE account_id = ${account}`;
+    return {
+      ...database,
+      sql,
+      hot: prepared(sql),
+      account,
+      ofAdapter: (adapterId) => sql`account_id = ${account} AND adapter_id = ${adapterId}`,
+      inChannel: ({ adapterId, channelId }) =>
+        sql`account_id = ${account} AND adapter_id = ${adapterId} AND channel_id = ${channelId}`,
+      isReceipt: (id) => sql`id = ${id} AND account_id IS NOT DISTINCT FROM ${account}`,
+      receiptsBy,
+      latestIds: (limit) => sql`(${byEnd} AND finished_at IS NULL UNION ALL SELECT id FROM (
+        ${byEnd} AND finished_at IS NOT NULL ORDER BY finished_at DESC NULLS LAST, id DESC LIMIT ${limit}) AS ended)`,
+      among: (ids) =>
+        sql`(SELECT CAST(value AS BIGINT) FROM ${sql.literal(numbersIn)}(${JSON.stringify(ids)}))`,
+      requestIdOf: ({ adapterId, channelId, messageId }) =>
+        [
+          prefix,
+          ...[adapterId, channelId, messageId].map((id) => encodeURIComponent(id.toWellFormed())),
+        ].join("/"),
+    };
+  },
 );
+
+/** A flag as a parameter. SQLite takes no boolean, and PostgreSQL no number for one, but both take this text. */
+export const bit = (flag: boolean | undefined): string => (flag ? "1" : "0");
 
 export const firstRow = <A>(query: Query<ReadonlyArray<A>>): Query<A | undefined> =>
   Effect.map(query, (rows) => rows[0]);

@@ -6,6 +6,7 @@ import type { Stored } from "../store-error.ts";
 import { checksumOf, encodePieces, type Pieces } from "./piece.ts";
 import {
   anyRow,
+  bit,
   type ChannelKey,
   firstRow,
   firstValue,
@@ -107,7 +108,17 @@ export const partCount = ({ parts, file }: Content): number =>
 
 const parentOf = (chat: Chat): string | null => (chat._tag === "Channel" && chat.parentChannelId) || null;
 
-export const receiptRows = ({ sql, hot, read, write, account, inChannel, requestIdOf }: Queries) => ({
+export const receiptRows = ({
+  sql,
+  hot,
+  read,
+  write,
+  account,
+  inChannel,
+  isReceipt,
+  receiptsBy,
+  requestIdOf,
+}: Queries) => ({
   /** Gives undefined for a message that has a receipt already. */
   insert: (receipt: NewReceipt): Stored<Receipt | undefined> => {
     const { adapterId, key, origin, chat, ownerId, createdAt, replaces, pieces } = receipt;
@@ -125,19 +136,19 @@ export const receiptRows = ({ sql, hot, read, write, account, inChannel, request
         checksum, conversation
       ) VALUES (
         ${replaces?.id ?? null}, ${account}, ${adapterId}, ${channelId}, ${key}, NULLIF(${origin.messageId ?? null}, ${key}),
-        ${parentOf(chat)}, ${Number(chat.isDirectMessage)}, ${ownerId}, ${(asking ?? sending)?.botId ?? null},
-        ${KINDS[origin._tag]}, ${origin.sentAt ?? null}, ${createdAt}, ${expiresAt}, ${Number(source === "backup")},
-        ${sending ? "delivering" : "received"}, ${Number(receipt._tag === "Unrouted")},
+        ${parentOf(chat)}, ${bit(chat.isDirectMessage)}, ${ownerId}, ${(asking ?? sending)?.botId ?? null},
+        ${KINDS[origin._tag]}, ${origin.sentAt ?? null}, ${createdAt}, ${expiresAt}, ${bit(source === "backup")},
+        ${sending ? "delivering" : "received"}, ${bit(receipt._tag === "Unrouted")},
         ${origin._tag === "Control" ? origin.command : (sending?.reason ?? null)}, ${asking?.text ?? null},
         ${asking && asking.words !== asking.text ? asking.words : null}, ${pieces && !sending ? encodePieces(pieces) : null},
         ${asking?.files.length ? JSON.stringify(asking.files) : null},
         ${routed?.unknownReplyTo ?? null}, ${content ? partCount(content) : 0},
-        ${content ? JSON.stringify(content.parts) : null}, ${content?.file ?? null}, ${Number(content?.isLiteral ?? 0)},
+        ${content ? JSON.stringify(content.parts) : null}, ${content?.file ?? null}, ${bit(content?.isLiteral)},
         ${origin.messageId === undefined && KINDS[origin._tag] === "message" ? origin._tag : null},
-        ${asking && asking.intent !== "answer" ? asking.intent : null}, ${Number(routed?.isForDefault ?? 0)},
+        ${asking && asking.intent !== "answer" ? asking.intent : null}, ${bit(routed?.isForDefault)},
         ${origin._tag === "Trigger" ? JSON.stringify(origin.trigger) : null}, ${receipt.track ?? null},
         ${pieces ? checksumOf(pieces[0].message) : null},
-        CASE WHEN ${Number(replaces !== undefined)} THEN ${replaces?.conversation ?? null} ELSE (
+        CASE WHEN ${bit(replaces !== undefined)} THEN ${replaces?.conversation ?? null} ELSE (
           SELECT conversation FROM conversations
           WHERE account_id = ${account} AND adapter_id = ${adapterId} AND channel_id = ${channelId}) END
       ) ON CONFLICT DO NOTHING RETURNING id, conversation`;
@@ -147,7 +158,8 @@ export const receiptRows = ({ sql, hot, read, write, account, inChannel, request
             Effect.forEach(
               row ? pieces.slice(1) : [],
               ({ message }) =>
-                sql`INSERT OR IGNORE INTO pieces VALUES (${row?.id}, ${message.id}, ${checksumOf(message)})`,
+                sql`INSERT INTO pieces (account_id, receipt_id, message_id, checksum)
+                  VALUES (${account}, ${row?.id}, ${message.id}, ${checksumOf(message)}) ON CONFLICT DO NOTHING`,
             ),
           )
         : inserting;
@@ -185,34 +197,37 @@ export const receiptRows = ({ sql, hot, read, write, account, inChannel, request
 
   /** Takes out a receipt that has no answer yet, to record its message afresh. Gives whether it was still there. */
   remove: (id: ReceiptId): Stored<boolean> =>
-    write(anyRow(sql`DELETE FROM receipts WHERE id = ${id} AND state = 'received' RETURNING id`)),
+    write(anyRow(sql`DELETE FROM receipts WHERE ${isReceipt(id)} AND state = 'received' RETURNING id`)),
 
   savePieces: (id: ReceiptId, pieces: Pieces): Stored<void> =>
-    write(sql`UPDATE receipts SET messages = ${encodePieces(pieces)} WHERE id = ${id}`),
+    write(sql`UPDATE receipts SET messages = ${encodePieces(pieces)} WHERE ${isReceipt(id)}`),
 
   /** Makes a further message of the owner's stand for the receipt. */
   linkMessage: (id: ReceiptId, messageId: string): Stored<void> =>
-    write(sql`INSERT OR IGNORE INTO pieces (receipt_id, message_id) VALUES (${id}, ${messageId})`),
+    write(sql`INSERT INTO pieces (account_id, receipt_id, message_id)
+      SELECT account_id, id, ${messageId} FROM receipts WHERE ${isReceipt(id)} ON CONFLICT DO NOTHING`),
 
   /** Whether a message is a further piece of another. It is much quicker than `association`. */
   isPiece: ({ adapterId, channelId, messageId }: MessageKey): Stored<boolean> =>
     read(
-      anyRow(hot`SELECT 1 FROM pieces p CROSS JOIN receipts r ON r.id = p.receipt_id WHERE p.message_id = ${messageId}
-        AND r.account_id = ${account} AND r.adapter_id = ${adapterId} AND r.channel_id = ${channelId}`),
+      anyRow(hot`SELECT 1 FROM pieces p CROSS JOIN receipts r
+        WHERE p.account_id = ${account} AND p.message_id = ${messageId} AND r.id = p.receipt_id AND r.adapter_id = ${adapterId} AND r.channel_id = ${channelId}`),
     ),
 
   /** Leaves out receipts that ended at or before `expiry`. */
   association: (message: MessageKey, expiry: number = 0): Stored<Association | undefined> => {
     const { adapterId, channelId, messageId } = message;
-    const columns = sql`r.id AS receiptId, r.bot_id AS botId, r.track, COALESCE(r.repeats, r.message_id) AS questionId`;
-    const isCurrent = sql`r.account_id = ${account} AND r.adapter_id = ${adapterId}
-      AND r.channel_id = ${channelId} AND (r.finished_at IS NULL OR r.finished_at > ${expiry})`;
+    const columns = sql`r.id AS "receiptId", r.bot_id AS "botId", r.track, COALESCE(r.repeats, r.message_id) AS "questionId"`;
+    const isCurrent = sql`r.adapter_id = ${adapterId} AND r.channel_id = ${channelId}
+      AND (r.finished_at IS NULL OR r.finished_at > ${expiry})`;
+    const isLinked = sql`p.account_id = ${account} AND p.message_id = ${messageId} AND r.id = p.receipt_id AND ${isCurrent}`;
     return read(
       firstRow(sql<Association>`SELECT ${columns}, CASE WHEN p.part < 0 OR r.kind = 'control' THEN 'aside' ELSE 'part' END AS role, NULL AS checksum
-      FROM sent_parts p CROSS JOIN receipts r ON r.id = p.receipt_id WHERE p.message_id = ${messageId} AND ${isCurrent}
-      UNION ALL SELECT ${columns}, 'question', r.checksum FROM receipts r WHERE r.message_id = ${messageId} AND ${isCurrent}
+      FROM sent_parts p CROSS JOIN receipts r WHERE ${isLinked}
+      UNION ALL SELECT ${columns}, 'question', r.checksum FROM receipts r
+        WHERE r.account_id = ${account} AND r.message_id = ${messageId} AND ${isCurrent}
       UNION ALL SELECT ${columns}, 'question', p.checksum
-      FROM pieces p CROSS JOIN receipts r ON r.id = p.receipt_id WHERE p.message_id = ${messageId} AND ${isCurrent}
+      FROM pieces p CROSS JOIN receipts r WHERE ${isLinked}
       LIMIT 1`),
     );
   },
@@ -235,7 +250,7 @@ export const receiptRows = ({ sql, hot, read, write, account, inChannel, request
         reason = COALESCE(${reason}, reason, CASE WHEN turn_failed THEN 'the bot could not answer' END),
         file = CASE WHEN kind = 'send' AND ${state} = 'failed' THEN file END,
         parts = CASE WHEN kind = 'send' AND ${state} = 'failed' THEN parts END
-      WHERE id = ${id} AND finished_at IS NULL RETURNING state AS value`),
+      WHERE id = ${id} AND account_id IS NOT DISTINCT FROM ${account} AND finished_at IS NULL RETURNING state AS value`),
     ),
 
   /** Ends questions, with what is left of their answers and files, and of any `send` that has begun. Gives the receipts' IDs. */
@@ -246,7 +261,7 @@ export const receiptRows = ({ sql, hot, read, write, account, inChannel, request
   ): Stored<ReadonlySet<ReceiptId>> =>
     write(
       Effect.map(
-        sql<{ id: ReceiptId }>`UPDATE receipts INDEXED BY receipts_by_end
+        sql<{ id: ReceiptId }>`UPDATE ${receiptsBy("receipts_by_end")}
           SET state = 'refused', reason = ${reason}, finished_at = ${at}, retry_at = 0,
             input = NULL, words = NULL, messages = NULL, files = NULL, parts = NULL, file = NULL
           WHERE ${inChannel(channel)} AND finished_at IS NULL
@@ -254,7 +269,7 @@ export const receiptRows = ({ sql, hot, read, write, account, inChannel, request
               AND (bot_id NOTNULL OR EXISTS (SELECT 1 FROM sent_parts WHERE receipt_id = receipts.id)))
             AND COALESCE(bot_id = ${botId ?? null}, TRUE)
             AND (COALESCE(COALESCE(repeats, message_id) = ${messageId ?? null}, TRUE)
-              OR id IN (SELECT receipt_id FROM pieces WHERE message_id = ${messageId ?? null}))
+              OR id IN (SELECT receipt_id FROM pieces WHERE account_id = ${account} AND message_id = ${messageId ?? null}))
             AND COALESCE(COALESCE(sent_at, created_at - ${CLOCK_MARGIN}) <= ${sentBy ?? null}, TRUE)
           RETURNING id`,
         (rows) => new Set(rows.map((row) => row.id)),
@@ -270,7 +285,7 @@ export const receiptRows = ({ sql, hot, read, write, account, inChannel, request
       Effect.map(
         sql`DELETE FROM receipts WHERE id IN (
           SELECT id FROM receipts WHERE account_id = ${account} AND finished_at <= ${expiry}
-            AND NOT (reason IS ${TOO_OLD} AND sent_at + ${REORDERING} >= COALESCE((SELECT read_through FROM adapters a
+            AND NOT (reason IS NOT DISTINCT FROM ${TOO_OLD} AND sent_at + ${REORDERING} >= COALESCE((SELECT read_through FROM adapters a
               WHERE a.account_id = receipts.account_id AND a.adapter_id = receipts.adapter_id), 0))
           LIMIT ${limit}
         ) RETURNING id`,

@@ -29,14 +29,10 @@ const reportsOf = (): RowKind<ReceiptReport> => ({
 });
 const [PENDING, FAILED, LATEST] = [reportsOf(), reportsOf(), reportsOf()];
 
-export const reportRows = ({ sql, read, readRows, account, inChannel }: Queries) => {
+export const reportRows = ({ sql, read, readRows, account, inChannel, receiptsBy, latestIds }: Queries) => {
   // Named indexes keep these as quick with a million finished receipts as with none.
-  const pending = sql`receipts INDEXED BY receipts_by_end WHERE account_id = ${account} AND finished_at IS NULL`;
-  const failed = sql`receipts INDEXED BY failed_receipts WHERE account_id = ${account} AND state = 'failed'`;
-  const latest = (limit: number): Fragment => sql`receipts NOT INDEXED WHERE id IN (
-    SELECT id FROM ${pending}
-    UNION ALL SELECT * FROM (SELECT id FROM receipts INDEXED BY receipts_by_end
-      WHERE account_id = ${account} AND finished_at IS NOT NULL ORDER BY finished_at DESC, id DESC LIMIT ${limit}))`;
+  const pending = sql`${receiptsBy("receipts_by_end")} WHERE account_id = ${account} AND finished_at IS NULL`;
+  const failed = sql`${receiptsBy("failed_receipts")} WHERE account_id = ${account} AND state = 'failed'`;
 
   const count = (rows: Fragment): Query<number> =>
     Effect.map(sql<{ count: number }>`SELECT COUNT(*) AS count FROM ${rows}`, ([row]) => row?.count ?? 0);
@@ -48,13 +44,13 @@ export const reportRows = ({ sql, read, readRows, account, inChannel }: Queries)
   ): Query<ReadonlyArray<ReceiptReport>> =>
     readRows(
       kind,
-      sql`SELECT id, adapter_id AS adapterId, channel_id AS channelId, message_id AS messageId, bot_id AS botId,
-          parent_channel_id AS parentChannelId, is_direct AS isDirectMessage, kind, started_by AS startedBy, state, retryable,
-          state = 'failed' AND turn_failed AS canAskAgain,
-          CASE WHEN kind = 'control' AND state IN ('delivering', 'delivered') THEN reason END AS command, NULL AS waitingFor,
+      sql`SELECT id, adapter_id AS "adapterId", channel_id AS "channelId", message_id AS "messageId", bot_id AS "botId",
+          parent_channel_id AS "parentChannelId", is_direct AS "isDirectMessage", kind, started_by AS "startedBy", state, retryable,
+          state = 'failed' AND turn_failed AS "canAskAgain",
+          CASE WHEN kind = 'control' AND state IN ('delivering', 'delivered') THEN reason END AS command, NULL AS "waitingFor",
           COALESCE(CASE WHEN state = 'delivering' THEN last_error END, reason) AS reason,
-          (SELECT COUNT(*) FROM sent_parts WHERE receipt_id = receipts.id AND part >= 0) AS sentParts, part_count AS partCount,
-          failures, retry_at AS retryAt, created_at AS createdAt, finished_at AS finishedAt
+          (SELECT COUNT(*) FROM sent_parts WHERE receipt_id = receipts.id AND part >= 0) AS "sentParts", part_count AS "partCount",
+          failures, retry_at AS "retryAt", created_at AS "createdAt", finished_at AS "finishedAt"
         FROM ${rows} ORDER BY id DESC LIMIT ${limit}`,
     );
 
@@ -70,14 +66,14 @@ export const reportRows = ({ sql, read, readRows, account, inChannel }: Queries)
         }),
       ),
     recent: ({ limit }: { readonly limit: number }): Stored<ReadonlyArray<ReceiptReport>> =>
-      read(list(LATEST, latest(limit), limit)),
+      read(list(LATEST, sql`${receiptsBy("id")} WHERE id IN ${latestIds(limit)}`, limit)),
     /** What kind of place a channel is, for as long as it has a receipt. */
     placeOf: (channel: ChannelKey): Stored<Place | undefined> =>
       read(
         firstRow(sql<{
           isDirect: number;
           parent: string | null;
-        }>`SELECT is_direct AS isDirect, parent_channel_id AS parent
+        }>`SELECT is_direct AS "isDirect", parent_channel_id AS parent
           FROM receipts WHERE ${inChannel(channel)} LIMIT 1`),
       ).pipe(
         Effect.map(

@@ -1,49 +1,32 @@
 /** Opens the SQLite file and brings its tables up to date. */
 import { existsSync } from "node:fs";
 import * as SqliteClient from "@effect/sql-sqlite-node/SqliteClient";
-import * as SqliteMigrator from "@effect/sql-sqlite-node/SqliteMigrator";
 import { Context, Effect, Layer, type Scope } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
-import { isSqlError, type SqlError } from "effect/sql/SqlError";
-import { Database, RequestScope } from "./database.ts";
-import { StoreError, toStoreError } from "../store-error.ts";
+import type { SqlError } from "effect/sql/SqlError";
+import { locked, type StoreError, toStoreError } from "../store-error.ts";
+import { Database } from "./database.ts";
+import { Driver } from "./driver.ts";
+import { migrate, storedVersion } from "./migrate.ts";
+import { firstValue, type Value } from "./queries.ts";
 import { gatewayTables, type Tables } from "./tables.ts";
 
-const ledger = (tables: Tables): string => `${tables.name}_migrations`;
-
-const storedVersion = Effect.fnUntraced(function* (
-  tables: Tables,
-): Effect.fn.Return<number, SqlError | StoreError, SqlClient> {
-  const sql = yield* SqlClient;
-  const known = yield* sql`SELECT 1 FROM sqlite_master WHERE name = ${ledger(tables)}`;
-  if (known.length === 0) return 0;
-  const [row] = yield* sql<{
-    version: number | null;
-  }>`SELECT MAX(migration_id) AS version FROM ${sql(ledger(tables))}`;
-  const version = row?.version ?? 0;
-  if (version <= tables.migrations.length) return version;
-  return yield* new StoreError({
-    reason: "newer",
-    message: `The data was written by a newer crumble-gateway (${tables.name} format ${version}; this one reads up to ${tables.migrations.length}) and has been left as it is. Upgrade crumble-gateway.`,
-  });
-});
-
-const migrate = Effect.fnUntraced(function* (
-  tables: Tables,
-): Effect.fn.Return<void, SqlError | StoreError, SqlClient> {
-  const sql = yield* SqlClient;
-  const migrations = tables.migrations.map((steps, index) => [
-    `${index + 1}_${tables.name}`,
-    Effect.forEach(steps, (step) => (typeof step === "string" ? sql.unsafe(step) : step), { discard: true }),
-  ]);
-  yield* SqliteMigrator.run({
-    table: ledger(tables),
-    loader: SqliteMigrator.fromRecord(Object.fromEntries(migrations)),
-  }).pipe(
-    Effect.catchTag("MigrationError", ({ cause, message }) =>
-      Effect.fail(isSqlError(cause) ? cause : new StoreError({ reason: "other", message })),
-    ),
-  );
+const driverOn = (sql: SqlClient, requestScope: string | undefined): Driver["Service"] => ({
+  sql,
+  // There is only one connection.
+  newClient: Effect.succeed(sql),
+  requestScope,
+  explain: toStoreError,
+  indexHint: (index) => (index === "id" ? "NOT INDEXED" : `INDEXED BY ${index}`),
+  numbersIn: "json_each",
+  // A transaction locks the whole file.
+  lockRows: "",
+  rowsChanged: firstValue(sql<Value<number>>`SELECT total_changes() AS value`),
+  // A reader in another process is reported in the result, and not as an error.
+  emptyLog: Effect.flatMap(sql<{ busy: number }>`PRAGMA wal_checkpoint(TRUNCATE)`, ([result]) =>
+    result?.busy ? locked : Effect.void,
+  ),
+  vacuum: sql`VACUUM`,
 });
 
 export interface Options {
@@ -56,7 +39,7 @@ export const layer = (
   filename: string,
   others: ReadonlyArray<Tables> = [],
   { whileUpgrading = Effect.void }: Options = {},
-): Layer.Layer<Database | SqlClient, StoreError> => {
+): Layer.Layer<Database | Driver | SqlClient, StoreError> => {
   const all = [gatewayTables, ...others];
 
   const prepare = Effect.fnUntraced(function* (
@@ -86,8 +69,9 @@ export const layer = (
       : [];
     const context = yield* Layer.build(SqliteClient.layer({ filename }));
     yield* Effect.provide(prepare(versions), context);
-    const [row] = yield* Context.get(context, SqlClient)<{ scope: string }>`SELECT scope FROM request_scope`;
-    return Context.add(context, RequestScope, row?.scope);
+    const sql = Context.get(context, SqlClient);
+    const requestScope = yield* firstValue(sql<Value<string>>`SELECT scope AS value FROM request_scope`);
+    return Context.add(context, Driver, driverOn(sql, requestScope));
   });
   return Layer.provideMerge(Database.layer, Layer.effectContext(Effect.mapError(open, toStoreError)));
 };

@@ -8,6 +8,7 @@ import { wholeMessages } from "./migrations/003-whole-messages.ts";
 import { workingDay } from "./migrations/004-working-day.ts";
 import { triggers } from "./migrations/005-triggers.ts";
 import { guessedCodes } from "./migrations/006-guessed-codes.ts";
+import { accounts } from "./migrations/007-accounts.ts";
 
 /** Each step is one SQL statement, or code. */
 export type Migration = ReadonlyArray<string | Effect.Effect<unknown, SqlError, SqlClient>>;
@@ -21,5 +22,5 @@ export interface Tables {
 
 export const gatewayTables: Tables = {
   name: "gateway",
-  migrations: [initial, failedTurns, wholeMessages, workingDay, triggers, guessedCodes],
+  migrations: [initial, failedTurns, wholeMessages, workingDay, triggers, guessedCodes, accounts],
 };

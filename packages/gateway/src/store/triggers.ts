@@ -4,7 +4,7 @@ import type { Fragment } from "effect/sql/Statement";
 import type { Place } from "../abilities.ts";
 import { type Chat, chatFromKey, channelKey } from "../chat.ts";
 import type { Stored } from "../store-error.ts";
-import { anyRow, type ChannelKey, firstRow, firstValue, type Queries, type Value } from "./queries.ts";
+import { anyRow, bit, type ChannelKey, firstRow, firstValue, type Queries, type Value } from "./queries.ts";
 import type { ReceiptId } from "./receipt.ts";
 
 const { Finite, Int, String: Text, BooleanFromBit: Bit, NullOr } = Schema;
@@ -69,21 +69,22 @@ const withChats = <Row extends Schema.Struct<typeof common>["Type"]>(
 ): ReadonlyArray<Row & Order> =>
   rows.map((row) => ({ ...row, chat: chatFromKey(row.channelId, row.parentChannelId, row.isDirectMessage) }));
 
-export const triggerRows = ({ sql, read, readRows, write, account, ofAdapter, inChannel }: Queries) => {
-  const columns = sql`id, adapter_id AS adapterId, channel_id AS channelId, parent_channel_id AS parentChannelId,
-    is_direct AS isDirectMessage, owner_id AS ownerId, bot_id AS botId, prompt, last_run_at AS lastRunAt,
-    created_at AS createdAt`;
+export const triggerRows = (queries: Queries) => {
+  const { sql, read, readRows, write, account, ofAdapter, inChannel, isReceipt, receiptsBy } = queries;
+  const columns = sql`id, adapter_id AS "adapterId", channel_id AS "channelId", parent_channel_id AS "parentChannelId",
+    is_direct AS "isDirectMessage", owner_id AS "ownerId", bot_id AS "botId", prompt, last_run_at AS "lastRunAt",
+    created_at AS "createdAt"`;
   const orderColumns = sql`account_id, adapter_id, channel_id, parent_channel_id, is_direct, owner_id, bot_id, prompt`;
   const valuesOf = ({ adapterId, chat, ownerId, botId, prompt }: Order): Fragment =>
     sql`${account}, ${adapterId}, ${channelKey(chat)}, ${(chat._tag === "Channel" && chat.parentChannelId) || null},
-      ${Number(chat.isDirectMessage)}, ${ownerId}, ${botId}, ${prompt}`;
+      ${bit(chat.isDirectMessage)}, ${ownerId}, ${botId}, ${prompt}`;
   const isMine = sql`account_id = ${account}`;
 
   const schedules = (chosen: Fragment): Stored<ReadonlyArray<Schedule>> =>
     readRows(
       SCHEDULES,
-      sql`SELECT ${columns}, cron, time_zone AS timeZone, state, next_at AS nextAt, receipt_id AS receiptId, failures,
-        last_problem AS lastProblem, restored FROM schedules WHERE ${chosen}`,
+      sql`SELECT ${columns}, cron, time_zone AS "timeZone", state, next_at AS "nextAt", receipt_id AS "receiptId", failures,
+        last_problem AS "lastProblem", restored FROM schedules WHERE ${chosen}`,
     ).pipe(Effect.map(withChats));
 
   const hooks = (chosen: Fragment): Stored<ReadonlyArray<Hook>> =>
@@ -105,8 +106,8 @@ export const triggerRows = ({ sql, read, readRows, write, account, ofAdapter, in
         firstRow(sql<{
           parentChannelId: string | null;
           isDirect: number;
-        }>`SELECT parent_channel_id AS parentChannelId,
-          is_direct AS isDirect FROM receipts WHERE ${inChannel(channel)} AND sent_at NOTNULL LIMIT 1`),
+        }>`SELECT parent_channel_id AS "parentChannelId",
+          is_direct AS "isDirect" FROM receipts WHERE ${inChannel(channel)} AND sent_at NOTNULL LIMIT 1`),
       ).pipe(
         Effect.map(
           (row) =>
@@ -127,10 +128,11 @@ export const triggerRows = ({ sql, read, readRows, write, account, ofAdapter, in
         ),
       ),
     saveKey: (key: string, id: ReceiptId): Stored<void> =>
-      write(sql`INSERT INTO trigger_keys VALUES (${account}, ${key}, ${id})`),
+      write(sql`INSERT INTO trigger_keys (account_id, key, receipt_id)
+        SELECT account_id, ${key}, id FROM receipts WHERE ${isReceipt(id)}`),
     countPendingIn: (track: string): Stored<number> =>
       count(
-        sql`receipts INDEXED BY pending_tracks WHERE ${isMine} AND track = ${track} AND finished_at IS NULL`,
+        sql`${receiptsBy("pending_tracks")} WHERE ${isMine} AND track = ${track} AND finished_at IS NULL`,
       ),
 
     schedules: schedules(sql`${isMine} ORDER BY id`),
@@ -147,7 +149,8 @@ export const triggerRows = ({ sql, read, readRows, write, account, ofAdapter, in
           WHERE ${ofAdapter(adapterId)} AND state = 'active' AND next_at > ${now} ORDER BY next_at LIMIT 1`),
       ),
     endedRuns: (adapterId: string): Stored<ReadonlyArray<EndedRun>> =>
-      read(sql<EndedRun>`SELECT s.id, r.state AS result, r.reason FROM schedules s LEFT JOIN receipts r ON r.id = s.receipt_id
+      read(sql<EndedRun>`SELECT s.id, r.state AS result, r.reason FROM schedules s
+        LEFT JOIN receipts r ON r.id = s.receipt_id AND r.account_id IS NOT DISTINCT FROM s.account_id
         WHERE s.account_id = ${account} AND s.adapter_id = ${adapterId} AND s.receipt_id NOTNULL
           AND (r.id IS NULL OR r.finished_at NOTNULL)`),
     addSchedule: (schedule: NewSchedule): Stored<number> =>
@@ -162,7 +165,8 @@ export const triggerRows = ({ sql, read, readRows, write, account, ofAdapter, in
     saveSchedule: (schedule: Schedule): Stored<void> =>
       write(sql`UPDATE schedules SET state = ${schedule.state}, next_at = ${schedule.nextAt},
         last_run_at = ${schedule.lastRunAt}, receipt_id = ${schedule.receiptId}, failures = ${schedule.failures},
-        last_problem = ${schedule.lastProblem}, restored = ${Number(schedule.restored)} WHERE id = ${schedule.id}`),
+        last_problem = ${schedule.lastProblem}, restored = ${bit(schedule.restored)}
+        WHERE ${isMine} AND id = ${schedule.id}`),
     removeSchedule: (id: number): Stored<boolean> =>
       write(anyRow(sql`DELETE FROM schedules WHERE ${isMine} AND id = ${id} RETURNING id`)),
 
@@ -177,7 +181,7 @@ export const triggerRows = ({ sql, read, readRows, write, account, ofAdapter, in
           ON CONFLICT DO NOTHING RETURNING id`),
       ),
     markHookRun: (id: number, now: number): Stored<void> =>
-      write(sql`UPDATE hooks SET last_run_at = ${now} WHERE id = ${id}`),
+      write(sql`UPDATE hooks SET last_run_at = ${now} WHERE ${isMine} AND id = ${id}`),
     removeHook: (name: string): Stored<boolean> =>
       write(anyRow(sql`DELETE FROM hooks WHERE ${isMine} AND name = ${name} RETURNING id`)),
   };

@@ -17,10 +17,11 @@ import { type Asking, type ReceiptId, REPEAT_SUFFIX } from "./receipt.ts";
 /** No index orders a chat's receipts, so the search for the turn before is kept short. */
 const RECEIPTS_SEARCHED = 1000;
 
-export const turnRows = ({ sql, read, write, account, inChannel, requestIdOf }: Queries) => {
+export const turnRows = (queries: Queries) => {
+  const { sql, read, write, account, inChannel, isReceipt, receiptsBy, latestIds, requestIdOf } = queries;
   const sameChannel = sql`account_id = r.account_id AND adapter_id = r.adapter_id AND channel_id = r.channel_id`;
-  const answeredInConversation = sql`bot_id = r.bot_id AND conversation IS r.conversation AND track IS r.track AND submission_id NOTNULL
-    AND NOT turn_failed AND NOT is_retracted AND created_at >= COALESCE((
+  const answeredInConversation = sql`bot_id = r.bot_id AND conversation IS NOT DISTINCT FROM r.conversation
+    AND track IS NOT DISTINCT FROM r.track AND submission_id NOTNULL AND NOT turn_failed AND NOT is_retracted AND created_at >= COALESCE((
       SELECT started_at FROM bot_conversations WHERE ${sameChannel} AND bot_id = r.bot_id), 0)`;
   const isFailedTurn = sql`account_id = ${account} AND state = 'failed' AND turn_failed`;
 
@@ -33,7 +34,7 @@ export const turnRows = ({ sql, read, write, account, inChannel, requestIdOf }: 
               (SELECT bot_id FROM chat_defaults WHERE r.is_for_default AND ${sameChannel} AND chosen_at <= r.sent_at
                 ORDER BY chosen_at DESC LIMIT 1), bot_id),
             conversation = COALESCE((SELECT conversation FROM conversations WHERE ${sameChannel} AND started_at < r.sent_at), conversation)
-          WHERE id = ${id} RETURNING bot_id AS botId, conversation`),
+          WHERE ${isReceipt(id)} RETURNING bot_id AS "botId", conversation`),
         ([row]) => (row ? { botId: row.botId, conversation: row.conversation ?? undefined } : {}),
       ),
 
@@ -48,54 +49,55 @@ export const turnRows = ({ sql, read, write, account, inChannel, requestIdOf }: 
         >`UPDATE receipts AS r SET channel_id = ${channelId},
             conversation = (SELECT conversation FROM conversations
               WHERE account_id = r.account_id AND adapter_id = r.adapter_id AND channel_id = ${channelId})
-          WHERE id = ${id} RETURNING adapter_id AS adapterId, channel_id AS channelId, message_id AS messageId, conversation`),
+          WHERE ${isReceipt(id)} RETURNING adapter_id AS "adapterId", channel_id AS "channelId", message_id AS "messageId", conversation`),
         ([row]) => row && { requestId: requestIdOf(row), conversation: row.conversation ?? undefined },
       ),
 
     countCrash: (id: ReceiptId, change: 1 | -1): Stored<void> =>
-      write(sql`UPDATE receipts SET restarts = restarts + ${change} WHERE id = ${id}`),
+      write(sql`UPDATE receipts SET restarts = restarts + ${change} WHERE ${isReceipt(id)}`),
 
     markSubmitted: (id: ReceiptId): Stored<void> =>
-      write(sql`UPDATE receipts SET submitted = 1 WHERE id = ${id}`),
+      write(sql`UPDATE receipts SET submitted = TRUE WHERE ${isReceipt(id)}`),
 
     /** Gives whether it is the first time for this receipt. */
     markDelayExplained: (id: ReceiptId): Stored<boolean> =>
       write(
         anyRow(
-          sql`UPDATE receipts SET delay_explained = 1 WHERE id = ${id} AND finished_at IS NULL AND NOT delay_explained RETURNING id`,
+          sql`UPDATE receipts SET delay_explained = TRUE WHERE ${isReceipt(id)} AND finished_at IS NULL AND NOT delay_explained RETURNING id`,
         ),
       ),
 
     saveFile: (id: ReceiptId, position: number, bytes: Uint8Array): Stored<void> =>
-      write(sql`INSERT OR REPLACE INTO files (account_id, receipt_id, position, bytes)
-        SELECT account_id, id, ${position}, ${bytes} FROM receipts WHERE id = ${id} AND files IS NOT NULL`),
+      write(sql`INSERT INTO files (account_id, receipt_id, position, bytes)
+        SELECT account_id, id, ${position}, ${bytes} FROM receipts WHERE ${isReceipt(id)} AND files IS NOT NULL
+        ON CONFLICT (receipt_id, position) DO UPDATE SET bytes = excluded.bytes`),
 
     /** For files that were not known when the receipt was stored. A row without a list of files can hold none. */
     allowFiles: (id: ReceiptId): Stored<void> =>
-      write(sql`UPDATE receipts SET files = '[]' WHERE id = ${id} AND files IS NULL AND input NOTNULL`),
+      write(sql`UPDATE receipts SET files = '[]' WHERE ${isReceipt(id)} AND files IS NULL AND input NOTNULL`),
 
     markRetracted: (id: ReceiptId): Stored<void> =>
-      write(sql`UPDATE receipts SET is_retracted = 1, checksum = NULL WHERE id = ${id}`),
+      write(sql`UPDATE receipts SET is_retracted = TRUE, checksum = NULL WHERE ${isReceipt(id)}`),
 
     /** Whether the question's bot has answered in its conversation before. */
     hasAnswered: (id: ReceiptId): Stored<boolean> =>
       read(
-        anyRow(sql`SELECT 1 FROM receipts r WHERE id = ${id}
+        anyRow(sql`SELECT 1 FROM receipts r WHERE ${isReceipt(id)}
           AND EXISTS (SELECT 1 FROM receipts WHERE ${sameChannel} AND ${answeredInConversation})`),
       ),
 
     /** Whether `earlier` is the last turn that the question's bot has answered in its conversation. */
     followsTurn: (id: ReceiptId, earlier: ReceiptId): Stored<boolean> =>
       read(
-        anyRow(sql`SELECT 1 FROM receipts r WHERE id = ${id} AND ${earlier} = (
-          SELECT id FROM receipts NOT INDEXED WHERE id < r.id AND id >= MAX(${earlier}, r.id - ${RECEIPTS_SEARCHED})
+        anyRow(sql`SELECT 1 FROM receipts r WHERE ${isReceipt(id)} AND ${earlier} = (
+          SELECT id FROM ${receiptsBy("id")} WHERE id IN ${latestIds(RECEIPTS_SEARCHED)} AND id < r.id
             AND ${sameChannel} AND ${answeredInConversation} ORDER BY id DESC LIMIT 1)`),
       ),
 
     /** The channel's newest turn that has failed after `since`. */
     latestFailedTurn: (channel: ChannelKey, since: number): Stored<ReceiptId | undefined> =>
       read(
-        firstValue(sql<Value<ReceiptId>>`SELECT id AS value FROM receipts INDEXED BY failed_receipts
+        firstValue(sql<Value<ReceiptId>>`SELECT id AS value FROM ${receiptsBy("failed_receipts")}
         WHERE ${isFailedTurn} AND ${inChannel(channel)} AND finished_at > ${since} ORDER BY id DESC LIMIT 1`),
       ),
 
@@ -115,9 +117,9 @@ export const turnRows = ({ sql, read, write, account, inChannel, requestIdOf }: 
               COALESCE(repeats, message_id), '', failed_files, 0, ${now}, ${now + RECEIPT_LIFETIME},
               (SELECT conversation FROM conversations WHERE ${sameChannel}),
               NULLIF(origin, 'Interaction'), started_by, track
-            FROM receipts r WHERE id = ${id} AND ${isFailedTurn} RETURNING id, adapter_id AS adapterId`),
+            FROM receipts r WHERE ${isReceipt(id)} AND ${isFailedTurn} RETURNING id, adapter_id AS "adapterId"`),
           () =>
-            sql`UPDATE receipts SET state = 'delivered', failed_files = NULL WHERE id = ${id} AND ${isFailedTurn}`,
+            sql`UPDATE receipts SET state = 'delivered', failed_files = NULL WHERE ${isReceipt(id)} AND ${isFailedTurn}`,
         ),
       ),
   };

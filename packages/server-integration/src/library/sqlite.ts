@@ -1,6 +1,7 @@
 /** `Sqlite` as the library exports it. There is no data folder here, so it protects and locks the file itself. */
 import { existsSync, realpathSync, writeFileSync } from "node:fs";
 import type { Database } from "@crumble/gateway/store/database";
+import type { Driver } from "@crumble/gateway/store/driver";
 import * as Sqlite from "@crumble/gateway/store/sqlite";
 import { StoreError } from "@crumble/gateway/store-error";
 import { Effect, Layer, type Scope } from "effect";
@@ -42,6 +43,6 @@ const createAndLock = Effect.fnUntraced(function* (
 /** Opens the file for this layer alone. Use the same layer wherever the database is needed. */
 export const layer = (
   ...[filename, ...rest]: Parameters<typeof Sqlite.layer>
-): Layer.Layer<Database | SqlClient, StoreError> =>
+): Layer.Layer<Database | Driver | SqlClient, StoreError> =>
   // Without `fresh`, every file in one graph of layers would get the first one's `Database`.
   Layer.provide(Layer.fresh(Sqlite.layer(filename, ...rest)), Layer.effectDiscard(createAndLock(filename)));

@@ -1,0 +1,32 @@
+/** An open database, and all that differs between SQLite and PostgreSQL. */
+import { Context, type Effect } from "effect";
+import type { SqlClient } from "effect/sql/SqlClient";
+import type { SqlError } from "effect/sql/SqlError";
+import type { StoreError } from "../store-error.ts";
+
+export type Query<A> = Effect.Effect<A, SqlError | StoreError>;
+
+export class Driver extends Context.Service<
+  Driver,
+  {
+    /** For queries that belong to no one account. */
+    readonly sql: SqlClient;
+    /** Gives a client for one account. It runs one statement or transaction at a time, so a flood takes one connection. */
+    readonly newClient: Effect.Effect<SqlClient>;
+    /** Keeps request IDs apart when the gateways of two databases share one `Bots`. */
+    readonly requestScope: string | undefined;
+    readonly explain: (error: SqlError | StoreError) => StoreError;
+
+    /** Follows a table's name. The index `id` is its primary key. */
+    readonly indexHint: (index: string) => string;
+    /** The function that turns a JSON array into rows with a `value`. */
+    readonly numbersIn: string;
+    /** Ends a `SELECT`, to keep other transactions from its rows until this one has ended. */
+    readonly lockRows: string;
+
+    /** A count that grows with each row written. It tells whether a commit on a full disk has proved anything. */
+    readonly rowsChanged: Query<number | undefined>;
+    readonly emptyLog: Query<unknown>;
+    readonly vacuum: Query<unknown>;
+  }
+>()("crumble/Driver") {}

@@ -1,0 +1,22 @@
+export const accounts: ReadonlyArray<string> = [
+  // Only for a server with many accounts. `holder` names the run that may write for the account.
+  `CREATE TABLE accounts (
+    account_id TEXT PRIMARY KEY NOT NULL,
+    group_number INTEGER NOT NULL,
+    settings TEXT NOT NULL,
+    holder TEXT
+  ) STRICT`,
+  `ALTER TABLE pieces ADD COLUMN account_id TEXT`,
+  `UPDATE pieces SET account_id = (SELECT account_id FROM receipts WHERE id = receipt_id)`,
+  `ALTER TABLE handovers ADD COLUMN account_id TEXT`,
+  `UPDATE handovers SET account_id = (SELECT account_id FROM receipts WHERE id = receipt_id)`,
+  `CREATE INDEX handovers_by_account ON handovers (account_id, id)`,
+  `DROP TRIGGER hand_over_added`,
+  `DROP TRIGGER hand_over_triggered`,
+  `DROP TRIGGER hand_over_reopened`,
+  `CREATE TRIGGER hand_over_added AFTER INSERT ON receipts
+    WHEN new.kind = 'send' OR new.repeats IS NOT NULL OR new.origin = 'Trigger'
+    BEGIN INSERT INTO handovers (account_id, receipt_id) VALUES (new.account_id, new.id); END`,
+  `CREATE TRIGGER hand_over_reopened AFTER UPDATE OF expires_at ON receipts
+    BEGIN INSERT INTO handovers (account_id, receipt_id) VALUES (new.account_id, new.id); END`,
+];
