@@ -1,15 +1,17 @@
 /** Who is compared. */
 import { cpSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import type { Launch } from "../harness/child.ts";
+import type { Responder } from "@crumble/bots/testing/model-server";
+import { type Launch, runToEnd } from "../harness/child.ts";
+import { freePort, postgresPrograms, PostgresServer } from "../harness/postgres.ts";
 import { NO_REQUEST_LIMIT, product } from "../harness/product.ts";
 import { answerTo } from "../harness/questions.ts";
+import { accountsLine, runner } from "../harness/runner.ts";
 import type { Prepare, Surroundings } from "../harness/stage.ts";
 import { installPackages, PEERS } from "./install.ts";
 import { installOpenClaw, OPENCLAW_VERSION, prepareOpenClaw } from "./openclaw.ts";
-import { installPostgres, postgresVersion, startPostgres } from "./postgres.ts";
 
-export type Name = "gateway" | "floor" | "chat-sdk" | "openclaw";
+export type Name = "gateway" | "postgres" | "floor" | "chat-sdk" | "openclaw";
 
 interface Contender {
   readonly label: string;
@@ -21,12 +23,17 @@ interface Contender {
 const DISCORD_JS = "14.28.1";
 const CHAT_SDK = "4.41.0";
 
+/** For the bots that do not ask for a stream. */
+const wholeAnswer: Responder = (call) => ({
+  status: 200,
+  body: { choices: [{ message: { content: answerTo(call) } }] },
+});
+
 /** Runs a script of `bots/` on the packages of the peer with the same name. */
 const script = (name: Name, { folder, discord, model }: Surroundings, more: object): Launch => {
   cpSync(join(import.meta.dirname, "bots"), folder, { recursive: true });
   symlinkSync(join(PEERS, name, "node_modules"), join(folder, "node_modules"));
-  // These bots do not ask for a stream.
-  model.reply = (call) => ({ status: 200, body: { choices: [{ message: { content: answerTo(call) } }] } });
+  model.reply = wholeAnswer;
   const { apiUrl, token, ids } = discord;
   const settings = { apiUrl, token, botId: ids.bot, ownerId: ids.owner, modelUrl: model.baseUrl, ...more };
   return { args: [`${name}.mjs`], cwd: folder, env: { BENCH_BOT: JSON.stringify(settings) } };
@@ -34,6 +41,20 @@ const script = (name: Name, { folder, discord, model }: Surroundings, more: obje
 
 export const contenders: Readonly<Record<Name, Contender>> = {
   gateway: { label: "crumble-gateway", prepare: product },
+  postgres: {
+    label: "crumble-gateway on PostgreSQL",
+    install: postgresPrograms,
+    version: () =>
+      `One account on one runner, with PostgreSQL ${postgresPrograms().version}. Its bot asks the model as the peers do, and keeps no transcript`,
+    prepare: async ({ discord, model }) => {
+      model.reply = wholeAnswer;
+      const database = await PostgresServer.start();
+      const port = await freePort();
+      const launch = runner({ url: database.socketUrl, port, token: discord.token, modelUrl: model.baseUrl });
+      await runToEnd(launch, accountsLine([discord]));
+      return { launch, database };
+    },
+  },
   floor: {
     label: "Floor",
     install: () => installPackages("floor", { "discord.js": DISCORD_JS }),
@@ -48,12 +69,12 @@ export const contenders: Readonly<Record<Name, Contender>> = {
     install: () => {
       const packages = ["chat", "@chat-adapter/discord", "@chat-adapter/state-pg"];
       installPackages("chat-sdk", Object.fromEntries(packages.map((name) => [name, CHAT_SDK])));
-      installPostgres();
+      postgresPrograms();
     },
-    version: () => `${CHAT_SDK}, concurrent, with its state in PostgreSQL ${postgresVersion()}`,
+    version: () => `${CHAT_SDK}, concurrent, with its state in PostgreSQL ${postgresPrograms().version}`,
     prepare: async (surroundings) => {
-      const { server, url } = await startPostgres(surroundings.folder);
-      return { launch: script("chat-sdk", surroundings, { postgresUrl: url }), database: server };
+      const database = await PostgresServer.start();
+      return { launch: script("chat-sdk", surroundings, { postgresUrl: database.socketUrl }), database };
     },
   },
   openclaw: {

@@ -10,7 +10,9 @@ const TESTS = {
 };
 
 /** With a peer, the bound is on the ratio to that peer's figure. */
-const TARGETS: ReadonlyArray<readonly [Measure, keyof typeof TESTS, number, Name?]> = [
+type Target = readonly [Measure, keyof typeof TESTS, number, Name?];
+
+const ON_SQLITE: ReadonlyArray<Target> = [
   ["perSecond", "at least", 2, "chat-sdk"],
   ["cpuMs", "at most", 1 / 2, "chat-sdk"],
   ["burstMb", "at most", 1 / 2, "chat-sdk"],
@@ -29,15 +31,25 @@ const TARGETS: ReadonlyArray<readonly [Measure, keyof typeof TESTS, number, Name
   ["statements", "at most", 0],
 ];
 
+const ON_POSTGRES: ReadonlyArray<Target> = [
+  ["perSecond", "at least", 1.5, "chat-sdk"],
+  ["burstLost", "at most", 0],
+];
+
 /** `result` gives NaN for what was not measured. */
-export const targetRows = (result: (name: Name, measure: Measure) => number): Array<Row> =>
-  TARGETS.map(([measure, test, bound, peer]) => {
-    const value = result("gateway", measure) / (peer ? result(peer, measure) : 1);
+export const targetRows = (result: (name: Name, measure: Measure) => number): Array<Row> => {
+  const row = (name: Name, suffix: string, [measure, test, bound, peer]: Target): Row => {
+    const value = result(name, measure) / (peer ? result(peer, measure) : 1);
     const unit = peer ? "x" : "";
     return [
-      MEASURES[measure],
+      MEASURES[measure] + suffix,
       `${test} ${figure(bound, unit)} ${peer ? contenders[peer].label : ""}`.trim(),
       figure(value, unit),
       Number.isNaN(value) ? "not measured" : verdict(TESTS[test](value, bound)),
     ];
-  });
+  };
+  return [
+    ...ON_SQLITE.map((target) => row("gateway", "", target)),
+    ...ON_POSTGRES.map((target) => row("postgres", ", on PostgreSQL", target)),
+  ];
+};

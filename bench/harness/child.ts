@@ -1,13 +1,13 @@
 /** Child processes and temporary folders, none of which outlives the benchmark. */
 import { type ChildProcessWithoutNullStreams, spawn, type SpawnOptions } from "node:child_process";
 import { once } from "node:events";
-import { chmodSync, mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { BenchError } from "./report.ts";
 
-export interface Launch extends Pick<SpawnOptions, "cwd" | "env" | "uid" | "gid"> {
+export interface Launch extends Pick<SpawnOptions, "cwd" | "env"> {
   /** Default: this Node. */
   readonly command?: string;
   readonly args: ReadonlyArray<string>;
@@ -22,8 +22,6 @@ const PROBE = new URL("probe.js", import.meta.url).href;
 
 const running = new Set<Child>();
 const scratch = mkdtempSync(join(tmpdir(), "crumble-bench-"));
-// PostgreSQL may run as another user.
-chmodSync(scratch, 0o711);
 
 export const removeFolder = (path: string): void =>
   rmSync(path, { recursive: true, force: true, maxRetries: 5 });

@@ -2,6 +2,7 @@
 import { type ModelServer, startModelServer } from "@crumble/bots/testing/model-server";
 import { type Simulator, type SimulatorOptions, startSimulator } from "@crumble/discord/testing/simulator";
 import { Child, type Launch, newFolder, removeFolder, within } from "./child.ts";
+import type { PostgresServer } from "./postgres.ts";
 import { answerTo, collect, Questions } from "./questions.ts";
 import { BenchError, range } from "./report.ts";
 import { type Usage, usageOf } from "./usage.ts";
@@ -17,7 +18,7 @@ export interface Surroundings {
 export interface Prepared {
   readonly launch: Launch;
   /** A server that it needs. What that uses is counted too. */
-  readonly database?: Child;
+  readonly database?: PostgresServer;
 }
 
 /** Sets a bot up to answer the owner in every channel. It keeps to Discord's limits if `discord.rateLimits`. */
@@ -108,7 +109,7 @@ export class Stage implements Surroundings {
 
   async close(): Promise<void> {
     await this.stop();
-    await this.#prepared.database?.stop("SIGINT");
+    await this.#prepared.database?.stop();
     await Promise.all([this.discord.stop(), this.model.close()]);
     removeFolder(this.folder);
   }
