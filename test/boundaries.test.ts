@@ -14,7 +14,7 @@ const SHARED_FILES = ["package.json", "bin/cache-folder.js"];
 const ORDERS = {
   gateway: [
     "testing",
-    ["gateway.ts", "adapter-runtime.ts", "promise-adapter.ts"],
+    ["gateway.ts", "adapter-runtime.ts", "host-config.ts", "promise-adapter.ts"],
     "intake",
     "receipts",
     "turn",

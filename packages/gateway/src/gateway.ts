@@ -23,6 +23,8 @@ export class Gateway extends Context.Service<
     readonly adapters: ReadonlyArray<ChatAdapter>;
     /** Reads configuration, secrets and receipts again. Call it after changing any of them. */
     readonly reload: Effect.Effect<void, StoreError>;
+    /** The part of `reload` that a new send, trigger or schedule needs. It asks for no secret. */
+    readonly takeUp: Effect.Effect<void, StoreError>;
     /** Connects the adapter anew at once, without waiting for its next attempt. No message is lost by it. */
     readonly reconnect: (adapterId: string) => Effect.Effect<void>;
     readonly connections: Effect.Effect<ReadonlyArray<ConnectionReport>>;
@@ -81,14 +83,14 @@ const make = Effect.fnUntraced(function* (
   yield* Effect.forkScoped(Cleanup.run);
 
   const [store, bots] = yield* Effect.all([Store, Bots]);
-  // The receipt is stored by then, so a failure to take it up is not the caller's. The next reload mends it.
-  const takeUp = Effect.forEach(adapters, (adapter) => Effect.ignore(adapter.takeUp), { discard: true });
+  const takeUp = Effect.forEach(adapters, (adapter) => adapter.takeUp, { discard: true });
   const trigger = (
     start: (known: BotList) => Triggered<Started>,
   ): Effect.Effect<Started, TriggerError | StoreError> =>
     listBots(bots).pipe(
       Effect.flatMap(start),
-      Effect.tap(takeUp),
+      // The receipt is stored by then, so a failure to take it up is not the caller's. The next reload mends it.
+      Effect.tap(Effect.ignore(takeUp)),
       Effect.provideService(Store, store),
       Effect.uninterruptible,
     );
@@ -96,6 +98,7 @@ const make = Effect.fnUntraced(function* (
   return {
     adapters: contributed.map(({ adapter }) => adapter),
     reload,
+    takeUp,
     ask: (request) => trigger((known) => ask(request, known)),
     callHook: (name, call) => trigger((known) => Hooks.call(name, call, known)),
     windDown: Effect.forEach(adapters, ({ worker }) => worker.windDown, {

@@ -18,6 +18,7 @@ import {
   RECEIPT_LIFETIME,
 } from "../limits.ts";
 import { retryStorage } from "../store-error.ts";
+import { ConfirmClaim } from "../store/accounts.ts";
 import { type BaseReceipt, Stopped } from "../store/receipt.ts";
 import { Store } from "../store/store.ts";
 import { countFailedAttempt } from "../support/metrics.ts";
@@ -38,6 +39,7 @@ const make = Effect.gen(function* () {
   const cooldowns = yield* Cooldowns;
   const recovery = yield* Recovery;
   const waits = yield* Waits;
+  const confirmClaim = yield* ConfirmClaim;
   const quiet = Latch.makeUnsafe(true);
   let underWay = 0;
   let isDraining = false;
@@ -49,6 +51,9 @@ const make = Effect.gen(function* () {
   const sessionFor = ({ id }: BaseReceipt): Effect.Effect<Session> =>
     connection.current() ? connection.session : waits.during(id, "connection", connection.session);
 
+  const isPermitted = (receipt: BaseReceipt): boolean =>
+    access.config().enabled && !reasonToEnd(access.config(), receipt, clock.currentTimeMillisUnsafe());
+
   /** Any wait can outdate the checks before it, so they are all made again until none has to wait. */
   const awaitClearance = Effect.fnUntraced(function* (
     receipt: BaseReceipt,
@@ -59,11 +64,12 @@ const make = Effect.gen(function* () {
     for (;;) {
       const session = yield* sessionFor(receipt);
       yield* access.permit(receipt);
+      yield* confirmClaim;
       if (isDraining) return yield* Effect.never;
       const wait = cooldowns.remaining(receipt.chat);
       if (wait > 0)
         yield* waits.during(receipt.id, "cooldown", Effect.sleep(Math.min(wait, RECEIPT_LIFETIME)));
-      else if (!session.hasEnded()) return session;
+      else if (!session.hasEnded() && isPermitted(receipt)) return session;
     }
   });
 
@@ -152,14 +158,7 @@ const make = Effect.gen(function* () {
         underWay >= MAX_LIVE_REQUESTS ||
         demand.has(channelKey(receipt.chat)) ||
         cooldowns.remaining(receipt.chat) > 0;
-      const config = access.config();
-      if (
-        isNeeded ||
-        isDraining ||
-        !config.enabled ||
-        reasonToEnd(config, receipt, clock.currentTimeMillisUnsafe())
-      )
-        return undefined;
+      if (isNeeded || isDraining || !isPermitted(receipt)) return undefined;
       if (elapsed(clock) - extras.since >= 1000) Object.assign(extras, { since: elapsed(clock), count: 0 });
       return ++extras.count <= MAX_LIVE_REQUESTS ? connection.current() : undefined;
     },

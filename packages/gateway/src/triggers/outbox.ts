@@ -26,6 +26,19 @@ export interface Outgoing {
   readonly file?: Attachment | undefined;
 }
 
+/** A host knows its adapters by their IDs. */
+export type OutgoingTo<Adapter> = Omit<Outgoing, "adapter"> & { readonly adapter: Adapter };
+
+export const adapterNamed = (
+  adapters: ReadonlyArray<ChatAdapter>,
+  id: string,
+): Effect.Effect<ChatAdapter, OutboxError> => {
+  const found = adapters.find((adapter) => adapter.id === id);
+  const known = adapters.map((adapter) => adapter.id).join(", ");
+  const message = `Nothing was sent: there is no adapter "${id}". The adapters are: ${known}.`;
+  return found ? Effect.succeed(found) : Effect.fail(new OutboxError({ message }));
+};
+
 /** Gives the ID of the receipt, which for text and a file is the file's. */
 export const send = Effect.fnUntraced(function* ({
   adapter,

@@ -1,6 +1,7 @@
 /** The configuration as the owner writes it, and the references in it that have to hold. */
 import { type BotConfig, BotConfigs } from "@crumble/bots/bot-config";
 import { TranscriptionConfig } from "@crumble/bots/transcription/config";
+import { AdapterEntry } from "@crumble/gateway/adapter-entry";
 import type { SettingValue } from "@crumble/gateway/adapter";
 import type { AdapterConfig } from "@crumble/gateway/adapter-config";
 import type { PluginSetting } from "@crumble/gateway/plugins";
@@ -8,7 +9,6 @@ import { foldHandle } from "@crumble/gateway/intake/routing";
 import { Schema, Struct } from "effect";
 import { builtinAdapters, builtinSettings } from "../builtin-plugins.ts";
 import { TERMINAL_FIELDS, TERMINAL_ID } from "../terminal.ts";
-import { AdapterEntry } from "./adapter-entry.ts";
 import { noSuchBot, type Problem, quote } from "./problems.ts";
 
 const optional = Schema.optionalKey;

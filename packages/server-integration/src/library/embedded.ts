@@ -2,21 +2,14 @@
 import { TRANSCRIPTION_KEY, TranscriptionConfig } from "@crumble/bots/transcription/config";
 import { transcriberAt } from "@crumble/bots/transcription/transcriber";
 import type { SettingValue } from "@crumble/gateway/adapter";
-import { AdapterConfig, defaultAdapterConfig } from "@crumble/gateway/adapter-config";
 import type { Bots } from "@crumble/gateway/bots";
 import { Gateway } from "@crumble/gateway/gateway";
-import {
-  contributions,
-  type CrumblePlugin,
-  PluginError,
-  PluginSettings,
-  settingsOf,
-} from "@crumble/gateway/plugins";
+import { type AdapterEntries, checkAdapters, notInPlugins } from "@crumble/gateway/host-config";
+import { type CrumblePlugin, PluginError, PluginSettings, settingsOf } from "@crumble/gateway/plugins";
 import { Store } from "@crumble/gateway/store/store";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Transcription } from "@crumble/gateway/transcription";
-import { Effect, Layer, Redacted, Schema, Struct } from "effect";
-import { replaceKeepingOwner } from "../config/adapter-entry.ts";
+import { Effect, Layer, Redacted, Schema } from "effect";
 import * as Sqlite from "./sqlite.ts";
 
 export interface EmbeddedOptions {
@@ -29,16 +22,13 @@ export interface EmbeddedOptions {
    * By adapter ID. It replaces what is stored, except that an adapter without `ownerId` keeps its owner, and
    * what pairing turned on for that owner. Leave it out to keep everything.
    */
-  readonly adapters?: Readonly<Record<string, Partial<AdapterConfig>>>;
+  readonly adapters?: AdapterEntries;
   /**
    * An OpenAI-compatible endpoint for voice notes. Its key is `transcription:apiKey` in `settings`. For any other
    * way to transcribe, leave this out and provide `Transcription`.
    */
   readonly transcription?: { readonly baseUrl: string; readonly model: string } | undefined;
 }
-
-const unknown = (what: string, name: string, known: Iterable<string>): PluginError =>
-  new PluginError({ message: `No plugin has the ${what} "${name}". They have: ${[...known].join(", ")}.` });
 
 const makeSettings = Effect.fnUntraced(function* ({
   plugins,
@@ -50,7 +40,7 @@ const makeSettings = Effect.fnUntraced(function* ({
   const values: Record<string, SettingValue> = {};
   for (const [key, given] of Object.entries(settings)) {
     const setting = declared.get(key);
-    if (!setting && key !== TRANSCRIPTION_KEY) return yield* unknown("setting", key, declared.keys());
+    if (!setting && key !== TRANSCRIPTION_KEY) return yield* notInPlugins("setting", key, declared.keys());
     if (given === undefined) continue;
     if (!setting && !transcription) {
       return yield* new PluginError({
@@ -64,33 +54,11 @@ const makeSettings = Effect.fnUntraced(function* ({
   return { secret: (key) => Effect.succeed(secrets.get(key)), values: Effect.succeed(values) };
 });
 
-const decodeConfig = Schema.decodeUnknownEffect(AdapterConfig, { onExcessProperty: "error" });
-
-const configure = Effect.fnUntraced(function* ({
+const configure = ({
   plugins,
   adapters,
-}: EmbeddedOptions): Effect.fn.Return<void, PluginError | StoreError, Store> {
-  if (!adapters) return;
-  const ids = (yield* contributions(plugins)).map(({ adapter }) => adapter.id);
-  const stray = Object.keys(adapters).find((id) => !ids.includes(id));
-  if (stray !== undefined) return yield* unknown("adapter", stray, ids);
-
-  const store = yield* Store;
-  const stored = yield* store.configs;
-  const configs: Record<string, AdapterConfig> = {};
-  for (const id of ids) {
-    const [given, earlier = defaultAdapterConfig] = [adapters[id], stored[id]];
-    // Pairing also turns on the adapter and direct messages. A restart must not silently turn them off again.
-    const keepsPairing =
-      given && given.ownerId === undefined && (yield* store.pairingCodes(id)).some(({ used }) => used);
-    const fromPairing = keepsPairing && Struct.pick(earlier, ["enabled", "allowDirectMessages"]);
-    configs[id] = yield* Effect.mapError(
-      decodeConfig(replaceKeepingOwner(earlier, { ...fromPairing, ...given })),
-      ({ message }) => new PluginError({ message: `adapters.${id}: ${message}` }),
-    );
-  }
-  yield* store.saveConfigs(configs);
-});
+}: EmbeddedOptions): Effect.Effect<void, PluginError | StoreError, Store> =>
+  Effect.flatMap(checkAdapters(plugins, adapters), (save) => Store.use(save));
 
 const makeTranscription = Effect.fnUntraced(function* ({
   transcription,

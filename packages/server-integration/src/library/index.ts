@@ -1,4 +1,11 @@
 /** `crumble-gateway`: the gateway, for a server that has bots of its own. */
+export { Accounts } from "@crumble/cluster/accounts";
+export {
+  type Account,
+  AccountError,
+  type AccountsOptions,
+  type AccountStatus,
+} from "@crumble/cluster/contract";
 export type * from "@crumble/gateway/abilities";
 export * from "@crumble/gateway/adapter";
 export * from "@crumble/gateway/adapter-config";

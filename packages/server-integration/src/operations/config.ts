@@ -1,10 +1,10 @@
 /** Applying and exporting the configuration. */
+import { replaceKeepingOwner } from "@crumble/gateway/adapter-entry";
 import { Database } from "@crumble/gateway/store/database";
 import type { StoreError } from "@crumble/gateway/store-error";
 import { Effect, Record, Struct } from "effect";
 import type { Account, OperationSteps } from "../account/account.ts";
 import { wakeServer } from "../account/running-server.ts";
-import { replaceKeepingOwner } from "../config/adapter-entry.ts";
 import type { Configuration } from "../config/configuration.ts";
 import { type Difference, differences, keyOf, type Stored } from "../config/differences.ts";
 import { makeHistory, type Review } from "../config/history.ts";

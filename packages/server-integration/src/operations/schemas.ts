@@ -1,4 +1,5 @@
 /** What the operations, and so the API, take and give. A browser loads this file, so it imports schemas and nothing else. */
+import { AdapterEntry } from "@crumble/gateway/adapter-entry";
 import { Advice } from "@crumble/gateway/advice";
 import { BotConfig, OpenAiConfig, Variables } from "@crumble/bots/bot-config";
 import { TranscriptionConfig } from "@crumble/bots/transcription/config";
@@ -14,7 +15,6 @@ import {
 } from "@crumble/gateway/reports";
 import { Schema } from "effect";
 import { SecretReport } from "../account/reports.ts";
-import { AdapterEntry } from "../config/adapter-entry.ts";
 import { AdapterEdits } from "./edit-schemas.ts";
 import { HookStatus, ScheduleStatus } from "./trigger-schemas.ts";
 

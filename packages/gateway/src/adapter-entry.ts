@@ -1,6 +1,6 @@
 /** An adapter's configuration as the owner gives it: in a file, through the API, or in code. */
-import { AdapterConfig, defaultAdapterConfig } from "@crumble/gateway/adapter-config";
 import { Schema, Struct } from "effect";
+import { AdapterConfig, defaultAdapterConfig } from "./adapter-config.ts";
 
 export const AdapterEntry = AdapterConfig.mapFields(Struct.map(Schema.optionalKey));
 
