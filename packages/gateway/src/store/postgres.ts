@@ -7,7 +7,7 @@ import { StoreError } from "../store-error.ts";
 import { Driver } from "./driver.ts";
 import { migrate, storedVersion } from "./migrate.ts";
 import { clientOn } from "./postgres-client.ts";
-import { initial } from "./postgres-migrations/001-initial.ts";
+import { initial } from "./migrations/postgres-001-initial.ts";
 import { makeTypes } from "./postgres-values.ts";
 import { firstValue, type Value } from "./queries.ts";
 import type { Tables } from "./tables.ts";

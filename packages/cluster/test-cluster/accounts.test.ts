@@ -1,0 +1,2 @@
+// These tests use PostgreSQL here, and SQLite in `npm test`.
+export * from "../test/accounts.test.ts";
