@@ -1,4 +1,5 @@
 /** Chooses the benchmark. Tables go to standard output, and progress to standard error. */
+import { cluster } from "./cluster/cluster.ts";
 import { compare } from "./compare/compare.ts";
 import { BenchError, printError } from "./harness/report.ts";
 import { wide } from "./wide/wide.ts";
@@ -9,7 +10,9 @@ for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => p
 const args = process.argv.slice(2);
 try {
   if (process.platform !== "linux") throw new BenchError("The benchmarks read /proc, so they need Linux.");
-  await (args[0] === "wide" ? wide(args.slice(1)) : compare(args));
+  if (args[0] === "wide") await wide(args.slice(1));
+  else if (args[0] === "cluster") await cluster(args.slice(1));
+  else await compare(args);
   process.exit(0);
 } catch (error) {
   printError(error);

@@ -10,6 +10,7 @@ import { targetRows } from "./targets.ts";
 
 const USAGE = `npm run bench -- [${Object.keys(scenarios).join("] [")}] [FLAGS]
 npm run bench -- wide --help
+npm run bench -- cluster --help
 
 Compares the gateway with its peers, which are installed on first use. BENCH_PEERS names their folder.`;
 
