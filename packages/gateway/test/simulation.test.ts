@@ -5,8 +5,10 @@ import { onTestFinished, vi } from "vitest";
 import * as Permission from "../src/connection/permission.ts";
 import { Lanes } from "../src/support/lanes.ts";
 import { simulate } from "./support/simulation.ts";
+import { isPostgres } from "./support/storage.ts";
 
-const SEEDS = Number(process.env.SEEDS ?? 300);
+// On PostgreSQL, responses take real time, so a seed does not quite fix the order of events.
+const SEEDS = Number(process.env.SEEDS ?? (isPostgres ? 150 : 300));
 const FIRST = Number(process.env.FIRST_SEED ?? 1);
 
 /** What went wrong in the first history that broke a promise. */

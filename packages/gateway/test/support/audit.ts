@@ -1,4 +1,5 @@
 /** What must hold at the end of any history, judged from the chat, the bots and the owner's report. */
+import { Effect } from "effect";
 import { whyNotAllowed } from "../../src/authorization.ts";
 import { plain } from "../../src/text/notices.ts";
 import { nonceOf } from "../../src/store/receipt.ts";
@@ -27,6 +28,22 @@ function* auditFiles(sent, owners, questions) {
       yield `receipt ${id} was delivered without its file`;
   }
 }
+
+/** The store is read beside the send and not before it, so that a slow read does not hold the gateway back. */
+export const auditSend = (world, { text, silent, isLiteral }, question, violations) => {
+  if (!question || silent || isLiteral || text.includes("```")) return Effect.void;
+  return world.sql`SELECT 1 FROM receipts WHERE message_id = ${question.message.id} AND state = 'refused'`.pipe(
+    Effect.match({
+      onFailure: ({ message }) => violations.push(`${question.tag} could not be checked: ${message}`),
+      onSuccess: (refusals) => {
+        // One part can slip out, when the answer and the /stop share a commit.
+        if (refusals.length > 0 && ++question.sendsAfterEnd > 1)
+          violations.push(`${question.tag} was answered after it had ended`);
+      },
+    }),
+    Effect.forkDetach({ startImmediately: true }),
+  );
+};
 
 export function* audit({ world, questions, receipts, retried, unrecorded, isCalm }) {
   const { sent: everything } = world.platform;

@@ -1,8 +1,7 @@
 import { Duration, Effect, Latch } from "effect";
-import { TestClock } from "effect/testing";
 
 /** The clock of the machine that a gateway runs on. The test's clock is the true time, as the platform has it. */
-export const machineClock = (real) => {
+export const machineClock = (real, adjust) => {
   const awake = Latch.makeUnsafe(true);
   let [offset, skipped] = [0, 0];
   const ticks = () => Number(real.monotonicTimeNanosUnsafe() / 1_000_000n) - skipped;
@@ -24,7 +23,7 @@ export const machineClock = (real) => {
     /** Linux stops its timers while it sleeps. Elsewhere, all that are overdue fire on waking. */
     sleep: Effect.fnUntraced(function* (millis, { stopsTimers }) {
       yield* awake.close;
-      yield* TestClock.adjust(millis);
+      yield* adjust(millis);
       if (stopsTimers) skipped += millis;
       yield* awake.open;
     }),

@@ -93,8 +93,9 @@ export const makeTriggers = Effect.fnUntraced(function* (world, pick) {
           violations.push(`${mark} was lost`);
       }
       const left = yield* world.command(Schedules.list(bots));
-      const runs = yield* world.sql`SELECT started_by ->> 'id' AS schedule, created_at AS at FROM receipts
-        WHERE started_by ->> 'kind' = 'schedule' ORDER BY id`;
+      const runs = receipts
+        .filter(({ startedBy }) => startedBy?.kind === "schedule")
+        .map(({ startedBy, createdAt }) => ({ schedule: startedBy.id, at: createdAt }));
       for (const [mark, id] of onceIds) {
         const count = runs.filter(({ schedule }) => schedule === id).length;
         if (count + left.filter((found) => found.id === id && found.lastProblem).length !== 1)

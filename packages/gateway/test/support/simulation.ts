@@ -5,7 +5,7 @@ import * as Outbox from "../../src/triggers/outbox.ts";
 import { StoreError } from "../../src/store-error.ts";
 import { nonceOf } from "../../src/store/receipt.ts";
 import { FakePlatform } from "../../src/testing/fake-platform.ts";
-import { audit } from "./audit.ts";
+import { audit, auditSend } from "./audit.ts";
 import { fail, faultySend, SPLITTING } from "./simulated-platform.ts";
 import { awaitModel } from "./simulated-model.ts";
 import { makeTriggers } from "./simulated-triggers.ts";
@@ -38,9 +38,6 @@ export const simulate = Effect.fnUntraced(function* (seed, options) {
   const violations = [];
   const [retried, unrecorded] = [new Set(), new Set()];
   const stops = [];
-  const refusals = ({ id }) =>
-    world.sql`SELECT 1 FROM receipts WHERE message_id = ${id} AND state = 'refused'`;
-  const hasEnded = (message) => Effect.runSync(refusals(message)).length > 0;
   const trueClock = yield* Clock.Clock;
   let timeAway = 0;
   const state = {
@@ -86,7 +83,7 @@ export const simulate = Effect.fnUntraced(function* (seed, options) {
     if (triggers.isTriggered(input)) return yield* triggers.reply(input);
     const { text, requestId, botId } = input;
     const question = questions.find(({ tag }) => text.includes(tag));
-    if (isCalm && (!question || (question.message.groupId && !text.endsWith("tail"))))
+    if (isCalm && (!question || (question.tail && !text.endsWith("tail"))))
       violations.push(`${text} is only a piece of a message`);
     if (!question) return "a late piece";
     if (question.storedEdit && !text.includes(question.storedEdit)) question.missedEdit = true;
@@ -119,16 +116,13 @@ export const simulate = Effect.fnUntraced(function* (seed, options) {
   platform.onConnect = () => (state.offline ? fail({}) : tokenWorks() ? Effect.void : fail({ status: 401 }));
   platform.onRead = () =>
     state.outage ? fail({ status: 500 }) : Effect.sleep(isCalm ? 0 : pick([0, 0, 6 * SECOND]));
+  const questionIn = ({ text }) => questions.find(({ tag }) => text.includes(tag));
+  const watchSend = (message) =>
+    Effect.suspend(() => auditSend(world, message, questionIn(message), violations));
   platform.onSend = (message, accept) =>
-    Effect.andThen(step, () => {
-      const question = questions.find(({ tag }) => message.text.includes(tag));
-      const owner = question?.message.senderId ?? world.config().ownerId;
+    Effect.andThen(Effect.andThen(step, watchSend(message)), () => {
+      const owner = questionIn(message)?.message.senderId ?? world.config().ownerId;
       checkPermission(message.text, message.channelId, owner);
-      const isAnswer = question && !message.silent && !message.isLiteral && !message.text.includes("```");
-      // One part can slip out, when the answer and the /stop share a commit.
-      if (isAnswer && hasEnded(question.message) && ++question.sendsAfterEnd > 1)
-        violations.push(`${question.tag} was answered after it had ended`);
-
       if (!tokenWorks()) return fail({ status: 401 });
       if (state.outage) return fail({ status: 500 });
       // A request is sent even if it cannot be put on record, and then a crash leaves it behind.
@@ -181,6 +175,7 @@ export const simulate = Effect.fnUntraced(function* (seed, options) {
       isAuthorized,
       isOwed: isAuthorized,
       isStored: false,
+      tail,
       runs: 0,
       sendsAfterEnd: 0,
       awayAtWriting: timeAway,
@@ -190,6 +185,8 @@ export const simulate = Effect.fnUntraced(function* (seed, options) {
     if (tail) yield* Effect.andThen(pick([Effect.void, world.pass(60)]), hear(tail));
   });
 
+  const isStoredPiece = ({ channelId, id }) =>
+    world.store.isPiece({ adapterId: "fake", channelId, messageId: id });
   const configure = Effect.fnUntraced(function* (changes) {
     yield* world.pass(1);
     const config = { ...world.config(), ...changes };
@@ -197,6 +194,8 @@ export const simulate = Effect.fnUntraced(function* (seed, options) {
       const isClosed = !config.enabled || whyNotAllowed(config, question.message.senderId, question.message);
       if (whyNotAllowed(config, question.message.senderId, question.message)) question.isWithdrawn = true;
       if (isClosed && !question.isStored) question.isOwed = false;
+      // What was missed before a chat was closed is never read, even if it is the rest of a stored message.
+      if (isClosed && question.tail && !(yield* isStoredPiece(question.tail))) question.tail = undefined;
     }
     yield* world.configure(changes);
   });
@@ -299,6 +298,12 @@ export const simulate = Effect.fnUntraced(function* (seed, options) {
     yield* Effect.forkChild(Effect.ignore(storing), { startImmediately: true });
   });
 
+  // It is declined when all that has failed is in chats that are closed.
+  const retry = world.command(Outbox.retry()).pipe(
+    Effect.map((ids) => ids.forEach(({ id }) => retried.add(id))),
+    Effect.catchTag("OutboxError", () => Effect.void),
+  );
+
   const actions = [
     ...triggers.actions,
     [3, () => edit],
@@ -324,7 +329,7 @@ export const simulate = Effect.fnUntraced(function* (seed, options) {
     [1, () => configure({ enabled: random() < 0.7, allowDirectMessages: random() < 0.8 })],
     [1, () => (isCalm ? Effect.void : set(() => (state.token = `token ${below(1000)}`)))],
     [2, () => world.setToken(state.token)],
-    [1, () => Effect.map(world.command(Outbox.retry()), (ids) => ids.forEach(({ id }) => retried.add(id)))],
+    [1, () => retry],
   ].flatMap(([weight, action]) => Array(weight).fill(action));
 
   for (let count = 0; count < ACTIONS; count++) yield* Effect.andThen(pick(actions)(), world.settle);

@@ -13,6 +13,8 @@ import { FakeBots } from "../../src/testing/fake-bots.ts";
 import { FakePlatform } from "../../src/testing/fake-platform.ts";
 import { loadLibmagic } from "../../src/turn/files/content.ts";
 import { machineClock } from "./machine-clock.ts";
+import { adjustInSteps, countingScheduler, settleOn } from "./settling.ts";
+import { allRows, freshDatabase, isPostgres, isSqlInFlight } from "./storage.ts";
 
 /** Loading takes real time, which `settle` does not wait for. The export keeps it from being collected. */
 export const libmagic = await loadLibmagic();
@@ -33,43 +35,17 @@ export const openConfig = {
   defaultBotId: "ada",
 };
 
-/** Counts the tasks that fibers have queued, so that a test can wait until nothing is left to run. */
-const countingScheduler = (parent) => {
-  const state = { queued: 0 };
-  const scheduler = {
-    executionMode: parent.executionMode,
-    shouldYield: (fiber) => parent.shouldYield(fiber),
-    makeDispatcher() {
-      const dispatcher = parent.makeDispatcher();
-      return {
-        flush: () => dispatcher.flush(),
-        scheduleTask(task, priority) {
-          state.queued++;
-          dispatcher.scheduleTask(() => {
-            state.queued--;
-            task();
-          }, priority);
-        },
-      };
-    },
-  };
-  const settle = Effect.gen(function* () {
-    do yield* Effect.yieldNow;
-    while (state.queued > 0);
-  });
-  return { scheduler, settle };
-};
-
 /**
- * A gateway on real SQLite between a fake platform and fake bots. `onStep` runs before and after each
- * write and before each submission, and can call `world.die()` to have the process end right there.
+ * A gateway on a real database between a fake platform and fake bots. With a `filename`, that is always SQLite.
+ * `onStep` runs before and after each write and before each submission, and can call `world.die()` to have the
+ * process end right there.
  */
 export const makeWorld = Effect.fnUntraced(function* ({
   config = {},
   bots: botIds = ["ada"],
   platform = new FakePlatform(),
   others = [],
-  filename = ":memory:",
+  filename,
   start = true,
   history = false,
   rich = false,
@@ -78,17 +54,22 @@ export const makeWorld = Effect.fnUntraced(function* ({
 } = {}) {
   Object.assign(platform, { hasHistory: history, isRich: rich });
   if ((yield* Clock.currentTimeMillis) < START) yield* TestClock.setTime(START);
-  const { scheduler, settle } = countingScheduler(yield* Scheduler.Scheduler);
+  const scheduler = countingScheduler(yield* Scheduler.Scheduler);
   const realClock = yield* Clock.Clock;
-  const machine = machineClock(realClock);
   const logs = [];
   const ambient = Layer.mergeAll(
     Layer.succeed(Scheduler.Scheduler, scheduler),
     Logger.layer([Logger.map(Logger.formatJson, (line) => void logs.push(line))]),
   );
   const storage = yield* Layer.build(
-    Store.layer.pipe(Layer.provideMerge(Sqlite.layer(filename)), Layer.provideMerge(ambient)),
+    Store.layer.pipe(
+      Layer.provideMerge(filename ? Sqlite.layer(filename) : freshDatabase()),
+      Layer.provideMerge(ambient),
+    ),
   );
+  const settle = settleOn(scheduler, isSqlInFlight(storage));
+  const adjust = isPostgres ? adjustInSteps(settle) : TestClock.adjust;
+  const machine = machineClock(realClock, adjust);
   const database = Context.get(storage, Database);
   const store = Context.get(storage, Store);
   const bots = new FakeBots(...botIds);
@@ -180,7 +161,7 @@ export const makeWorld = Effect.fnUntraced(function* ({
       const closing = yield* Effect.forkChild(Effect.provide(Scope.close(life.scope, Exit.void), storage), {
         startImmediately: true,
       });
-      for (yield* settle; !closing.pollUnsafe(); yield* settle) yield* TestClock.adjust(SECOND);
+      for (yield* settle; !closing.pollUnsafe(); yield* settle) yield* adjust(SECOND);
       life = undefined;
     }),
 
@@ -231,17 +212,12 @@ export const makeWorld = Effect.fnUntraced(function* ({
         return settled(Effect.as(isHeard ? platform.host.onEdited(edited) : Effect.void, edited));
       }),
     replay: (message) => settled(platform.deliver(message)),
-    pass: (millis) => Effect.andThen(settle, settled(TestClock.adjust(millis))),
+    pass: (millis) => Effect.andThen(settle, settled(adjust(millis))),
     receipts: Effect.map(store.recent({ limit: 100_000 }), (receipts) => receipts.toReversed()),
     connection: Effect.suspend(() => Effect.map(world.gateway.connections, ([first]) => first)),
 
     /** Every row of every table, as one string. */
-    dump: Effect.gen(function* () {
-      const tables = yield* world.sql`SELECT name FROM sqlite_master WHERE type = 'table'`;
-      return JSON.stringify(
-        yield* Effect.forEach(tables, ({ name }) => world.sql`SELECT * FROM ${world.sql(name)}`),
-      );
-    }),
+    dump: Effect.map(Effect.provide(allRows, storage), JSON.stringify),
   };
 
   yield* save();
