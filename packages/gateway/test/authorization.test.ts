@@ -38,7 +38,7 @@ describe("on arrival", () => {
     "a flood of strangers keeps the list small, the owner's entry in it, and the disk untouched",
     () =>
       Effect.gen(function* () {
-        const world = yield* makeWorld();
+        const world = yield* makeWorld({ filename: ":memory:" });
         yield* world.say("hi", { channelId: "lobby" });
         const changes = world.sql`SELECT total_changes() AS count`;
         const before = yield* changes;

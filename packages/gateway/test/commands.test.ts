@@ -125,7 +125,8 @@ it.effect("/status, /bots and /help answer past a stuck answer, and /retry deliv
       message.text.includes("re:")
         ? Effect.fail(transportError({ status: 403, permanent: message.channelId === "room" }))
         : accept;
-    yield* world.say("refused", room);
+    // It fails a moment earlier, so that its alert is not queued behind the answer that is stuck.
+    yield* Effect.andThen(world.say("refused", room), world.pass(1));
     for (const text of ["stuck", "running", "waiting"]) yield* world.say(text);
     yield* world.pass(MINUTE);
     for (const text of ["/status", "/bots", "/help"]) yield* world.say(text);

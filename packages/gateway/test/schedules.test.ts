@@ -251,7 +251,7 @@ describe("a schedule", () => {
   ])("from a backup that starts after %i ms has %i runs unconfirmed", ([startsAfter, turns]) =>
     Effect.gen(function* () {
       const world = yield* scheduleWorld({ ...agent, start: false });
-      yield* Effect.andThen(world.add(daily), world.sql`UPDATE schedules SET restored = 1`);
+      yield* Effect.andThen(world.add(daily), world.sql`UPDATE schedules SET restored = TRUE`);
       yield* Effect.andThen(world.pass(startsAfter), world.start);
       // Only before this start can the original have made the run, however late it then is.
       yield* world.sleep(turns * 2 * HOUR, { stopsTimers: false });

@@ -9,6 +9,8 @@ import { forgetful, HOUR, longAnswer, makeWorld, MINUTE, onAttempt, partsOf } fr
 
 const history = true;
 const room = { channelId: "room" };
+/** Only SQLite is backed up by the gateway. */
+const onSqlite = { filename: ":memory:" };
 
 describe("storage and limits", () => {
   it.effect("an answer waits for a full disk to clear, and a part that was sent is not sent again", () =>
@@ -57,7 +59,7 @@ describe("a gateway that starts from a backup", () => {
   const restore = Effect.fnUntraced(function* (hasHistory) {
     const platform = forgetful();
     const filename = yield* tempFile;
-    const original = yield* makeWorld({ history: hasHistory, platform });
+    const original = yield* makeWorld({ history: hasHistory, platform, ...onSqlite });
     original.bots.reply = ({ text }) =>
       text === "half sent"
         ? longAnswer(3)
@@ -106,7 +108,7 @@ it.effect.each(["before", "after"])(
     Effect.gen(function* () {
       const options = { history, traits: { ada: { hasSideEffects: true } } };
       const filename = yield* tempFile;
-      const original = yield* makeWorld(options);
+      const original = yield* makeWorld({ ...options, ...onSqlite });
       original.bots.reply = () => Effect.never;
       if (when === "before") yield* original.command(copyDatabase(filename));
       yield* original.say("drop the database");
