@@ -18,3 +18,13 @@ export const BLOCKS = PAGES.filter((page) => page.endsWith(".md")).flatMap((page
 );
 
 export const blocksIn = (language) => BLOCKS.filter((block) => block.language === language);
+
+const AsyncFunction = (async () => {}).constructor;
+
+/** Gives the value of the example's last statement. `scope` holds the names that it leaves to the reader. */
+export const evaluate = (text, scope) => {
+  const last = Array.from(text.matchAll(/^[^\s)}\]/]/gm)).at(-1).index;
+  return new AsyncFunction(...Object.keys(scope), `${text.slice(0, last)}return ${text.slice(last)}`)(
+    ...Object.values(scope),
+  );
+};

@@ -6,22 +6,13 @@ import { discordPlugin } from "crumble-gateway/discord";
 import * as Testing from "crumble-gateway/testing";
 import { Effect, Layer, Logger, Redacted } from "effect";
 import { expect, it, onTestFinished } from "vitest";
-import { blocksIn, REPOSITORY } from "./doc-blocks.ts";
+import { blocksIn, evaluate, REPOSITORY } from "./doc-blocks.ts";
 import { simulatedDiscord, tempFolder } from "./example.ts";
 
-const AsyncFunction = (async () => {}).constructor;
 const blocksOf = (page) =>
   blocksIn("ts")
     .filter((block) => block.page === page)
     .map(({ text }) => text);
-
-/** Gives the value of the example's last statement. `scope` holds the names that it leaves to the reader. */
-const evaluate = (text, scope) => {
-  const last = Array.from(text.matchAll(/^[^\s)}\]/]/gm)).at(-1).index;
-  return new AsyncFunction(...Object.keys(scope), `${text.slice(0, last)}return ${text.slice(last)}`)(
-    ...Object.values(scope),
-  );
-};
 
 const [opening, ...embedding] = blocksOf("docs/embedding.md");
 
@@ -118,8 +109,9 @@ it.each(PLATFORMS)("the tour of $name's simulator runs beside a gateway", async 
   expect(bots.submissions[0].text).toBe("hello");
 });
 
+// The example in docs/accounts.md needs PostgreSQL, so `npm run test:cluster` runs it.
 it("no page has TypeScript that nothing runs", () => {
-  const pages = ["adapters", "embedding", ...PLATFORMS.map(({ name }) => name)].map(
+  const pages = ["accounts", "adapters", "embedding", ...PLATFORMS.map(({ name }) => name)].map(
     (name) => `docs/${name}.md`,
   );
   expect(blocksIn("ts").filter(({ page }) => !pages.includes(page))).toEqual([]);

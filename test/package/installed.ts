@@ -4,6 +4,7 @@ import { copyFileSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFile
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { afterAll, beforeAll, expect, it, vi } from "vitest";
+import { freePort } from "../../packages/cluster/test-cluster/support/free-port.ts";
 import { expectExampleToAnswer, simulatedDiscord, startServer, tempFolder } from "../example.ts";
 
 const repository = join(import.meta.dirname, "../..");
@@ -30,6 +31,13 @@ const install = async (...others) => {
   const pinned = others.map((name) => `${name}@${manifest.devDependencies[name]}`);
   await run(folder, "npm", ["install", "--prefix", ".", "--no-audit", "--no-fund", tarball, ...pinned]);
   return folder;
+};
+
+const typeCheck = (folder) => {
+  // Without skipLibCheck, so that a declaration which names something absent is an error.
+  const compilerOptions = { strict: true, module: "nodenext", types: ["node"], noEmit: true };
+  writeFileSync(join(folder, "tsconfig.json"), JSON.stringify({ compilerOptions }));
+  return run(folder, process.execPath, [join(repository, "node_modules/typescript/lib/tsc.js"), "-p", "."]);
 };
 
 beforeAll(() => run(repository, "npm", ["pack", "--loglevel=error", "--pack-destination", packed]));
@@ -71,16 +79,25 @@ it("installs a command that needs no other package, answers a DM and serves its 
 });
 
 it("installs a library that type-checks and runs on the consumer's own Effect", async () => {
-  const folder = await install(...Object.keys(manifest.peerDependencies), "@types/node");
+  // Those for PostgreSQL and the cluster are left out, since nothing else may need them.
+  const folder = await install("effect", "@effect/sql-sqlite-node", "@types/node");
   copyFileSync(join(repository, "scratchpad/embed.ts"), join(folder, "embed.ts"));
   copyFileSync(join(import.meta.dirname, "consumer.ts"), join(folder, "consumer.ts"));
-  // Without skipLibCheck, so that a declaration which names something absent is an error.
-  const compilerOptions = { strict: true, module: "nodenext", types: ["node"], noEmit: true };
-  writeFileSync(join(folder, "tsconfig.json"), JSON.stringify({ compilerOptions }));
-  await run(folder, process.execPath, [join(repository, "node_modules/typescript/lib/tsc.js"), "-p", "."]);
+  await typeCheck(folder);
 
   expect(await run(folder, process.execPath, ["consumer.ts"])).toContain(
     "ada heard: hello\nThe build is done.\n",
   );
   await expectExampleToAnswer(join(folder, "embed.ts"));
+});
+
+it("installs a cluster's runner that type-checks, and gets as far as its database", async () => {
+  const folder = await install(...Object.keys(manifest.peerDependencies), "@types/node");
+  copyFileSync(join(repository, "scratchpad/cluster.ts"), join(folder, "cluster.ts"));
+  writeFileSync(join(folder, "accounts.json"), "[]");
+  await typeCheck(folder);
+  const url = `DATABASE_URL=postgres://me@127.0.0.1:${await freePort()}/none`;
+  await expect(
+    run(folder, "env", [url, process.execPath, "cluster.ts", "accounts.json", "1"]),
+  ).rejects.toThrow("PostgreSQL cannot be reached");
 });
