@@ -1,5 +1,6 @@
 /** Runners and their database are stopped, killed and frozen while twenty owners keep writing. */
 import { setTimeout as sleep } from "node:timers/promises";
+import { tooManyRequests } from "@crumble/discord/testing/simulator";
 import { describe, expect, test } from "vitest";
 import { Deployment, type DeploymentOptions } from "./support/deployment.ts";
 
@@ -112,4 +113,34 @@ describe("no message is lost, repeated or out of order", () => {
     await deployment.postgres.resume();
     await expectNothingAmiss(first, second);
   });
+});
+
+// With no load, nothing has passed its check when the runner freezes, so there is no nonce to excuse a repeat.
+test("a runner that wakes with sends overdue makes none for the accounts that it has lost", async () => {
+  const deployment = await Deployment.open();
+  await deployment.launch();
+  await deployment.expectOneSessionEach();
+  const { runner } = await deployment.join();
+  await deployment.expectAnswers();
+
+  const { accounts } = deployment;
+  const questions = accounts.map((account) => {
+    account.discord.fault = ({ sendsTo }) => (sendsTo ? tooManyRequests(4) : undefined);
+    return account.ask();
+  });
+  await Promise.all(accounts.map(({ discord }) => discord.waitFor(() => discord.counts.rateLimited > 0)));
+  // By then the runner has recorded the refusals, and has only its timers between it and the next attempt.
+  await sleep(1000);
+  runner.signal("SIGSTOP");
+  for (const { discord } of accounts) discord.fault = undefined;
+  await expect
+    .poll(() => accounts.every((account, index) => account.hasAnswered(questions[index])))
+    .toBe(true);
+  expect(accounts.some(({ discord }) => discord.live() === 2)).toBe(true);
+
+  runner.signal("SIGCONT");
+  await deployment.expectOneSessionEach();
+  await deployment.expectAnswers();
+  await deployment.stopRunners();
+  for (const { id, asked, answered } of accounts) expect(answered, id).toEqual(asked);
 });
