@@ -63,6 +63,11 @@ describe("the simulation catches a gateway that", () => {
       withStore(() => ({ withdraw: () => Effect.succeed(new Set()) })),
       /after it was stopped/,
     ],
+    [
+      "records /stop, and goes on",
+      withStore((store) => ({ withdraw: (...args) => Effect.as(store.withdraw(...args), new Set()) })),
+      /after it had ended/,
+    ],
     ["does not record its losses", withStore(() => ({ saveLoss: () => Effect.void })), /nor explained/],
     ["joins nothing", withStore(() => ({ lastUnrouted: () => Effect.undefined })), /only a piece/],
     ["loses an edit", withStore(() => ({ savePieces: () => Effect.void })), /without its edit/],

@@ -143,6 +143,14 @@ describe("another account", () => {
     yield* theirs.saveDefaultBot(room, NOW - 1, "theirs");
     yield* theirs.startConversation(inRoom("theirs"), NOW - 1);
     expect(yield* ours.reroute(id)).toEqual({ botId: "ada", conversation: undefined });
+    expect(yield* ours.address(id, "room")).toMatchObject({ conversation: undefined });
+  });
+
+  check("does not crowd out our pairing codes", function* (ours, theirs) {
+    yield* ours.savePairingCode("fake", "first", NOW);
+    yield* Effect.replicateEffect(theirs.savePairingCode("fake", "theirs", NOW), 20);
+    yield* ours.savePairingCode("fake", "second", NOW);
+    expect(yield* ours.pairingCodes("fake")).toMatchObject([{ digest: "second" }, { digest: "first" }]);
   });
 
   check("neither fills our batch of pruning, nor decides what it spares", function* (ours, theirs) {

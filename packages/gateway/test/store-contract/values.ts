@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { describe, expect } from "@effect/vitest";
 import { Effect } from "effect";
-import { RECEIPT_LIFETIME } from "../../src/limits.ts";
+import { MAX_KEY_LENGTH, RECEIPT_LIFETIME } from "../../src/limits.ts";
 import {
   add,
   addFailedTurn,
@@ -110,6 +110,16 @@ contract("keys that differ only in such characters stay apart", "insert", functi
   ];
   yield* Effect.forEach(keys, (key) => store.insert(question(key)));
   expect((yield* pendingOf(store)).map(({ origin }) => origin.messageId)).toEqual(keys);
+});
+
+// PostgreSQL limits the size of an index entry, after compressing it.
+contract("the longest key of a trigger fits, in the widest characters", "saveKey", function* (store) {
+  const key = String.fromCharCode(
+    ...Array.from({ length: MAX_KEY_LENGTH }, (_, index) => 0x4e00 + 97 * index),
+  );
+  const id = yield* add(store, send("s1"));
+  yield* store.saveKey(key, id);
+  expect(yield* store.receiptOfKey(key)).toBe(id);
 });
 
 contract("text that looks like another type stays text", "insert", function* (store) {

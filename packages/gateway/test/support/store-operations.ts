@@ -69,7 +69,8 @@ export const populate = Effect.fnUntraced(function* (store, name, time) {
   yield* store.saveFile(ids.asking, 0, bytes);
   yield* store.savePosition(ids.sending, "room", time);
   yield* store.saveSent(ids.sending, 0, "part");
-  yield* store.saveLoss(ids.failedSend, name);
+  // The second is due to be forgotten, since its receipt is pending.
+  for (const id of [ids.failedSend, ids.sending]) yield* store.saveLoss(id, name);
   yield* store.saveKey("key", ids.triggered);
   yield* store.saveSchedule({ ...(yield* store.schedule(ids.schedule)), receiptId: ids.failedSend });
   yield* store.addHook("ci", order({ prompt: name }), time);
