@@ -2,7 +2,7 @@
 import { type ChildProcess, execFile, spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { chownSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { chownSync, existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
@@ -121,6 +121,9 @@ export class PostgresServer {
 
   readonly #discard = (): void => {
     this.#running?.process.kill(SHUTDOWNS.immediate);
+    // The folder cannot go while the server still writes to it, and a process that is exiting cannot await.
+    for (let tries = 0; tries < 100 && existsSync(join(this.#folder, "data/postmaster.pid")); tries++)
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20);
     rmSync(this.#folder, { recursive: true, force: true, maxRetries: 5 });
   };
 }
