@@ -8,7 +8,7 @@ import { discordPlugin } from "crumble-gateway/discord";
 import * as Postgres from "crumble-gateway/postgres";
 import { slackPlugin } from "crumble-gateway/slack";
 import { telegramPlugin } from "crumble-gateway/telegram";
-import { Effect, Layer, Record, Schedule } from "effect";
+import { Effect, Layer, Record, Result, Schedule } from "effect";
 
 const [file, port] = process.argv.slice(2);
 const { DATABASE_URL } = process.env;
@@ -21,16 +21,14 @@ const plugins = [discordPlugin, slackPlugin, telegramPlugin];
 const isSecret = (key: string): boolean =>
   plugins.some((plugin) => settingsOf(plugin).get(key)?.type === "secret");
 
-// The file stands in for a vault. A parser's error would quote it, tokens included.
-const parse = (): ReadonlyArray<Account> => {
-  const text = new TextDecoder().decode(readFileSync(file));
-  try {
-    return JSON.parse(text);
-  } catch {
-    throw new Error(`${file} is not valid JSON.`);
-  }
-};
-const listed = new Map(parse().map((account) => [account.id, account]));
+// The file stands in for a vault. A parser's error is not shown, since it would quote the tokens.
+const text = new TextDecoder().decode(readFileSync(file));
+const parsed: unknown = Result.getOrUndefined(Result.try(() => JSON.parse(text)));
+if (!Array.isArray(parsed)) {
+  console.error(`${file} must hold a JSON list of accounts, in UTF-8.`);
+  process.exit(2);
+}
+const listed = new Map(parsed.map((account: Account) => [account.id, account]));
 
 // The text is its own submission ID, so any runner can give the answer. Real bots keep turns in a database that all share.
 const echo = Layer.succeed(Bots, {

@@ -6,12 +6,11 @@ import { Driver } from "@crumble/gateway/store/driver";
 import { Store } from "@crumble/gateway/store/store";
 import { type Stored, StoreError } from "@crumble/gateway/store-error";
 import { coalesce } from "@crumble/gateway/support/coalesce";
-import { doubling } from "@crumble/gateway/support/schedules";
 import { ask, type AskRequest } from "@crumble/gateway/triggers/ask";
 import * as Hooks from "@crumble/gateway/triggers/hooks";
 import type { BotList, Started, Triggered, TriggerError } from "@crumble/gateway/triggers/orders";
 import * as Outbox from "@crumble/gateway/triggers/outbox";
-import { Cause, Context, Effect, Exit, Fiber, FiberSet, Layer, RcMap, Scope } from "effect";
+import { Context, Effect, FiberSet, Layer, RcMap, Scope } from "effect";
 import { openStore } from "./account-store.ts";
 import type { Call, Calls } from "./calls.ts";
 import {
@@ -20,9 +19,9 @@ import {
   type AccountsOptions,
   type AccountStatus,
   noAccount,
+  unavailable,
 } from "./contract.ts";
-import { groupRunner, unavailable } from "./group.ts";
-import { groupOf } from "./placement.ts";
+import { groupOf, makeGroups } from "./groups.ts";
 import { encodeSettings } from "./settings.ts";
 
 type OnAccount<A, E = never> = Effect.Effect<A, AccountError | StoreError | E>;
@@ -67,8 +66,8 @@ export class Accounts extends Context.Service<
     Layer.effect(
       Accounts,
       Effect.gen(function* () {
-        const runGroup = yield* groupRunner(options);
-        return yield* makeAccounts(options.plugins, yield* runGroup());
+        const groups = yield* makeGroups(options);
+        return yield* makeAccounts(options.plugins, yield* groups.run());
       }),
     );
 }
@@ -79,20 +78,22 @@ const CALL_DEADLINE = "20 seconds";
 const RECEIPTS_IN_STATUS = 100;
 
 const REMOVED = new StoreError({ reason: "lost", message: "The account has been removed." });
-const NO_RESPONSE = `The account's runner did not respond within ${CALL_DEADLINE}.`;
+const FIELDS = ["id", "settings", "adapters"];
 
-const invalid = ({ message }: { readonly message: string }): AccountError =>
-  new AccountError({ reason: "invalid", message });
+const invalid = (message: string): AccountError => new AccountError({ reason: "invalid", message });
 
 const checkId = (id: string): Call<void> =>
   typeof id === "string" && id !== "" && id.length <= MAX_ID_LENGTH && id.isWellFormed()
     ? Effect.void
-    : invalid({ message: `An account's ID must be a string of 1 to ${MAX_ID_LENGTH} characters.` });
+    : invalid(`An account's ID must be a string of 1 to ${MAX_ID_LENGTH} characters.`);
 
-const inTime = <A>(call: Call<A>, cure: string = "Check that the runners can reach each other."): Call<A> =>
+const inTime = <A>(
+  call: Call<A>,
+  more = "Check that it has started, and that the runners can reach each other.",
+): Call<A> =>
   Effect.timeoutOrElse(call, {
     duration: CALL_DEADLINE,
-    orElse: () => unavailable({ message: `${NO_RESPONSE} ${cure}` }),
+    orElse: () => unavailable(`The account did not respond within ${CALL_DEADLINE}. ${more}`),
   });
 
 /** It writes to the database itself, and uses `calls` to reach the process that runs an account. */
@@ -107,9 +108,14 @@ export const makeAccounts = Effect.fnUntraced(function* (
   // Callers for one account share its commits, its connection and its calls.
   const visits = yield* RcMap.make({
     lookup: Effect.fnUntraced(function* (id: string) {
-      const opened = yield* openStore(id, { admit: (row) => (row ? Effect.void : REMOVED) });
-      const [row, takeUp] = [yield* coalesce(opened.rows.find(id)), yield* coalesce(calls.takeUp(id))];
-      return { store: opened.store, row, takeUp };
+      const { store, rows } = yield* openStore(id, ({ request }) => ({
+        check: Effect.flatMap(request(id, "takeUp"), (isThere) => (isThere ? Effect.void : REMOVED)),
+      }));
+      return {
+        store,
+        row: yield* coalesce(rows.find(id)),
+        takeUp: yield* coalesce(inTime(calls.takeUp(id))),
+      };
     }),
     idleTimeToLive: "1 second",
   });
@@ -124,41 +130,13 @@ export const makeAccounts = Effect.fnUntraced(function* (
       }),
     );
 
-  /**
-   * Runs `write`, and then `call` until the account's runner has taken it, also if the caller has gone by then.
-   * `isTold` waits for that.
-   */
-  const writeAndTell = <A, E>(write: Effect.Effect<A, E>, call: Call<void>) =>
-    Effect.gen(function* () {
-      const exit = yield* Effect.exit(write);
-      const telling = Effect.retry(call, {
-        while: ({ reason }) => reason === "unavailable",
-        schedule: doubling("250 millis", "5 seconds"),
-      });
-      // A write that has lost its connection may have been committed.
-      const mayBeStored = Exit.isSuccess(exit) || Cause.squash(exit.cause) instanceof StoreError;
-      const fiber = fork(mayBeStored ? telling : Effect.void);
-      const isTold = inTime(
-        Fiber.join(fiber),
-        "The change is stored, and takes effect once the runner is reached.",
-      );
-      return { result: yield* exit, isTold };
-    }).pipe(Effect.uninterruptible);
+  const reloadNow = (id: string): Call<void> =>
+    inTime(calls.reload(id), "The change is stored, and takes effect when the account's runner finds it.");
 
-  const change = <E>(id: string, write: Effect.Effect<unknown, E>): Effect.Effect<void, E | AccountError> =>
-    Effect.flatMap(writeAndTell(write, calls.reload(id)), ({ isTold }) => isTold);
-
-  /** The receipt is stored by then, so a runner that is late is no failure of the call. */
+  /** It does not wait for the call. If that is lost, the account's process finds the request in its row. */
   const addReceipt = <A, E>(id: string, write: Effect.Effect<A, E, Store>): OnAccount<A, E> => {
     const takeUp = Effect.scoped(Effect.flatMap(RcMap.get(visits, id), (visit) => visit.takeUp));
-    return Effect.flatMap(writeAndTell(use(id, write), takeUp), ({ result, isTold }) =>
-      Effect.as(
-        Effect.catch(isTold, ({ message }) =>
-          Effect.annotateLogs(Effect.logWarning(message), { account: id }),
-        ),
-        result,
-      ),
-    );
+    return Effect.tap(use(id, write), () => Effect.sync(() => fork(Effect.ignore(takeUp))));
   };
 
   const bots = (id: string): Call<BotList> => Effect.andThen(checkId(id), () => inTime(calls.bots(id)));
@@ -172,25 +150,37 @@ export const makeAccounts = Effect.fnUntraced(function* (
     use,
     bots,
 
-    save: Effect.fnUntraced(function* ({ id, settings, adapters: entries }) {
+    save: Effect.fnUntraced(function* (account) {
+      const { id, settings } = account;
       yield* checkId(id);
-      const encoded = settings && (yield* Effect.mapError(encodeSettings(plugins, settings), invalid));
-      const saveAdapters = yield* Effect.mapError(checkAdapters(plugins, entries), invalid);
-      const saving = Effect.flatMap(openStore(id), ({ store, rows }) =>
-        store.atomically(Effect.andThen(rows.save(id, groupOf(id), encoded), saveAdapters(store))),
-      );
-      yield* change(id, saving.pipe(Effect.scoped, Effect.provideService(Driver, driver)));
+      const refuse = ({ message }: { readonly message: string }): AccountError =>
+        invalid(`The account ${JSON.stringify(id)} was not saved. ${message}`);
+      const stray = Object.keys(account).find((field) => !FIELDS.includes(field));
+      if (stray)
+        return yield* refuse({ message: `It has "${stray}", but can have only: ${FIELDS.join(", ")}.` });
+      const encoded = settings && (yield* Effect.mapError(encodeSettings(plugins, settings), refuse));
+      const saveAdapters = yield* Effect.mapError(checkAdapters(plugins, account.adapters), refuse);
+      yield* Effect.flatMap(openStore(id), ({ store, rows }) =>
+        store.atomically(
+          Effect.all([rows.save(id, groupOf(id), encoded), saveAdapters(store), rows.request(id, "reload")]),
+        ),
+      ).pipe(Effect.scoped, Effect.provideService(Driver, driver));
+      yield* reloadNow(id);
     }),
 
     remove: Effect.fnUntraced(function* (id, { erase = false } = {}) {
       yield* checkId(id);
       // Once its row is gone, no runner can commit or send for it, whether or not that runner has been told.
-      const { isTold } = yield* writeAndTell(rows.remove(id), calls.reload(id));
+      yield* rows.remove(id);
+      const stopped = yield* Effect.exit(reloadNow(id));
       if (erase) yield* rows.erase(id);
-      yield* isTold;
+      yield* stopped;
     }),
 
-    reload: (id) => change(id, use(id, Effect.void)),
+    reload: Effect.fnUntraced(function* (id) {
+      yield* checkId(id);
+      yield* (yield* rows.request(id, "reload")) ? reloadNow(id) : noAccount(id);
+    }),
 
     send: (id, { adapter, ...outgoing }) =>
       Effect.flatMap(Outbox.adapterNamed(adapters, adapter), (found) =>

@@ -1,6 +1,6 @@
 /**
- * Calls to the process that runs an account. They change nothing, and carry no text and no secret: the caller writes to
- * the database, and then has that process look. So any call can be repeated, and none gives a caller the owner's voice.
+ * Calls to the process that runs an account. The caller writes to the database, and then has that process look there.
+ * So a call carries no text and no secret, can be repeated, and is of no use for speaking as the owner.
  */
 import type { BotList } from "@crumble/gateway/triggers/orders";
 import type { Effect } from "effect";

@@ -7,7 +7,7 @@ import { Deferred, Effect, type Scope } from "effect";
 import { type AccountStore, openStore } from "./account-store.ts";
 
 export interface Claim extends AccountStore {
-  /** Waits until the database confirms the claim. Once it is lost, that is for ever. */
+  /** Waits until the database confirms the claim. If the claim is lost, it never returns. */
   readonly confirm: Effect.Effect<void>;
   /** Fails as soon as the account has to stop. From then on, so does every write. */
   readonly watch: Stored<never>;
@@ -39,7 +39,10 @@ export const openClaim = Effect.fnUntraced(function* (
   // Not on the account's own connection, where it would wait behind a commit.
   const read = retryStorage(accountRows(yield* Driver).find(accountId));
   return {
-    ...(yield* openStore(accountId, { admit, onDoubt: end(IN_DOUBT) })),
+    ...(yield* openStore(accountId, (rows) => ({
+      check: Effect.flatMap(rows.lock(accountId), admit),
+      onDoubt: end(IN_DOUBT),
+    }))),
     confirm: yield* coalesce(Effect.catch(Effect.flatMap(read, admit), () => Effect.never)),
     watch: Deferred.await(ended),
   };

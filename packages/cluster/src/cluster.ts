@@ -13,8 +13,7 @@ import * as Rpc from "effect/rpc/Rpc";
 import { Accounts, makeAccounts } from "./accounts.ts";
 import type { Call, Calls } from "./calls.ts";
 import { AccountError, type AccountsOptions, LiveStatus } from "./contract.ts";
-import { groupRunner, type RunGroup } from "./group.ts";
-import { groupOf, GROUPS } from "./placement.ts";
+import { groupOf, GROUPS, type Groups, makeGroups } from "./groups.ts";
 import { addressOf, type ClusterError, type RunnerOptions, shardingLayer } from "./sharding.ts";
 
 export interface Options<R = never> extends AccountsOptions<R>, RunnerOptions {}
@@ -40,20 +39,13 @@ const nameOf = (group: number): string => `accounts/${group}`;
 const USUAL_STOP = "1200 millis";
 
 /** Runs each group for as long as it is this runner's, and takes the calls for it. */
-const serve = Effect.fnUntraced(function* (options: RunnerOptions, runGroup: RunGroup) {
+const serve = Effect.fnUntraced(function* (options: RunnerOptions, groups: Groups) {
   const [sharding, storage] = yield* Effect.all([Sharding, RunnerStorage]);
   const self = addressOf(options);
-  const here = new Map<number, Calls>();
-
-  const run = Effect.fnUntraced(function* (group: number) {
-    const calls = yield* runGroup({ group, runner: `${self.host}:${self.port}` });
-    yield* Effect.acquireRelease(
-      Effect.sync(() => here.set(group, calls)),
-      () => Effect.sync(() => here.delete(group)),
-    );
-  });
+  const run = (group: number): Effect.Effect<void, never, Scope.Scope> =>
+    Effect.asVoid(groups.run({ group, runner: `${self.host}:${self.port}` }));
   const pass = <A>(id: string, call: (calls: Calls) => Call<A>): Effect.Effect<A, AccountError | NotHere> => {
-    const calls = here.get(groupOf(id));
+    const calls = groups.of(id);
     return calls ? call(calls) : Effect.fail(new NotHere());
   };
 
@@ -61,9 +53,10 @@ const serve = Effect.fnUntraced(function* (options: RunnerOptions, runGroup: Run
   const stopGroups = yield* Effect.cached(Effect.forkDetach(Scope.close(singletons, Exit.void)));
   const awaitStop = Effect.flatMap(stopGroups, Fiber.join);
 
-  // Finalizers run in reverse. Last, it waits for any group that is slow to stop. The others have moved on by then.
+  // A clean stop has three steps, which are added here from the last to the first.
+  // 3. Wait for any group that is slow to stop. The others move on meanwhile.
   yield* Effect.addFinalizer(() => awaitStop);
-  // Closing the entity takes the runner off the list of members.
+  // 2. Leave the cluster, which is what closing the entity does.
   yield* sharding.registerEntity(
     Group,
     Effect.succeed(
@@ -78,7 +71,7 @@ const serve = Effect.fnUntraced(function* (options: RunnerOptions, runGroup: Run
     // An entity serves many accounts, and none may hold up or bring down the calls for another.
     { concurrency: "unbounded", mailboxCapacity: "unbounded", disableFatalDefects: true },
   );
-  // First, it frees all its locks at once. A runner that finds one still taken does not look again for a second.
+  // 1. Stop the groups, and free all locks at once. A runner that found one still taken would not look again for a second.
   yield* Effect.addFinalizer(() =>
     Effect.flatMap(Effect.timeoutOption(awaitStop, USUAL_STOP), (stopped) =>
       Option.isSome(stopped) ? Effect.ignore(storage.releaseAll(self)) : Effect.void,
@@ -116,9 +109,9 @@ export const layer = <R = never>(
   Layer.effect(
     Accounts,
     Effect.gen(function* () {
-      const run = yield* groupRunner(options);
+      const groups = yield* makeGroups(options);
       const cluster = yield* Layer.build(shardingLayer(options));
-      yield* Effect.provideContext(serve(options, run), cluster);
+      yield* Effect.provideContext(serve(options, groups), cluster);
       return yield* makeAccounts(options.plugins, yield* Effect.provideContext(connect, cluster));
     }),
   );

@@ -16,7 +16,7 @@ export interface AccountsOptions<R = never> {
   ) => Effect.Effect<Redacted.Redacted<string> | string | undefined, unknown, R>;
   /** Built where the account runs, each time that it starts. It may also give the account's `Transcription`. */
   readonly bots: (accountId: string) => Layer.Layer<Bots, unknown, R>;
-  /** How many accounts this process starts in a second. Default: 100. */
+  /** How many accounts this process starts in a second. Default: 200. */
   readonly startsPerSecond?: number | undefined;
 }
 
@@ -36,6 +36,9 @@ export class AccountError extends Schema.TaggedError<AccountError, { readonly br
     message: Schema.String,
   },
 ) {}
+
+export const unavailable = (message: string): AccountError =>
+  new AccountError({ reason: "unavailable", message });
 
 export const noAccount = (id: string): AccountError =>
   new AccountError({

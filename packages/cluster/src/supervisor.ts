@@ -6,25 +6,21 @@ import { ConfirmClaim } from "@crumble/gateway/store/accounts";
 import { AccountId } from "@crumble/gateway/store/database";
 import type { Driver } from "@crumble/gateway/store/driver";
 import { Store } from "@crumble/gateway/store/store";
-import { retryStorage, type Stored, StoreError } from "@crumble/gateway/store-error";
-import { doubling, restarting } from "@crumble/gateway/support/schedules";
+import { retryStorage, StoreError } from "@crumble/gateway/store-error";
+import { doubling } from "@crumble/gateway/support/schedules";
 import { Signal } from "@crumble/gateway/support/signal";
-import { Cause, Context, Effect, Fiber, FiberHandle, Latch, Layer, Schedule, type Scope } from "effect";
+import { Cause, Context, Effect, Fiber, Latch, Layer, Predicate, Schedule, type Scope } from "effect";
 import { openClaim } from "./claim.ts";
 import type { AccountsOptions } from "./contract.ts";
 import { makeSettings } from "./settings.ts";
 
-export interface Running {
-  readonly _tag: "running";
-  readonly gateway: Gateway["Service"];
-  readonly bots: Bots["Service"];
-  readonly reload: Stored<void>;
-}
+export type Settled =
+  | { readonly _tag: "running"; readonly gateway: Gateway["Service"]; readonly bots: Bots["Service"] }
+  | { readonly _tag: "failed"; readonly error: string }
+  | { readonly _tag: "stopped" };
 
-export type State =
-  | { readonly _tag: "queued" | "starting" }
-  | Running
-  | { readonly _tag: "failed"; readonly error: string };
+/** While it is `queued` or has `failed`, it has read nothing that could go out of date. */
+export type State = { readonly _tag: "queued" } | { readonly _tag: "starting" } | Settled;
 
 export interface Supervision<R> {
   readonly options: AccountsOptions<R>;
@@ -32,25 +28,45 @@ export interface Supervision<R> {
   /** Waits for the account's turn to start. */
   readonly awaitTurn: Effect.Effect<void>;
   /** Runs when another process has claimed the account. */
-  readonly onLost: (accountId: string) => Effect.Effect<void>;
+  readonly onLost: Effect.Effect<void>;
 }
 
 export interface Supervisor {
   readonly state: () => State;
-  /** Lets it start ahead of its turn, and waits until it runs or has failed. */
-  readonly settled: Effect.Effect<Extract<State, { _tag: "running" | "failed" }>>;
+  /** Lets it start before its turn, and waits for what comes of that. */
+  readonly settled: Effect.Effect<Settled>;
   readonly stop: Effect.Effect<void>;
 }
 
-const backoff = Schedule.jittered(doubling("500 millis", "1 minute"));
+const FIRST_DELAY = "500 millis";
+const backoff = Schedule.jittered(doubling(FIRST_DELAY, "1 minute"));
+const BOTS_DEADLINE = "30 seconds";
 /** Enough for the gateway's own deadlines. Only a host's layer that will not close takes longer. */
 const STOP_DEADLINE = "15 seconds";
 
 /** The host's own error is left out, since it could hold a secret. */
 const NO_BOTS = new StoreError({
   reason: "other",
-  message: "The host's `bots` layer could not be built for this account.",
+  message: `The host's \`bots\` layer failed, or took over ${BOTS_DEADLINE} to build.`,
 });
+
+const isLost = (error: unknown): boolean => error instanceof StoreError && error.reason === "lost";
+
+/** With a memo map of its own, a layer that the host gives for every account is built for each. */
+const build = <A, E, R>(layer: Layer.Layer<A, E, R>): Effect.Effect<Context.Context<A>, E, R | Scope.Scope> =>
+  Effect.flatMap(Effect.scope, (scope) => Layer.buildWithMemoMap(layer, Layer.makeMemoMapUnsafe(), scope));
+
+/** Reloads whenever the latch opens, and goes on for as long as that opens it again. */
+const askForSecretsAgain = (gateway: Gateway["Service"], missed: Latch.Latch): Effect.Effect<never> =>
+  Effect.andThen(
+    missed.close,
+    Effect.catch(gateway.reload, () => missed.open),
+  ).pipe(
+    Effect.repeat({ while: () => missed.isOpen(), schedule: backoff }),
+    Effect.delay(FIRST_DELAY),
+    missed.whenOpen,
+    Effect.forever,
+  );
 
 export const supervise = Effect.fnUntraced(function* <R>(
   accountId: string,
@@ -59,97 +75,80 @@ export const supervise = Effect.fnUntraced(function* <R>(
   const hostServices = yield* Effect.context<R>();
   const [changed, hurry, stopping] = [new Signal(), Latch.makeUnsafe(), Latch.makeUnsafe()];
   let state: State = { _tag: "queued" };
-  let hasRun = false;
 
-  const enter = (next: State): void => {
-    state = next;
-    hasRun ||= next._tag === "running";
-    changed.notify();
-  };
+  const enter = (next: State): Effect.Effect<void> =>
+    Effect.sync(() => {
+      if (state._tag !== "stopped") state = next;
+      changed.notify();
+    });
 
-  /** With a memo map of its own, a layer that the host gives for every account is built for each. */
-  const build = <A, E, In>(
-    layer: Layer.Layer<A, E, In>,
-  ): Effect.Effect<Context.Context<A>, E, In | Scope.Scope> =>
-    Effect.flatMap(Effect.scope, (scope) => Layer.buildWithMemoMap(layer, Layer.makeMemoMapUnsafe(), scope));
-
+  /** Fails if the account cannot start or is lost. It succeeds when a gateway that ran has to start again. */
   const runOnce = Effect.gen(function* () {
     yield* Effect.raceFirst(awaitTurn, hurry.await);
-    if (state._tag === "queued") enter({ _tag: "starting" });
+    yield* enter({ _tag: "starting" });
     const { store, rows, confirm, watch } = yield* openClaim(accountId, holder);
-    // It waits for any commit that an earlier run has left under way, which the first reads must see.
+    // It waits for any commit that an earlier gateway has left under way, which the first reads must see.
     yield* Effect.raceFirst(retryStorage(store.atomically(Effect.void)), watch);
-    const settings = makeSettings(
-      rows.find(accountId),
-      (key) => Effect.provideContext(options.secret(accountId, key), hostServices),
-      stopping.await,
-    );
-    const fromHost = yield* Effect.catchCause(
-      build(Layer.suspend(() => options.bots(accountId))),
-      () => NO_BOTS,
+    const missedSecret = Latch.makeUnsafe();
+    const settings = makeSettings({
+      row: rows.find(accountId),
+      askHost: (key) => Effect.provideContext(options.secret(accountId, key), hostServices),
+      onMiss: missedSecret.open,
+      stopping: stopping.await,
+    });
+    const fromHost = yield* build(Layer.suspend(() => options.bots(accountId))).pipe(
+      Effect.timeout(BOTS_DEADLINE),
+      Effect.catchCause(() => NO_BOTS),
     );
     const built = yield* build(Gateway.layer(options.plugins)).pipe(
       Effect.provideService(Store, store),
-      Effect.provideService(PluginSettings, settings.service),
+      Effect.provideService(PluginSettings, settings),
       Effect.provideService(ConfirmClaim, confirm),
       Effect.provideContext(fromHost),
     );
     const gateway = Context.get(built, Gateway);
+    yield* Effect.forkScoped(askForSecretsAgain(gateway, missedSecret));
+    yield* enter({ _tag: "running", gateway, bots: Context.get(fromHost, Bots) });
 
-    const asking = yield* FiberHandle.make();
-    const askAgain = Effect.repeat(Effect.isFailure(gateway.reload), {
-      while: (hasFailed) => settings.takeMiss() || hasFailed,
-      schedule: backoff,
-    }).pipe(Effect.delay("500 millis"), Effect.provideContext(yield* Effect.context<never>()));
-    const askIfMissed = Effect.suspend(() =>
-      settings.takeMiss() ? Effect.asVoid(FiberHandle.run(asking, askAgain)) : Effect.void,
+    // No call may reach the gateway while it closes.
+    const error = yield* Effect.ensuring(
+      Effect.flip(watch),
+      Effect.andThen(hurry.close, enter({ _tag: "queued" })),
     );
-    yield* askIfMissed;
-
-    const reload = Effect.ensuring(gateway.reload, askIfMissed);
-    enter({ _tag: "running", gateway, bots: Context.get(fromHost, Bots), reload });
-    // From here on, no call may reach the gateway that is closing.
-    return yield* Effect.ensuring(
-      watch,
-      Effect.sync(() => enter({ _tag: "starting" })),
-    );
+    return yield* isLost(error) ? error : Effect.logWarning(`The account starts again. ${error.message}`);
   }).pipe(Effect.scoped);
 
-  const report = (cause: Cause.Cause<{ readonly message: string }>): Effect.Effect<never, unknown> => {
+  const report = Effect.fnUntraced(function* (cause: Cause.Cause<unknown>): Effect.fn.Return<never, unknown> {
     const error = Cause.squash(cause);
-    const message = error instanceof Error ? error.message : String(error);
-    enter({ _tag: "failed", error: message });
-    return Effect.andThen(Effect.logWarning(`The account has stopped: ${message}`), Effect.fail(error));
-  };
-
-  const isLost = (error: unknown): boolean => error instanceof StoreError && error.reason === "lost";
-  const startsAfresh = (): boolean => {
-    const result = hasRun;
-    hasRun = false;
-    return result;
-  };
+    const message = Predicate.isError(error) ? error.message : String(error);
+    yield* Effect.logWarning(`The account has stopped. ${message}`);
+    yield* enter({ _tag: "failed", error: message });
+    return yield* Effect.fail(error);
+  });
 
   const fiber = yield* Effect.catchCause(runOnce, report).pipe(
-    Effect.retry({ until: isLost, schedule: restarting(backoff, startsAfresh) }),
-    Effect.catch(() => onLost(accountId)),
+    Effect.retry({ until: isLost, schedule: backoff }),
+    Effect.repeat(Schedule.spaced(FIRST_DELAY)),
+    Effect.catch(() => onLost),
     Effect.provideService(AccountId, accountId),
     Effect.annotateLogs({ account: accountId }),
     Effect.forkDetach,
   );
 
-  const settled: Supervisor["settled"] = Effect.suspend(() =>
-    state._tag === "running" || state._tag === "failed"
-      ? Effect.succeed(state)
-      : Effect.andThen(changed.next, settled),
+  const settled: Effect.Effect<Settled> = Effect.suspend(() =>
+    state._tag === "queued" || state._tag === "starting"
+      ? Effect.andThen(changed.next, settled)
+      : Effect.succeed(state),
   );
 
   return {
     state: () => state,
     settled: Effect.andThen(hurry.open, settled),
-    stop: Effect.suspend(() => {
+    stop: Effect.gen(function* () {
+      yield* enter({ _tag: "stopped" });
       fiber.interruptUnsafe();
       stopping.openUnsafe();
-      return Effect.timeoutOption(Fiber.await(fiber), STOP_DEADLINE);
-    }).pipe(Effect.map(() => enter({ _tag: "failed", error: "It has stopped in this process." }))),
+      yield* Effect.timeoutOption(Fiber.await(fiber), STOP_DEADLINE);
+    }),
   };
 });

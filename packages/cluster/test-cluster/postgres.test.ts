@@ -7,7 +7,11 @@ import * as Postgres from "@crumble/gateway/store/postgres";
 import * as Sqlite from "@crumble/gateway/store/sqlite";
 import { describe, expect, it } from "@effect/vitest";
 import { Effect, Layer } from "effect";
+import { SqlClient } from "effect/sql/SqlClient";
 import { onTestFinished } from "vitest";
+import { freshDatabase, storeOf } from "../../gateway/test/support/storage.ts";
+import { operations, populate } from "../../gateway/test/support/store-operations.ts";
+import { NOW } from "../../gateway/test/support/store-samples.ts";
 import * as Cluster from "../src/cluster.ts";
 import { makeHost, until } from "../test/host.ts";
 import { freePort } from "./support/free-port.ts";
@@ -137,13 +141,14 @@ it.live.each([
 /** Passes bytes to the server. `cutAt` drops the next connection whose responses hold those words, one after another. */
 const startRelay = async () => {
   const { hostname, port } = new URL(url);
-  const relay = { cutAt: [], cuts: 0 };
+  const relay = { cutAt: [], cuts: 0, isSilent: false };
   const server = createServer((client) => {
     const upstream = connect(Number(port), hostname);
     const close = () => [client, upstream].forEach((socket) => socket.destroy());
     for (const socket of [client, upstream]) socket.on("error", close).on("close", close);
     let seen = 0;
     client.pipe(upstream).on("data", (bytes) => {
+      if (relay.isSilent) return;
       if (seen < relay.cutAt.length && bytes.includes(relay.cutAt[seen])) seen++;
       if (seen === 0 || seen < relay.cutAt.length) return void client.write(bytes);
       Object.assign(relay, { cutAt: [], cuts: relay.cuts + 1 });
@@ -180,3 +185,41 @@ describe("a message is answered once", () => {
     }),
   );
 });
+
+it.live("a server that goes silent in a commit holds up neither a caller nor a shutdown for ever", () =>
+  Effect.gen(function* () {
+    const relay = yield* Effect.promise(startRelay);
+    const serving = Effect.gen(function* () {
+      const host = yield* makeHost(Postgres.layer({ url: relay.url, schema: newName() }));
+      const ann = yield* (yield* host.start()).add("ann");
+      relay.isSilent = true;
+      return yield* Effect.flip(ann.say("hello"));
+    });
+    expect(yield* Effect.scoped(serving)).toMatchObject({ reason: "unreachable" });
+  }),
+);
+
+it.live("no operation of the Store reads through another account's receipts", () =>
+  Effect.gen(function* () {
+    const [sql, store] = [yield* SqlClient, yield* storeOf("small")];
+    const ids = yield* populate(store, "small", NOW);
+    yield* sql`INSERT INTO receipts (account_id, adapter_id, channel_id, message_id, owner_id, bot_id, kind, state,
+        is_direct, part_count, created_at, expires_at, finished_at)
+      SELECT 'large', 'fake', 'room', n, 'owner', 'ada', 'message', 'delivered', TRUE, 1, 0, 0, NULLIF(n % 10, 0)
+      FROM generate_series(1, 20000) n`;
+    yield* sql`ANALYZE receipts`;
+    const rowsRead = Effect.map(
+      sql`SELECT seq_tup_read + idx_tup_fetch AS count FROM pg_stat_xact_user_tables WHERE relid = 'receipts'::regclass`,
+      ([{ count }]) => count,
+    );
+    const reads = {};
+    for (const [name, operation] of Object.entries(operations(store, ids))) {
+      const [before, , after] = yield* store.atomically(
+        Effect.all([rowsRead, Effect.all([operation()].flat()), rowsRead]),
+      );
+      reads[name] = after - before;
+    }
+    expect(reads.pending).toBeGreaterThan(0);
+    expect(Object.entries(reads).filter(([, count]) => count > 500)).toEqual([]);
+  }).pipe(Effect.provide(freshDatabase())),
+);

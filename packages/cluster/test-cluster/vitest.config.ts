@@ -6,7 +6,10 @@ const NO_PROXIES = { http_proxy: "", https_proxy: "", HTTP_PROXY: "", HTTPS_PROX
 /** `STORE_TESTS` is a glob, such as `test/races.test.ts`, for trying the gateway's other tests on PostgreSQL. */
 const storeTests = process.env.STORE_TESTS
   ? [process.env.STORE_TESTS]
-  : ["test/store-contract.test.ts", "test/store-isolation.test.ts", "test/simulation.test.ts"];
+  : [
+      "test/{store-contract,store-isolation,simulation}.test.ts",
+      "test/{*races,recovery,catch-up,joining,edits,receipts,delivery,owner-will,triggers}.test.ts",
+    ];
 
 const shared = { env: NO_PROXIES, testTimeout: 180_000, hookTimeout: 60_000 };
 

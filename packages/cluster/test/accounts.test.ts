@@ -5,20 +5,8 @@ import { transportError } from "@crumble/gateway/testing/fake-platform";
 import * as Hooks from "@crumble/gateway/triggers/hooks";
 import * as Schedules from "@crumble/gateway/triggers/schedules";
 import { describe, expect, it } from "@effect/vitest";
-import { Effect, Fiber, Latch, Layer, Redacted } from "effect";
-import { TestClock } from "effect/testing";
-import { makeHost, OPEN, until } from "./host.ts";
-
-const live = (name, test) =>
-  it.live(name, () =>
-    Effect.gen(function* () {
-      const host = yield* makeHost();
-      yield* Effect.fnUntraced(test)(yield* host.start(), host);
-    }),
-  );
-
-const statusWhen = (accounts, id, condition) =>
-  Effect.repeat(Effect.delay(accounts.status(id), 5), { until: condition });
+import { Effect, Fiber, Layer, Redacted } from "effect";
+import { live, makeHost, OPEN, statusWhen, until } from "./host.ts";
 
 describe("an account", () => {
   live(
@@ -212,6 +200,9 @@ describe("one account does not touch another through", () => {
     ann.secret = Effect.die("s3cret");
     yield* accounts.reload("ann");
     expect([ann.platform.hosts.size, ann.platform.connects.length]).toEqual([1, 1]);
+    // But the last token does not go to a new address.
+    yield* accounts.save({ id: "ann", settings: { "fake:apiUrl": "http://127.0.0.1/new" } });
+    expect([ann.platform.hosts.size, ann.platform.connects.length]).toEqual([0, 1]);
     expect(host.logs.join()).not.toContain("s3cret");
   });
 
@@ -264,6 +255,9 @@ describe("it refuses", () => {
     [{ settings: { "fake:token": "s3cret" } }, "fake:token is a secret"],
     [{ settings: { "fake:apiUrl": Redacted.make("s3cret") } }, "fake:apiUrl must be a plain url"],
     [{ settings: { "fake:apiUrl": "https://me:s3cret@127.0.0.1/" } }, "has a user name or password"],
+    [{ settings: { "fake:apiUrl": "me:s3cret@127.0.0.1/" } }, "must start with http"],
+    [{ settings: { "fake:apiUrl": 42 } }, "must be a plain url"],
+    [{ adaptors: {} }, 'The account "ann" was not saved. It has "adaptors"'],
     [{ settings: { "fake:colour": "red" } }, 'the setting "fake:colour"'],
     [{ adapters: { pigeon: {} } }, 'the adapter "pigeon"'],
     [{ adapters: { fake: { ownerId: 7 } } }, "adapters.fake"],
@@ -285,56 +279,5 @@ describe("it refuses", () => {
       accounts.use("ann", Pairing.issue("fake")),
     ];
     for (const call of calls) expect(yield* Effect.flip(call)).toMatchObject({ reason: "unknown" });
-  });
-});
-
-it.effect("starts are spread out, and an account that is called goes ahead", () =>
-  Effect.gen(function* () {
-    const host = yield* makeHost();
-    const accounts = yield* host.start({ startsPerSecond: 1 });
-    const ids = ["a", "b", "c", "d"];
-    const started = () => ids.filter((id) => host.person(id).platform.connects.length > 0);
-    for (const id of ids) yield* accounts.save({ id, adapters: { fake: OPEN } });
-    yield* accounts.bots("d");
-    yield* Effect.all([host.person("a").connected, host.person("d").connected]);
-    expect(started()).toEqual(["a", "d"]);
-    yield* TestClock.adjust(1000);
-    yield* host.person("b").connected;
-    expect(yield* accounts.status("c")).toMatchObject({ state: "starting" });
-    expect(started()).toEqual(["a", "b", "d"]);
-  }),
-);
-
-describe("a process that has lost an account to another", () => {
-  live("cannot commit for it, and lets go", function* (accounts, host) {
-    const ann = yield* accounts.add("ann");
-    const old = ann.platform.host;
-    yield* host.start();
-    yield* until(() => ann.platform.connects.length === 2);
-    const message = yield* ann.platform.write("hello");
-    expect(yield* Effect.isSuccess(old.onMessage(message))).toBe(false);
-    yield* until(() => !ann.platform.hosts.has(old));
-    expect(yield* statusWhen(accounts, "ann", ({ state }) => state === "failed")).toMatchObject({
-      error: expect.stringContaining("taken it over"),
-    });
-    yield* ann.platform.deliver(message);
-    yield* ann.hears("ada heard: hello");
-  });
-
-  live("sends nothing more, not even an answer that it has stored", function* (accounts, host) {
-    const ann = yield* accounts.add("ann");
-    const refused = Latch.makeUnsafe();
-    // The retry comes with no commit before it.
-    ann.platform.onSend = () =>
-      Effect.andThen(
-        refused.open,
-        transportError({ status: 429, retryAfterMs: 1000, rateLimit: { scope: "channel" } }),
-      );
-    yield* ann.say("hello");
-    yield* refused.await;
-    yield* Effect.repeat(host.sql`SELECT 1 FROM cooldowns`, { until: (rows) => rows.length > 0 });
-    yield* host.sql`UPDATE accounts SET holder = 'another'`;
-    yield* until(() => ann.platform.hosts.size === 0);
-    expect(ann.platform.attempts).toHaveLength(1);
   });
 });

@@ -3,6 +3,7 @@ import { Bots } from "@crumble/gateway/bots";
 import { Driver } from "@crumble/gateway/store/driver";
 import { FakeBots } from "@crumble/gateway/testing/fake-bots";
 import { FakePlatform } from "@crumble/gateway/testing/fake-platform";
+import { it } from "@effect/vitest";
 import { Context, Effect, Exit, Layer, Logger, Redacted, Scope } from "effect";
 import { vi } from "vitest";
 import { allRows, freshDatabase } from "../../gateway/test/support/storage.ts";
@@ -72,3 +73,15 @@ export const makeHost = Effect.fnUntraced(function* (database = freshDatabase())
     rows: Effect.provide(allRows, storage),
   };
 });
+
+/** A test that gets a running process and its host. */
+export const live = (name, test) =>
+  it.live(name, () =>
+    Effect.gen(function* () {
+      const host = yield* makeHost();
+      yield* Effect.fnUntraced(test)(yield* host.start(), host);
+    }),
+  );
+
+export const statusWhen = (accounts, id, condition) =>
+  Effect.repeat(Effect.delay(accounts.status(id), 5), { until: condition });

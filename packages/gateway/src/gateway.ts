@@ -83,7 +83,11 @@ const make = Effect.fnUntraced(function* (
   yield* Effect.forkScoped(Cleanup.run);
 
   const [store, bots] = yield* Effect.all([Store, Bots]);
-  const takeUp = Effect.forEach(adapters, (adapter) => adapter.takeUp, { discard: true });
+  // One adapter's failure must not keep the others from theirs.
+  const takeUp = Effect.flatMap(
+    Effect.forEach(adapters, (adapter) => Effect.exit(adapter.takeUp)),
+    (exits) => Effect.all(exits, { discard: true }),
+  );
   const trigger = (
     start: (known: BotList) => Triggered<Started>,
   ): Effect.Effect<Started, TriggerError | StoreError> =>

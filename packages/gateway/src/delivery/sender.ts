@@ -20,8 +20,8 @@ export interface Search {
   cursor: Cursor;
 }
 
-/** How far our clock may be ahead of the platform's. */
-const CLOCK_SKEW = 5 * 60_000;
+/** How far our clock may be ahead of the platform's. A mistake about summer time makes that an hour. */
+const CLOCK_SKEW = 65 * 60_000;
 /** After this many errors in a row from the history, a repeat is better than more delay. */
 const MAX_FAILED_LOOKS = 3;
 

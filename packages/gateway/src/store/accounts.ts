@@ -1,11 +1,11 @@
-/** The list of a server's accounts, and which run may write for each. It holds no secret. */
+/** The list of a server's accounts, and which process may write for each. It holds no secret. */
 import { Context, Effect } from "effect";
 import type { SqlClient } from "effect/sql/SqlClient";
 import type { Fragment } from "effect/sql/Statement";
 import type { Stored } from "../store-error.ts";
 import type { Driver, Query } from "./driver.ts";
 import { prepared } from "./prepared.ts";
-import { firstRow, type Value } from "./queries.ts";
+import { anyRow, firstRow, type Value } from "./queries.ts";
 
 /** Waits until this process is known to have the account still. Where no other could take it, that is at once. */
 export const ConfirmClaim: Context.Reference<Effect.Effect<void>> = Context.Reference(
@@ -18,8 +18,16 @@ export const ConfirmClaim: Context.Reference<Effect.Effect<void>> = Context.Refe
 export interface AccountRow {
   /** As JSON. */
   readonly settings: string;
-  /** Names the run that has claimed it last. */
+  /** The ID under which it was claimed last. */
   readonly holder: string | null;
+}
+
+/** What the account's holder has to do about a change that another has made. `reload` includes `takeUp`. */
+export type Request = "takeUp" | "reload";
+
+export interface Requested extends Pick<AccountRow, "holder"> {
+  readonly id: string;
+  readonly request: Request;
 }
 
 /** With `receipts`, whose deletion takes the rows of every other table along. */
@@ -74,6 +82,21 @@ export const accountRows = (driver: Driver["Service"], sql: SqlClient = driver.s
       claim(sql`group_number = ${group}`, holder),
     claimAll: (holder: string): Stored<ReadonlyArray<string>> => claim(sql`TRUE`, holder),
 
+    /** Leaves a request for the holder, and locks the row as `lock` does. Gives whether there is such an account. */
+    request: (id: string, request: Request): Stored<boolean> =>
+      run(
+        anyRow(hot`UPDATE accounts SET request = CASE WHEN request = 'reload' THEN request ELSE ${request} END
+          WHERE account_id = ${id} RETURNING 1`),
+      ),
+    requests: run(
+      sql<Requested>`SELECT account_id AS id, holder, request FROM accounts WHERE request NOTNULL`,
+    ),
+    /** Comes before the work, so that a request which is made during it stays. */
+    clearRequest: (id: string, request: Request): Stored<unknown> =>
+      run(
+        hot`UPDATE accounts SET request = NULL WHERE account_id = ${id} AND request IN (${request}, 'takeUp')`,
+      ),
+
     remove: (id: string): Stored<unknown> => run(sql`DELETE FROM accounts WHERE account_id = ${id}`),
 
     /** Deletes the rows of an account that has been removed. It stops if the account is added again. */
@@ -83,7 +106,7 @@ export const accountRows = (driver: Driver["Service"], sql: SqlClient = driver.s
         Effect.forEach(TABLES, (table) => sql`DELETE FROM ${sql(table)} WHERE ${isLeftOver}`),
       );
       const batch = sql`DELETE FROM receipts
-        WHERE id IN (SELECT id FROM receipts WHERE ${isLeftOver} LIMIT ${ERASED_AT_ONCE}) RETURNING id`;
+        WHERE id ${driver.isAnyOf(sql`SELECT id FROM receipts WHERE ${isLeftOver} LIMIT ${ERASED_AT_ONCE}`)} RETURNING id`;
       while ((yield* batch).length > 0) yield* Effect.yieldNow;
       yield* driver.emptyLog;
     }, run),

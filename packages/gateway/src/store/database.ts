@@ -58,10 +58,8 @@ export interface Fence {
   /** Runs first in each transaction, and fails it if this process may not write. */
   readonly check: Query<unknown>;
   /** The connection broke during a commit. Its writers are told that it failed, but it may have taken effect. */
-  readonly onDoubt: Effect.Effect<void>;
+  readonly onDoubt?: Effect.Effect<void>;
 }
-
-const UNFENCED: Fence = { check: Effect.void, onDoubt: Effect.void };
 
 interface Write {
   readonly query: Query<unknown>;
@@ -83,7 +81,7 @@ const lockWait = {
 const NOBODYS_FAULT: ReadonlyArray<StoreError["reason"] | undefined> = ["locked", "unreachable", "lost"];
 
 export const makeDatabase = Effect.fnUntraced(function* (
-  fence: Fence = UNFENCED,
+  { check, onDoubt = Effect.void }: Fence = { check: Effect.void },
 ): Effect.fn.Return<Database["Service"], never, SqlClient | Driver | Scope.Scope> {
   const [sql, driver, changes] = yield* Effect.all([SqlClient, Driver, Changes]);
   const waiting: Array<Write> = [];
@@ -105,15 +103,13 @@ export const makeDatabase = Effect.fnUntraced(function* (
       // Writing to a damaged file can spoil what a recovery tool could still save.
       if (fault?.reason === "damaged") return fault;
       let isCommitting = false;
-      const body = Effect.map(Effect.andThen(fence.check, Effect.all(queries)), (results) => {
+      const body = Effect.map(Effect.andThen(check, Effect.all(queries)), (results) => {
         isCommitting = true;
         return results;
       });
       return sql.withTransaction(body).pipe(
         Effect.mapError(driver.explain),
-        Effect.tapError(({ reason }) =>
-          isCommitting && reason === "unreachable" ? fence.onDoubt : Effect.void,
-        ),
+        Effect.tapError(({ reason }) => (isCommitting && reason === "unreachable" ? onDoubt : Effect.void)),
       );
     }).pipe(Effect.retry(lockWait));
 

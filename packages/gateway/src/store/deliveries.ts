@@ -35,7 +35,7 @@ export const deliveryRows = ({
   inChannel,
   isReceipt,
   receiptsBy,
-  among,
+  isAmong,
   requestIdOf,
 }: Queries) => ({
   saveAnswer: (
@@ -90,7 +90,7 @@ export const deliveryRows = ({
       SET state = 'delivering', reason = NULL, last_error = NULL, failures = 0, restored = FALSE,
         finished_at = NULL, expires_at = ${now + RECEIPT_LIFETIME}, queue_position = NULL
       WHERE account_id = ${account} AND state = 'failed' AND retryable
-        AND id IN ${among(ids)}
+        AND id ${isAmong(ids)}
       RETURNING id, adapter_id AS "adapterId"`),
 
   /** The bot whose answer is the next to be recorded as sent in the channel. */

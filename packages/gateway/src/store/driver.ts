@@ -2,6 +2,7 @@
 import { Context, type Effect } from "effect";
 import type { SqlClient } from "effect/sql/SqlClient";
 import type { SqlError } from "effect/sql/SqlError";
+import type { Fragment } from "effect/sql/Statement";
 import type { StoreError } from "../store-error.ts";
 
 export type Query<A> = Effect.Effect<A, SqlError | StoreError>;
@@ -21,6 +22,8 @@ export class Driver extends Context.Service<
     readonly indexHint: (index: string) => string;
     /** The function that turns a JSON array into rows with a `value`. */
     readonly numbersIn: string;
+    /** As `IN (…)`, for a few IDs that are then looked up one by one. */
+    readonly isAnyOf: (ids: Fragment) => Fragment;
     /** Ends a `SELECT`, to keep other transactions from its rows until this one has ended. */
     readonly lockRows: string;
 

@@ -23,7 +23,7 @@ export interface Loss extends Facts {
 
 type Row = Facts & { channelId: string; parentChannelId: string | null; isDirect: 0 | 1 };
 
-export const lossRows = ({ sql, write, account, inChannel, isReceipt, among }: Queries) => {
+export const lossRows = ({ sql, write, account, inChannel, isReceipt, isAmong }: Queries) => {
   const alertState = sql`(SELECT state FROM receipts WHERE ${isReceipt(sql`alert_id`)})`;
   const forgetTold = sql`DELETE FROM losses WHERE account_id = ${account} AND (
     ${alertState} = 'delivered' OR ${alertState} = 'refused' AND alerts >= ${MAX_ALERTS_PER_LOSS}
@@ -55,7 +55,7 @@ export const lossRows = ({ sql, write, account, inChannel, isReceipt, among }: Q
 
     assignAlert: (losses: ReadonlyArray<Loss>, alertId: ReceiptId): Stored<void> =>
       write(sql`UPDATE losses SET alert_id = ${alertId}, alerts = alerts + 1
-        WHERE account_id = ${account} AND receipt_id IN ${among(losses.map(({ id }) => id))}`),
+        WHERE account_id = ${account} AND receipt_id ${isAmong(losses.map(({ id }) => id))}`),
 
     /** An alert must not bring back the words of a message that was deleted. */
     forgetLoss: (message: MessageKey): Stored<void> =>

@@ -238,7 +238,7 @@ export const pendingRows = (queries: Queries) => {
         since === undefined
           ? unfinished
           : sql`${receiptsBy("id")} WHERE account_id = ${account} AND finished_at IS NULL
-        AND id IN (SELECT receipt_id FROM handovers WHERE account_id = ${account} AND id > ${since})`;
+        AND id ${queries.driver.isAnyOf(sql`SELECT receipt_id FROM handovers WHERE account_id = ${account} AND id > ${since}`)}`;
       const { rows, unreadable } = yield* decode(
         RECEIPTS,
         sql`SELECT ${columns} FROM ${chosen} AND adapter_id = ${adapterId} ORDER BY queue_position NULLS LAST, id`,

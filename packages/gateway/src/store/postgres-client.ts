@@ -1,22 +1,34 @@
-/** A client that takes a bounded share of the pool's connections, and stores any text. */
+/** A client that takes a bounded share of the pool's connections, stores any text, and gives each statement a deadline. */
 import * as PgClient from "@effect/sql-pg/PgClient";
-import { Effect, Predicate, Semaphore } from "effect";
+import { type Clock, Duration, Effect, Predicate, Semaphore } from "effect";
 import * as Reactivity from "effect/reactivity/Reactivity";
 import * as SqlClient from "effect/sql/SqlClient";
 import type { Connection } from "effect/sql/SqlConnection";
-import { SqlError, UnknownError } from "effect/sql/SqlError";
+import { ConnectionError, SqlError, UnknownError } from "effect/sql/SqlError";
 import { toStored } from "./postgres-values.ts";
 
 const compiler = PgClient.makeCompiler();
 
-const storingAnyText = (raw: Connection): Connection => ({
-  execute: (sql, values, transform) => raw.execute(sql, values.map(toStored), transform),
-  executeUnprepared: (sql, values, transform) => raw.executeUnprepared(sql, values.map(toStored), transform),
-  executeStream: (sql, values, transform) => raw.executeStream(sql, values.map(toStored), transform),
-  executeRaw: (sql, values) => raw.executeRaw(sql, values.map(toStored)),
-  executeValues: (sql, values) => raw.executeValues(sql, values.map(toStored)),
-  executeValuesUnprepared: (sql, values) => raw.executeValuesUnprepared(sql, values.map(toStored)),
+/** Well above the longest wait for a lock. Without it, a server that has gone silent would hang even a shutdown. */
+const DEADLINE = "15 seconds";
+const SILENT = new SqlError({
+  reason: new ConnectionError({ cause: undefined, message: `no response within ${DEADLINE}` }),
 });
+
+const wrap = (raw: Connection, clock: Clock.Clock): Connection => {
+  const deadline = Effect.andThen(clock.sleep(Duration.fromInputUnsafe(DEADLINE)), Effect.fail(SILENT));
+  const inTime = <A>(statement: Effect.Effect<A, SqlError>): Effect.Effect<A, SqlError> =>
+    Effect.raceFirst(statement, deadline);
+  return {
+    execute: (sql, values, transform) => inTime(raw.execute(sql, values.map(toStored), transform)),
+    executeUnprepared: (sql, values, transform) =>
+      inTime(raw.executeUnprepared(sql, values.map(toStored), transform)),
+    executeStream: (sql, values, transform) => raw.executeStream(sql, values.map(toStored), transform),
+    executeRaw: (sql, values) => inTime(raw.executeRaw(sql, values.map(toStored))),
+    executeValues: (sql, values) => inTime(raw.executeValues(sql, values.map(toStored))),
+    executeValuesUnprepared: (sql, values) => inTime(raw.executeValuesUnprepared(sql, values.map(toStored))),
+  };
+};
 
 const ABORTED = new SqlError({
   reason: new UnknownError({ cause: undefined, message: "a statement of the transaction had failed" }),
@@ -37,12 +49,16 @@ const rollback = (connection: Connection): Effect.Effect<void> =>
 export const clientOn = (
   pool: SqlClient.SqlClient,
   connections: number,
+  clock: Clock.Clock,
 ): Effect.Effect<SqlClient.SqlClient> =>
   Effect.suspend(() => {
     const share = Semaphore.makeUnsafe(connections);
     return SqlClient.make({
       driver: pool.driver,
-      acquirer: Effect.andThen(share.takeScoped(1), Effect.map(pool.reserve, storingAnyText)),
+      acquirer: Effect.andThen(
+        share.takeScoped(1),
+        Effect.map(pool.reserve, (raw) => wrap(raw, clock)),
+      ),
       compiler,
       spanAttributes: [["db.system.name", "postgresql"]],
       prepareTransactionControls: true,

@@ -1,6 +1,6 @@
 /** Connects to PostgreSQL, and brings the gateway's tables there up to date. */
 import * as PgClient from "@effect/sql-pg/PgClient";
-import { Context, Effect, Layer, Option, Redacted, Schema } from "effect";
+import { Clock, Context, Effect, Layer, Option, Redacted, Schema } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
 import type { SqlError } from "effect/sql/SqlError";
 import { StoreError } from "../store-error.ts";
@@ -39,7 +39,7 @@ const SESSION = {
   synchronous_commit: "on",
   // A process that freezes in a transaction must not keep its account locked.
   idle_in_transaction_session_timeout: "5s",
-  // Every query has an index. A plan that was made while a table was empty must still use it in a burst.
+  // Every query has an index, and is planned once. Left alone, a plan made on a tiny table would read all of it.
   enable_seqscan: "off",
   plan_cache_mode: "force_generic_plan",
   jit: "off",
@@ -118,15 +118,19 @@ const open = Effect.fnUntraced(function* ({
     ),
     PgClient.PgClient,
   );
-  const sql = yield* clientOn(pool, maxConnections);
-  yield* sql.withTransaction(Effect.provideService(prepare(schema), SqlClient, sql));
+  const clock = yield* Clock.Clock;
+  const sql = yield* clientOn(pool, maxConnections, clock);
+  // On the pool itself, since a migration may take longer than any other statement is allowed to.
+  yield* pool.withTransaction(Effect.provideService(prepare(schema), SqlClient, pool));
   const driver = Driver.of({
     sql,
-    newClient: clientOn(pool, 1),
+    newClient: clientOn(pool, 1, clock),
     requestScope: yield* firstValue(sql<Value<string>>`SELECT scope AS value FROM request_scope`),
     explain,
     indexHint: () => "",
     numbersIn: "json_array_elements_text",
+    // With `IN`, the planner may join the IDs to the whole table.
+    isAnyOf: (ids) => sql`= ANY (ARRAY(${ids}))`,
     lockRows: "FOR NO KEY UPDATE",
     // The server looks after its own files.
     rowsChanged: Effect.undefined,
@@ -140,7 +144,7 @@ const open = Effect.fnUntraced(function* ({
   );
 });
 
-/** The `SqlClient` is one account's. The `PgClient` is the pool under it. */
+/** Also gives the pool, and a client on it for building a single account's `Database` by hand. */
 export const layer = (
   options: Options,
 ): Layer.Layer<Driver | PostgresServer | SqlClient | PgClient.PgClient, StoreError> =>

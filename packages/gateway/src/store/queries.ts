@@ -25,15 +25,16 @@ export type Queries = Database["Service"] & {
   readonly inChannel: (channel: ChannelKey) => Fragment;
   /**
    * That receipt, if it is this account's. The account is compared with `IS NOT DISTINCT FROM`, for which PostgreSQL
-   * uses no index. With `=`, it may walk all of the account's receipts when it could look up the ID.
+   * uses no index. With `=`, it may walk all of the account's receipts when it could look up the ID. A `hot` query
+   * takes no fragment, and spells this out.
    */
   readonly isReceipt: (id: number | Fragment) => Fragment;
   /** The table, read through that index where the database takes such a hint. */
   readonly receiptsBy: (index: string) => Fragment;
-  /** For `IN`: the account's unfinished receipts, and that many of those that ended last. */
-  readonly latestIds: (limit: number) => Fragment;
-  /** For `IN`: any number of IDs, as one parameter. */
-  readonly among: (ids: ReadonlyArray<number>) => Fragment;
+  /** The receipt is unfinished, or among that many of the account's that ended last. */
+  readonly isLatest: (limit: number) => Fragment;
+  /** Follows a column. It takes any number of IDs as one parameter. */
+  readonly isAmong: (ids: ReadonlyArray<number>) => Fragment;
   /** The ID under which a message is submitted to its bot. */
   readonly requestIdOf: (message: MessageKey) => string;
 };
@@ -41,7 +42,7 @@ export type Queries = Database["Service"] & {
 export const makeQueries: Effect.Effect<Queries, never, Database | SqlClient> = Effect.map(
   Effect.all([SqlClient, Database, AccountId]),
   ([sql, database, account]): Queries => {
-    const { requestScope, indexHint, numbersIn } = database.driver;
+    const { requestScope, indexHint, numbersIn, isAnyOf } = database.driver;
     const prefix = [requestScope, account]
       .flatMap((part) => part ?? [])
       .map(encodeURIComponent)
@@ -58,10 +59,11 @@ export const makeQueries: Effect.Effect<Queries, never, Database | SqlClient> = 
         sql`account_id = ${account} AND adapter_id = ${adapterId} AND channel_id = ${channelId}`,
       isReceipt: (id) => sql`id = ${id} AND account_id IS NOT DISTINCT FROM ${account}`,
       receiptsBy,
-      latestIds: (limit) => sql`(${byEnd} AND finished_at IS NULL UNION ALL SELECT id FROM (
-        ${byEnd} AND finished_at IS NOT NULL ORDER BY finished_at DESC NULLS LAST, id DESC LIMIT ${limit}) AS ended)`,
-      among: (ids) =>
-        sql`(SELECT CAST(value AS BIGINT) FROM ${sql.literal(numbersIn)}(${JSON.stringify(ids)}))`,
+      isLatest: (limit) =>
+        sql`id ${isAnyOf(sql`${byEnd} AND finished_at IS NULL UNION ALL SELECT id FROM (
+        ${byEnd} AND finished_at IS NOT NULL ORDER BY finished_at DESC NULLS LAST, id DESC LIMIT ${limit}) AS ended`)}`,
+      isAmong: (ids) =>
+        isAnyOf(sql`SELECT CAST(value AS BIGINT) FROM ${sql.literal(numbersIn)}(${JSON.stringify(ids)})`),
       requestIdOf: ({ adapterId, channelId, messageId }) =>
         [
           prefix,

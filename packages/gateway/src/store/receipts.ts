@@ -118,6 +118,7 @@ export const receiptRows = ({
   isReceipt,
   receiptsBy,
   requestIdOf,
+  driver,
 }: Queries) => ({
   /** Gives undefined for a message that has a receipt already. */
   insert: (receipt: NewReceipt): Stored<Receipt | undefined> => {
@@ -283,12 +284,11 @@ export const receiptRows = ({
   prune: (expiry: number, limit: number): Stored<number> =>
     write(
       Effect.map(
-        sql`DELETE FROM receipts WHERE id IN (
+        sql`DELETE FROM receipts WHERE id ${driver.isAnyOf(sql`
           SELECT id FROM receipts WHERE account_id = ${account} AND finished_at <= ${expiry}
             AND NOT (reason IS NOT DISTINCT FROM ${TOO_OLD} AND sent_at + ${REORDERING} >= COALESCE((SELECT read_through FROM adapters a
               WHERE a.account_id = receipts.account_id AND a.adapter_id = receipts.adapter_id), 0))
-          LIMIT ${limit}
-        ) RETURNING id`,
+          ORDER BY finished_at NULLS FIRST LIMIT ${limit}`)} RETURNING id`,
         (rows) => rows.length,
       ),
     ),

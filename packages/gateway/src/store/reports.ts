@@ -29,10 +29,11 @@ const reportsOf = (): RowKind<ReceiptReport> => ({
 });
 const [PENDING, FAILED, LATEST] = [reportsOf(), reportsOf(), reportsOf()];
 
-export const reportRows = ({ sql, read, readRows, account, inChannel, receiptsBy, latestIds }: Queries) => {
+export const reportRows = ({ sql, read, readRows, account, inChannel, receiptsBy, isLatest }: Queries) => {
   // Named indexes keep these as quick with a million finished receipts as with none.
   const pending = sql`${receiptsBy("receipts_by_end")} WHERE account_id = ${account} AND finished_at IS NULL`;
   const failed = sql`${receiptsBy("failed_receipts")} WHERE account_id = ${account} AND state = 'failed'`;
+  const latest = (ended: number): Fragment => sql`${receiptsBy("id")} WHERE ${isLatest(ended)}`;
 
   const count = (rows: Fragment): Query<number> =>
     Effect.map(sql<{ count: number }>`SELECT COUNT(*) AS count FROM ${rows}`, ([row]) => row?.count ?? 0);
@@ -61,12 +62,12 @@ export const reportRows = ({ sql, read, readRows, account, inChannel, receiptsBy
         Effect.all({
           pendingCount: count(pending),
           failedCount: count(failed),
-          pending: list(PENDING, pending, limit),
+          pending: list(PENDING, latest(0), limit),
           failed: list(FAILED, failed, limit),
         }),
       ),
     recent: ({ limit }: { readonly limit: number }): Stored<ReadonlyArray<ReceiptReport>> =>
-      read(list(LATEST, sql`${receiptsBy("id")} WHERE id IN ${latestIds(limit)}`, limit)),
+      read(list(LATEST, latest(limit), limit)),
     /** What kind of place a channel is, for as long as it has a receipt. */
     placeOf: (channel: ChannelKey): Stored<Place | undefined> =>
       read(

@@ -19,6 +19,7 @@ const driverOn = (sql: SqlClient, requestScope: string | undefined): Driver["Ser
   explain: toStoreError,
   indexHint: (index) => (index === "id" ? "NOT INDEXED" : `INDEXED BY ${index}`),
   numbersIn: "json_each",
+  isAnyOf: (ids) => sql`IN (${ids})`,
   // A transaction locks the whole file.
   lockRows: "",
   rowsChanged: firstValue(sql<Value<number>>`SELECT total_changes() AS value`),

@@ -18,8 +18,8 @@ import { type Asking, type ReceiptId, REPEAT_SUFFIX } from "./receipt.ts";
 const RECEIPTS_SEARCHED = 1000;
 
 export const turnRows = (queries: Queries) => {
-  const { sql, read, write, account, inChannel, isReceipt, receiptsBy, latestIds, requestIdOf } = queries;
-  const sameChannel = sql`account_id = r.account_id AND adapter_id = r.adapter_id AND channel_id = r.channel_id`;
+  const { sql, read, write, account, inChannel, isReceipt, receiptsBy, isLatest, requestIdOf } = queries;
+  const sameChannel = sql`account_id = ${account} AND adapter_id = r.adapter_id AND channel_id = r.channel_id`;
   const answeredInConversation = sql`bot_id = r.bot_id AND conversation IS NOT DISTINCT FROM r.conversation
     AND track IS NOT DISTINCT FROM r.track AND submission_id NOTNULL AND NOT turn_failed AND NOT is_retracted AND created_at >= COALESCE((
       SELECT started_at FROM bot_conversations WHERE ${sameChannel} AND bot_id = r.bot_id), 0)`;
@@ -90,7 +90,7 @@ export const turnRows = (queries: Queries) => {
     followsTurn: (id: ReceiptId, earlier: ReceiptId): Stored<boolean> =>
       read(
         anyRow(sql`SELECT 1 FROM receipts r WHERE ${isReceipt(id)} AND ${earlier} = (
-          SELECT id FROM ${receiptsBy("id")} WHERE id IN ${latestIds(RECEIPTS_SEARCHED)} AND id < r.id
+          SELECT id FROM ${receiptsBy("id")} WHERE ${isLatest(RECEIPTS_SEARCHED)} AND id < r.id
             AND ${sameChannel} AND ${answeredInConversation} ORDER BY id DESC LIMIT 1)`),
       ),
 

@@ -17,7 +17,7 @@ export const coalesce = <A, E>(
     return Effect.suspend(() => {
       if (next) return Deferred.await(next);
       const result = (next = Deferred.makeUnsafe<A, E>());
-      fork(Deferred.into(oneAtATime.withPermit(run), result));
+      fork(oneAtATime.withPermit(run)).addObserver((exit) => Deferred.doneUnsafe(result, exit));
       return Deferred.await(result);
     });
   });

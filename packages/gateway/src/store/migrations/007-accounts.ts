@@ -1,11 +1,14 @@
 export const accounts: ReadonlyArray<string> = [
-  // Only for a server with many accounts. `holder` names the run that may write for the account.
+  // Only for a server with many accounts. `holder` is a random ID of the process that may write for the account.
+  // `request` is 'takeUp' or 'reload', until that process has seen it.
   `CREATE TABLE accounts (
     account_id TEXT PRIMARY KEY NOT NULL,
     group_number INTEGER NOT NULL,
     settings TEXT NOT NULL,
-    holder TEXT
+    holder TEXT,
+    request TEXT
   ) STRICT`,
+  `CREATE INDEX requested_accounts ON accounts (request) WHERE request NOTNULL`,
   `ALTER TABLE pieces ADD COLUMN account_id TEXT`,
   `UPDATE pieces SET account_id = (SELECT account_id FROM receipts WHERE id = receipt_id)`,
   `ALTER TABLE handovers ADD COLUMN account_id TEXT`,

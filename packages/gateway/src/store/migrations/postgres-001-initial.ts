@@ -10,8 +10,10 @@ export const initial: ReadonlyArray<string> = [
     account_id identifier PRIMARY KEY,
     group_number INTEGER NOT NULL,
     settings TEXT NOT NULL,
-    holder TEXT
+    holder TEXT,
+    request TEXT
   )`,
+  `CREATE INDEX requested_accounts ON accounts (request) WHERE request NOTNULL`,
   `CREATE INDEX accounts_by_group ON accounts (group_number)`,
   `CREATE TABLE adapters (
     account_id identifier,
@@ -77,6 +79,7 @@ export const initial: ReadonlyArray<string> = [
   `CREATE INDEX unrouted_receipts ON receipts (account_id, adapter_id, channel_id, id)
     WHERE is_unrouted AND finished_at IS NULL`,
   `CREATE INDEX pending_tracks ON receipts (account_id, track) WHERE track NOTNULL AND finished_at IS NULL`,
+  `CREATE INDEX thread_receipts ON receipts (account_id, adapter_id) WHERE parent_channel_id NOTNULL`,
   // As in SQLite, a receipt that is given no ID gets the next one.
   `CREATE SEQUENCE receipt_ids OWNED BY receipts.id`,
   `CREATE FUNCTION give_id() RETURNS TRIGGER LANGUAGE plpgsql AS
