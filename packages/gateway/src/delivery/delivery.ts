@@ -104,10 +104,11 @@ const make = Effect.gen(function* () {
       isInDoubt = sent.wasFound;
       lastSentId = sent.id;
       const saving = store.saveSent(id, sentParts++, sent.id);
-      if (!isLast) return yield* retryStorage(saving);
+      if (!isLast) return yield* retryStorage(store.atomically(saving, chat.channelId));
       ended = yield* retryStorage(
         store.atomically(
           Effect.andThen(saving, store.finish(id, "delivered", clock.currentTimeMillisUnsafe())),
+          chat.channelId,
         ),
       );
     });

@@ -116,9 +116,9 @@ const make = Effect.gen(function* () {
     if (refused && !control) return actAndCount(message, ignoredBecause(refused));
     const committing = (control?.prepare ? Effect.andThen(control.prepare, listing) : listing).pipe(
       Effect.flatMap((known) =>
-        store.atomically(
-          control ? recorder.control(message, known, control, inChat) : asInput(message, known),
-        ),
+        control
+          ? store.atomically(recorder.control(message, known, control, inChat))
+          : store.atomically(asInput(message, known), message.channelId),
       ),
       Effect.flatMap((recorded) => actAndCount(message, recorded)),
     );

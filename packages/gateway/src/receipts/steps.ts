@@ -1,6 +1,7 @@
 /** The receipt's state machine: for each state, the queue that it waits in and the step that leads to the next. */
 import { Context, Effect, Layer, Match } from "effect";
 import { ChatAdapter } from "../adapter.ts";
+import { channelKey } from "../chat.ts";
 import { Backoff } from "../delivery/backoff.ts";
 import { Delivery } from "../delivery/delivery.ts";
 import { retryStorage } from "../store-error.ts";
@@ -132,11 +133,13 @@ const make = Effect.gen(function* () {
     prepare,
   });
 
-  const saveAndSend = (receipt: Answered): Step =>
-    inSendQueue(
+  const saveAndSend = (receipt: Answered): Step => {
+    const saving = store.saveAnswer(receipt.id, receipt.outcome, ++lastPosition);
+    return inSendQueue(
       receipt,
-      Effect.as(retryStorage(store.saveAnswer(receipt.id, receipt.outcome, ++lastPosition)), send(receipt)),
+      Effect.as(retryStorage(store.atomically(saving, channelKey(receipt.chat))), send(receipt)),
     );
+  };
 
   const sendStored = (receipt: Sending | Resending): Step => {
     const { id, chat, origin, position } = receipt;

@@ -5,6 +5,7 @@ import type { UnreadableRow } from "../reports.ts";
 import { retryStorage, type StoreError } from "../store-error.ts";
 import { Changes } from "../support/changes.ts";
 import { Driver, type Query } from "./driver.ts";
+import { inOrder, sideBySide, type Step } from "./commit-order.ts";
 import { type Decoded, type RowKind, type Rows, UnreadableRows } from "./unreadable-rows.ts";
 
 /** The account that every row belongs to. */
@@ -31,8 +32,9 @@ export class Database extends Context.Service<
     /**
      * Runs `query` atomically, in call order, and ends once it is on disk. It may be rolled back and run again,
      * so it must do nothing but SQL. Interrupting the caller does not withdraw it. A write inside a write joins it.
+     * One that names the only channel which it concerns may run beside those for other channels.
      */
-    readonly write: <A>(query: Query<A>) => Effect.Effect<A, StoreError>;
+    readonly write: <A>(query: Query<A>, channelId?: string) => Effect.Effect<A, StoreError>;
     /**
      * Puts `query` at the front of the next commit, which saves it a sync of its own. It does not wait, but no
      * later write succeeds without it. If no commit comes, it gets one after a moment. It must be a
@@ -61,8 +63,7 @@ export interface Fence {
   readonly onDoubt?: Effect.Effect<void>;
 }
 
-interface Write {
-  readonly query: Query<unknown>;
+interface Write extends Step {
   readonly done: Deferred.Deferred<unknown, StoreError>;
 }
 
@@ -84,9 +85,10 @@ export const makeDatabase = Effect.fnUntraced(function* (
   { check, onDoubt = Effect.void }: Fence = { check: Effect.void },
 ): Effect.fn.Return<Database["Service"], never, SqlClient | Driver | Scope.Scope> {
   const [sql, driver, changes] = yield* Effect.all([SqlClient, Driver, Changes]);
+  const runSteps = driver.hasRoundTrips ? sideBySide : inOrder;
   const waiting: Array<Write> = [];
   const hasWork = Latch.makeUnsafe();
-  const carried: Array<Query<unknown>> = [];
+  const carried: Array<Step> = [];
   const hasCarried = Latch.makeUnsafe();
   let fault: StoreError | undefined;
 
@@ -98,12 +100,12 @@ export const makeDatabase = Effect.fnUntraced(function* (
     return error ? Effect.logError(error.message) : Effect.logInfo("The database can be written again.");
   };
 
-  const transact = (queries: ReadonlyArray<Query<unknown>>): Effect.Effect<Array<unknown>, StoreError> =>
+  const transact = (steps: ReadonlyArray<Step>): Effect.Effect<Array<unknown>, StoreError> =>
     Effect.suspend(() => {
       // Writing to a damaged file can spoil what a recovery tool could still save.
       if (fault?.reason === "damaged") return fault;
       let isCommitting = false;
-      const body = Effect.map(Effect.andThen(check, Effect.all(queries)), (results) => {
+      const body = Effect.map(Effect.andThen(check, runSteps(steps)), (results) => {
         isCommitting = true;
         return results;
       });
@@ -118,7 +120,7 @@ export const makeDatabase = Effect.fnUntraced(function* (
   const commit = Effect.fnUntraced(function* (group: ReadonlyArray<Write>): Effect.fn.Return<void> {
     const before = fault?.reason === "full" ? yield* rowsChanged : undefined;
     const carriedCount = carried.length;
-    const exit = yield* Effect.exit(transact([...carried, ...group.map((write) => write.query)]));
+    const exit = yield* Effect.exit(transact([...carried, ...group]));
     if (Exit.isSuccess(exit)) {
       carried.splice(0, carriedCount);
       changes.note();
@@ -165,11 +167,11 @@ export const makeDatabase = Effect.fnUntraced(function* (
       return Effect.andThen(error.reason === "damaged" ? noteFault(error) : Effect.void, Effect.fail(error));
     });
 
-  const write = <A>(query: Query<A>): Effect.Effect<A, StoreError> =>
+  const write = <A>(query: Query<A>, channelId?: string): Effect.Effect<A, StoreError> =>
     Effect.withFiber((fiber) => {
       if (Context.getOrUndefined(fiber.context, sql.transactionService)) return read(query);
       const done = Deferred.makeUnsafe<unknown, StoreError>();
-      waiting.push({ query, done });
+      waiting.push({ query, channelId, done });
       hasWork.openUnsafe();
       return Deferred.await(done) as Effect.Effect<A, StoreError>;
     });
@@ -182,7 +184,7 @@ export const makeDatabase = Effect.fnUntraced(function* (
 
   const carry = (query: Query<unknown>): Effect.Effect<void> =>
     Effect.sync(() => {
-      carried.push(query);
+      carried.push({ query });
       hasCarried.openUnsafe();
     });
 

@@ -17,6 +17,8 @@ export class Driver extends Context.Service<
     /** Keeps request IDs apart when the gateways of two databases share one `Bots`. */
     readonly requestScope: string | undefined;
     readonly explain: (error: SqlError | StoreError) => StoreError;
+    /** Each statement is a trip to a server, so it pays to send several together. */
+    readonly hasRoundTrips: boolean;
 
     /** Follows a table's name. The index `id` is its primary key. */
     readonly indexHint: (index: string) => string;

@@ -1,68 +1,125 @@
-/** A client that takes a bounded share of the pool's connections, stores any text, and gives each statement a deadline. */
+/**
+ * A client that takes a bounded share of the pool's connections, stores any text, and gives up on a silent server.
+ * Unlike `PgClient`, it lets the fibers of one transaction send their statements together.
+ */
 import * as PgClient from "@effect/sql-pg/PgClient";
-import { type Clock, Duration, Effect, Predicate, Semaphore } from "effect";
+import type { PgConnection } from "@effect/sql-pg/PgConnection";
+import type { PgPool } from "@effect/sql-pg/PgPool";
+import { type Clock, Context, Duration, Effect, Scope, Semaphore, type Stream } from "effect";
 import * as Reactivity from "effect/reactivity/Reactivity";
 import * as SqlClient from "effect/sql/SqlClient";
 import type { Connection } from "effect/sql/SqlConnection";
 import { ConnectionError, SqlError, UnknownError } from "effect/sql/SqlError";
 import { toStored } from "./postgres-values.ts";
 
-const compiler = PgClient.makeCompiler();
+/** For a statement or a transaction. It is well above the longest wait for a lock. */
+const DEADLINE = Duration.seconds(15);
 
-/** Well above the longest wait for a lock. Without it, a server that has gone silent would hang even a shutdown. */
-const DEADLINE = "15 seconds";
 const SILENT = new SqlError({
-  reason: new ConnectionError({ cause: undefined, message: `no response within ${DEADLINE}` }),
+  reason: new ConnectionError({
+    cause: undefined,
+    message: `no response within ${Duration.format(DEADLINE)}`,
+  }),
 });
-
-const wrap = (raw: Connection, clock: Clock.Clock): Connection => {
-  const deadline = Effect.andThen(clock.sleep(Duration.fromInputUnsafe(DEADLINE)), Effect.fail(SILENT));
-  const inTime = <A>(statement: Effect.Effect<A, SqlError>): Effect.Effect<A, SqlError> =>
-    Effect.raceFirst(statement, deadline);
-  return {
-    execute: (sql, values, transform) => inTime(raw.execute(sql, values.map(toStored), transform)),
-    executeUnprepared: (sql, values, transform) =>
-      inTime(raw.executeUnprepared(sql, values.map(toStored), transform)),
-    executeStream: (sql, values, transform) => raw.executeStream(sql, values.map(toStored), transform),
-    executeRaw: (sql, values) => inTime(raw.executeRaw(sql, values.map(toStored))),
-    executeValues: (sql, values) => inTime(raw.executeValues(sql, values.map(toStored))),
-    executeValuesUnprepared: (sql, values) => inTime(raw.executeValuesUnprepared(sql, values.map(toStored))),
-  };
-};
-
 const ABORTED = new SqlError({
   reason: new UnknownError({ cause: undefined, message: "a statement of the transaction had failed" }),
 });
 
-/** After a failed statement, PostgreSQL responds to `COMMIT` with `ROLLBACK`, and not with an error. */
-const commit = (connection: Connection): Effect.Effect<void, SqlError> =>
-  Effect.flatMap(connection.executeRaw("COMMIT", []), (result) =>
-    Predicate.hasProperty(result, "command") && result.command === "COMMIT"
-      ? Effect.void
-      : Effect.fail(ABORTED),
-  );
+type Parameters = ReadonlyArray<unknown>;
+type Response<A> = Effect.Effect<A, SqlError>;
 
-/** It fails only on a broken connection, whose transaction the server undoes by itself. */
-const rollback = (connection: Connection): Effect.Effect<void> =>
-  Effect.ignore(connection.executeRaw("ROLLBACK", []));
+/** One connection, while a statement or a transaction has it. */
+class Lease implements Connection {
+  readonly #raw: PgConnection;
+  readonly #pool: PgPool;
+  readonly #clock: Clock.Clock | undefined;
+  #isSilent = false;
 
-export const clientOn = (
-  pool: SqlClient.SqlClient,
-  connections: number,
-  clock: Clock.Clock,
-): Effect.Effect<SqlClient.SqlClient> =>
-  Effect.suspend(() => {
+  constructor(raw: PgConnection, pool: PgPool, clock: Clock.Clock | undefined) {
+    this.#raw = raw;
+    this.#pool = pool;
+    this.#clock = clock;
+  }
+
+  /** Without it, a network that drops all packets would hang even a shutdown. */
+  inTime<A, E, R>(work: Effect.Effect<A, E, R>): Effect.Effect<A, E | SqlError, R> {
+    if (!this.#clock) return work;
+    const giveUp = Effect.suspend(() => {
+      this.#isSilent = true;
+      return Effect.andThen(this.#pool.invalidate(this.#raw), Effect.fail(SILENT));
+    });
+    return this.#isSilent
+      ? Effect.fail(SILENT)
+      : Effect.raceFirst(work, Effect.andThen(this.#clock.sleep(DEADLINE), giveUp));
+  }
+
+  /** After a failed statement, PostgreSQL responds to `COMMIT` with `ROLLBACK`, and not with an error. */
+  commit(): Response<void> {
+    return Effect.flatMap(this.inTime(this.#raw.query("COMMIT")), ({ command }) =>
+      command === "COMMIT" ? Effect.void : Effect.fail(ABORTED),
+    );
+  }
+
+  /** Closing the connection undoes its transaction too. */
+  rollback(): Effect.Effect<void> {
+    return Effect.catch(Effect.asVoid(this.inTime(this.#raw.query("ROLLBACK"))), () =>
+      this.#pool.invalidate(this.#raw),
+    );
+  }
+
+  execute(sql: string, values: Parameters): Response<ReadonlyArray<unknown>> {
+    return Effect.map(this.#raw.query(sql, values.map(toStored)), ({ rows }) => rows);
+  }
+  executeUnprepared(sql: string, values: Parameters): Response<ReadonlyArray<unknown>> {
+    return Effect.map(this.#raw.query(sql, values.map(toStored), false), ({ rows }) => rows);
+  }
+  executeRaw(sql: string, values: Parameters): Response<unknown> {
+    return this.#raw.query(sql, values.map(toStored));
+  }
+  executeValues(sql: string, values: Parameters): Response<ReadonlyArray<Parameters>> {
+    return this.#raw.queryValues(sql, values.map(toStored));
+  }
+  executeValuesUnprepared(sql: string, values: Parameters): Response<ReadonlyArray<Parameters>> {
+    return this.#raw.queryValues(sql, values.map(toStored), false);
+  }
+  executeStream(sql: string, values: Parameters): Stream.Stream<unknown, SqlError> {
+    return this.#raw.stream(sql, values.map(toStored));
+  }
+}
+
+const compiler = PgClient.makeCompiler();
+
+/** The pool must lend each connection to one borrower at a time. Without a clock, there is no deadline. */
+export const clientOn = Effect.fnUntraced(
+  function* (pool: PgPool, connections: number, clock?: Clock.Clock) {
     const share = Semaphore.makeUnsafe(connections);
-    return SqlClient.make({
-      driver: pool.driver,
-      acquirer: Effect.andThen(
-        share.takeScoped(1),
-        Effect.map(pool.reserve, (raw) => wrap(raw, clock)),
-      ),
+    const acquirer = Effect.andThen(
+      share.takeScoped(1),
+      Effect.map(pool.get, (raw) => new Lease(raw, pool, clock)),
+    );
+    // Effect types them as any `Connection`, but each comes from `acquirer`.
+    const asLease = (connection: Connection): Lease => connection as Lease;
+    const client = yield* SqlClient.make({
+      driver: "pg",
       compiler,
       spanAttributes: [["db.system.name", "postgresql"]],
-      prepareTransactionControls: true,
-      commit,
-      rollback,
+      acquirer,
+      borrower: (use) =>
+        Effect.scopedWith((scope) =>
+          Effect.flatMap(Scope.provide(acquirer, scope), (lease) => lease.inTime(use(lease))),
+        ),
+      begin: (connection) => Effect.asVoid(asLease(connection).inTime(connection.executeRaw("BEGIN", []))),
+      commit: (connection) => asLease(connection).commit(),
+      rollback: (connection) => asLease(connection).rollback(),
     });
-  }).pipe(Effect.provideServiceEffect(Reactivity.Reactivity, Reactivity.make));
+    const { withTransaction, transactionService } = client;
+    const inTime = <A, E, R>(body: Effect.Effect<A, E, R>): Effect.Effect<A, E | SqlError, R> =>
+      Effect.withFiber((fiber) =>
+        asLease(Context.getUnsafe(fiber.context, transactionService)[0]).inTime(body),
+      );
+    return Object.assign(client, {
+      withTransaction: <A, E, R>(body: Effect.Effect<A, E, R>) => withTransaction(inTime(body)),
+    }) as SqlClient.SqlClient;
+  },
+  Effect.provideServiceEffect(Reactivity.Reactivity, Reactivity.make),
+);

@@ -6,7 +6,7 @@ import { Result } from "effect";
 const ESCAPE = "\uFFFF";
 
 export const toStored = (value: unknown): unknown =>
-  typeof value === "string"
+  typeof value === "string" && (value.includes("\0") || value.includes(ESCAPE))
     ? value.replaceAll(ESCAPE, ESCAPE + ESCAPE).replaceAll("\0", `${ESCAPE}0`)
     : value;
 

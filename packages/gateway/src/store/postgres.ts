@@ -1,5 +1,5 @@
 /** Connects to PostgreSQL, and brings the gateway's tables there up to date. */
-import * as PgClient from "@effect/sql-pg/PgClient";
+import * as PgPool from "@effect/sql-pg/PgPool";
 import { Clock, Context, Effect, Layer, Option, Redacted, Schema } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
 import type { SqlError } from "effect/sql/SqlError";
@@ -12,7 +12,7 @@ import { makeTypes } from "./postgres-values.ts";
 import { firstValue, type Value } from "./queries.ts";
 import type { Tables } from "./tables.ts";
 
-export interface Options extends Pick<PgClient.PgPoolConfig, "password" | "ssl"> {
+export interface Options extends Pick<PgPool.Config, "password" | "ssl"> {
   /** As in `postgres://user:password@host/database`. */
   readonly url: string | Redacted.Redacted<string>;
   /** Holds the gateway's tables, apart from the host's own. Default: `crumble_gateway`. */
@@ -24,7 +24,7 @@ export interface Options extends Pick<PgClient.PgPoolConfig, "password" | "ssl">
 /** How to open further connections to the same tables. */
 export class PostgresServer extends Context.Service<
   PostgresServer,
-  { readonly schema: string; readonly config: PgClient.PgPoolConfig }
+  { readonly schema: string; readonly config: PgPool.Config }
 >()("crumble/PostgresServer") {}
 
 const tables: Tables = { name: "gateway", migrations: [initial] };
@@ -98,35 +98,35 @@ const open = Effect.fnUntraced(function* ({
   if (!url) return yield* refuse("The URL of the PostgreSQL database is missing.");
   if (!SCHEMA_NAME.test(schema))
     return yield* refuse("The schema's name must be up to 40 lower-case letters, digits and underscores.");
-  const config: PgClient.PgPoolConfig = {
+  const config: PgPool.Config = {
     ...access,
     url: Redacted.isRedacted(url) ? url : Redacted.make(url),
     applicationName: "crumble-gateway",
     keepAlive: "10 seconds",
     startupParameters: { search_path: schema },
   };
-  const pool = Context.get(
-    yield* Layer.build(
-      PgClient.layer({
-        ...config,
-        maxConnections,
-        startupParameters: { ...config.startupParameters, ...SESSION },
-        types: makeTypes(),
-        maxMessageSize: MAX_ROW_BYTES,
-        preparedStatementCacheSize: 300,
-      }),
-    ),
-    PgClient.PgClient,
-  );
+  const pool = yield* PgPool.make({
+    ...config,
+    maxConnections,
+    // A borrower has its connection to itself, and need not wait for one response before it sends the next statement.
+    multiplex: true,
+    multiplexConcurrency: 1,
+    startupParameters: { ...config.startupParameters, ...SESSION },
+    types: makeTypes(),
+    maxMessageSize: MAX_ROW_BYTES,
+    preparedStatementCacheSize: 300,
+  });
+  // A migration may take any time.
+  const patient = yield* clientOn(pool, 1);
+  yield* patient.withTransaction(Effect.provideService(prepare(schema), SqlClient, patient));
   const clock = yield* Clock.Clock;
   const sql = yield* clientOn(pool, maxConnections, clock);
-  // On the pool itself, since a migration may take longer than any other statement is allowed to.
-  yield* pool.withTransaction(Effect.provideService(prepare(schema), SqlClient, pool));
   const driver = Driver.of({
     sql,
     newClient: clientOn(pool, 1, clock),
     requestScope: yield* firstValue(sql<Value<string>>`SELECT scope AS value FROM request_scope`),
     explain,
+    hasRoundTrips: true,
     indexHint: () => "",
     numbersIn: "json_array_elements_text",
     // With `IN`, the planner may join the IDs to the whole table.
@@ -139,7 +139,7 @@ const open = Effect.fnUntraced(function* ({
   });
   return Context.make(Driver, driver).pipe(
     Context.add(PostgresServer, { schema, config }),
-    Context.add(PgClient.PgClient, pool),
+    Context.add(PgPool.PgPool, pool),
     Context.add(SqlClient, yield* driver.newClient),
   );
 });
@@ -147,5 +147,5 @@ const open = Effect.fnUntraced(function* ({
 /** Also gives the pool, and a client on it for building a single account's `Database` by hand. */
 export const layer = (
   options: Options,
-): Layer.Layer<Driver | PostgresServer | SqlClient | PgClient.PgClient, StoreError> =>
+): Layer.Layer<Driver | PostgresServer | SqlClient | PgPool.PgPool, StoreError> =>
   Layer.effectContext(Effect.mapError(open(options), explain));

@@ -17,6 +17,7 @@ const driverOn = (sql: SqlClient, requestScope: string | undefined): Driver["Ser
   newClient: Effect.succeed(sql),
   requestScope,
   explain: toStoreError,
+  hasRoundTrips: false,
   indexHint: (index) => (index === "id" ? "NOT INDEXED" : `INDEXED BY ${index}`),
   numbersIn: "json_each",
   isAnyOf: (ids) => sql`IN (${ids})`,

@@ -12,7 +12,7 @@ export type InSpan = <A, E>(
 const traced: InSpan = (name, attributes, effect, parent) =>
   Effect.acquireUseRelease(
     Effect.makeSpan(name, { attributes, parent, root: parent === undefined }),
-    (span) => Effect.withParentSpan(effect, span),
+    (span) => Effect.withParentSpan(effect, span, { captureStackTrace: false }),
     (span, exit) => Effect.map(Clock.currentTimeNanos, (now) => span.end(now, Exit.asVoid(exit))),
   );
 

@@ -11,7 +11,7 @@ export const isPostgres = Boolean(url);
 
 // The many test files that run on SQLite need not wait for these to load.
 const Postgres = isPostgres && (await import("../../src/store/postgres.ts"));
-const { PgClient } = isPostgres && (await import("@effect/sql-pg/PgClient"));
+const { PgPool } = isPostgres && (await import("@effect/sql-pg/PgPool"));
 
 /** The tables that the gateway writes to while it runs. */
 const tableNames = SqlClient.use((sql) =>
@@ -60,9 +60,9 @@ export const freshDatabase = () =>
 
 /** Whether the server has yet to respond to something. SQLite responds at once. */
 export const isSqlInFlight = (storage) => {
-  const pool = isPostgres && Context.getOrUndefined(storage, PgClient);
+  const pool = isPostgres && Context.getOrUndefined(storage, PgPool);
   return pool
-    ? Effect.map(pool.poolStats, ({ used, acquiring, pending }) => used + acquiring + pending > 0)
+    ? Effect.map(pool.stats, ({ used, acquiring, pending }) => used + acquiring + pending > 0)
     : Effect.succeed(false);
 };
 

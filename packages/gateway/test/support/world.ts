@@ -120,14 +120,14 @@ export const makeWorld = Effect.fnUntraced(function* ({
         if (!mine.dead) world.onStep?.();
         return mine.dead ? Effect.never : Effect.void;
       });
-      const write = (query) =>
+      const write = (query, channelId) =>
         Effect.withFiber((fiber) => {
           if (Context.getOrUndefined(fiber.context, world.sql.transactionService))
             return database.write(query);
           if (mine.stopping) return mine.dead ? Effect.void : database.write(query);
           if (world.storageFault) return Effect.fail(world.storageFault);
           return step.pipe(
-            Effect.andThen(database.write(query)),
+            Effect.andThen(database.write(query, channelId)),
             Effect.tap(() => step),
           );
         });

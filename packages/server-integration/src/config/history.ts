@@ -119,22 +119,25 @@ export const makeHistory: Effect.Effect<History, never, Database | SqlClient> = 
     const seen = (revision === undefined ? last : exported)?.digests;
     const unseen = new Set(changedElsewhere.filter((key) => !seen || seen[key] !== now[key]));
 
-    const record = Effect.fnUntraced(function* ({ after, omitted, isRemote }: Applied) {
-      const digests = digestsOf(after);
-      const elsewhere = new Set([
-        ...changedElsewhere.filter((key) => digests[key] === now[key]),
-        ...(isRemote ? changedKeys(now, digests) : []),
-      ]);
-      yield* sql`REPLACE INTO last_apply
+    const record = Effect.fnUntraced(
+      function* ({ after, omitted, isRemote }: Applied) {
+        const digests = digestsOf(after);
+        const elsewhere = new Set([
+          ...changedElsewhere.filter((key) => digests[key] === now[key]),
+          ...(isRemote ? changedKeys(now, digests) : []),
+        ]);
+        yield* sql`REPLACE INTO last_apply
         VALUES (${account}, ${JSON.stringify(digests)}, ${JSON.stringify([...elsewhere])})`;
-      if (revision === undefined) return;
-      // The file is up to date now, so it can be edited and applied again under the same revision.
-      const known = Object.fromEntries([
-        ...Object.entries(digests).filter(([key]) => !omitted.includes(key)),
-        ...Object.entries(seen ?? {}).filter(([key]) => omitted.includes(key)),
-      ]);
-      if (!seen || changedKeys(seen, known).length > 0) yield* saveRevision(revision, known, null);
-    }, write);
+        if (revision === undefined) return;
+        // The file is up to date now, so it can be edited and applied again under the same revision.
+        const known = Object.fromEntries([
+          ...Object.entries(digests).filter(([key]) => !omitted.includes(key)),
+          ...Object.entries(seen ?? {}).filter(([key]) => omitted.includes(key)),
+        ]);
+        if (!seen || changedKeys(seen, known).length > 0) yield* saveRevision(revision, known, null);
+      },
+      (recording) => write(recording),
+    );
 
     return { unseen, basis: !seen ? "no-record" : exported ? "export" : "last-apply", record };
   });
