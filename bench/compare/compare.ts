@@ -62,7 +62,7 @@ export const compare = async (args: Array<string>): Promise<void> => {
     runs.some(({ figures }) => measure in figures),
   );
   printTable(
-    "Against a simulated Discord and an instant model",
+    "Against a simulated Discord and, unless stated, an instant model",
     ["Measure", ...names.map((name) => contenders[name].label)],
     measures.map((measure) => [MEASURES[measure], ...names.map((name) => figure(result(name, measure)))]),
     `Rounds: ${sizes.rounds}. Losses, 429s and statements are of the worst round, and the rest are medians. A database server's memory, CPU and wake-ups count. Where the simulators' busy time nears 100%, the burst measures them.`,
@@ -82,6 +82,14 @@ export const compare = async (args: Array<string>): Promise<void> => {
           `${burst} in the burst, ${serial} one at a time, ${limited} with limits on, ${quiet} s idle`,
         ];
       }),
+    ...(chosen.includes("limits") && names.includes("gateway")
+      ? [
+          [
+            "Link",
+            `Each way varies by up to ${sizes.jitter}%, and a new connection costs two round trips. The model streams in ${sizes["stream-channels"]} channels`,
+          ],
+        ]
+      : []),
     ["Network", isIsolated() ? "Loopback only" : "Not isolated"],
   ]);
 };

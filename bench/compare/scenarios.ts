@@ -5,12 +5,15 @@ import { percentile, range, sum } from "../harness/report.ts";
 import { onStage } from "../harness/stage.ts";
 import { wakeUps } from "../harness/usage.ts";
 import { contenders, type Name } from "./contenders.ts";
+import { type Limited, type LimitedRun, underLimits } from "./limits.ts";
 
 export const SIZES = {
   rounds: [3, "Runs of each contender"],
   burst: [2000, "Messages in the burst"],
   serial: [200, "Questions asked one at a time"],
-  limited: [1000, "Messages with Discord's limits on; a steady rate needs 150"],
+  limited: [1000, "Messages with Discord's limits on; a rate needs 100"],
+  jitter: [10, "Percent by which each way of the link varies, up or down"],
+  "stream-channels": [200, "Channels for the model that streams; each has one turn at a time"],
   rest: [5, "Seconds between the start and reading idle memory"],
   settle: [240, "Seconds before the quiet stretch, in which V8 finishes shrinking its heap"],
   quiet: [60, "Seconds of the quiet stretch"],
@@ -30,7 +33,11 @@ export const MEASURES = {
   serialLost: "Lost, of those asked one at a time",
   idleMb: "Idle memory, MB",
   startMs: "Start to first answer, ms",
-  steadyRate: "Limits on, steady answers a second",
+  limitedRate: "Limits on, answers a second",
+  link100: "Limits on, 100 ms round trips, answers a second",
+  link200: "Limits on, 200 ms round trips, answers a second",
+  stream100: "Limits on, 100 ms round trips, a model that streams for 3 s, answers a second",
+  stream200: "Limits on, 200 ms round trips, a model that streams for 3 s, answers a second",
   limitedLost: "Limits on, lost",
   refusals: "Limits on, 429s",
   wakeUps: "Idle, wake-ups",
@@ -43,7 +50,6 @@ export type Figures = Partial<Record<Measure, number>>;
 type Settings = Sizes<typeof SIZES>;
 type Scenario = (name: Name, sizes: Settings) => Promise<Figures>;
 
-export const CEILING = 50;
 const PAUSE_MS = 100;
 const WEEK_MS = 7 * 24 * 60 * 60_000;
 
@@ -95,32 +101,31 @@ const speed: Scenario = (name, sizes) =>
     };
   });
 
-/**
- * The first window's answers cost no wait, so they are left out. The rest come in bunches, so each of the second
- * window is paired with the one a whole number of windows later.
- */
-const steadyRate = (times: ReadonlyArray<number>): number => {
-  const apart = (Math.floor(times.length / CEILING) - 2) * CEILING;
-  if (apart <= 0) return NaN;
-  const bunch = (from: number): number => sum(times.slice(from, from + CEILING)) / CEILING;
-  return (1000 * apart) / (bunch(CEILING + apart) - bunch(CEILING));
+const limits: Scenario = async (name, sizes) => {
+  const runs: Array<Limited> = [];
+  const rate = async (shape: Partial<LimitedRun> = {}): Promise<number> => {
+    const size = { messages: sizes.limited, patienceMs: sizes.patience * 1000 };
+    const run = await underLimits(contenders[name].prepare, { ...size, ...shape });
+    runs.push(run);
+    return run.rate;
+  };
+  const over = (roundTripMs: number): Partial<LimitedRun> => ({
+    link: { roundTripMs, jitter: sizes.jitter / 100 },
+  });
+  const streaming = { streams: true, channels: sizes["stream-channels"] };
+  return {
+    limitedRate: await rate(),
+    // These are held to Discord's ceiling and not to a peer, so the peers are spared them.
+    ...(name === "gateway" && {
+      link100: await rate(over(100)),
+      link200: await rate(over(200)),
+      stream100: await rate({ ...over(100), ...streaming }),
+      stream200: await rate({ ...over(200), ...streaming }),
+    }),
+    limitedLost: sum(runs.map(({ lost }) => lost)),
+    refusals: sum(runs.map(({ refusals }) => refusals)),
+  };
 };
-
-const limits: Scenario = (name, sizes) =>
-  onStage(
-    contenders[name].prepare,
-    async (stage) => {
-      await stage.start();
-      await sleep(2000);
-      const times = await stage.burst(sizes.limited, sizes.patience * 1000);
-      return {
-        steadyRate: steadyRate(times),
-        limitedLost: sizes.limited - times.length,
-        refusals: stage.discord.counts.rateLimited,
-      };
-    },
-    { rateLimits: true },
-  );
 
 /** No heartbeat falls due in the stretch, so every wake-up is for something else. */
 const idle: Scenario = (name, sizes) =>

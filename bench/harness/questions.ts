@@ -4,6 +4,8 @@ import { within } from "./child.ts";
 
 const ASKED = /(?<=ask-)\d+/g;
 const ANSWERED = /(?<=answer-)\d+/g;
+/** Marks the gateway's previews. One may hold the whole text, and is still not the answer. */
+const UNFINISHED = "⏳";
 
 /** A bot may add messages of its own after the question, or put several questions into one turn. */
 export const answerTo = ({ prompt, messages }: ModelCall): string => {
@@ -28,6 +30,7 @@ export class Questions {
 
   /** Takes whatever the bot writes. */
   hear(text: string): void {
+    if (text.includes(UNFINISHED)) return;
     for (const tag of text.match(ANSWERED) ?? []) {
       this.#open.get(tag)?.(performance.now());
       this.#open.delete(tag);

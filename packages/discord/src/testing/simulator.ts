@@ -25,6 +25,8 @@ export type { Message } from "./simulator/world.ts";
 export interface SimulatorOptions extends Partial<Controls> {
   /** How many text channels the server has. Default: 4. */
   readonly channels?: number;
+  /** Puts a relay in front of it. Gets its port, and gives the `HOST:PORT` that clients are told in its place. */
+  readonly relay?: (port: number) => Promise<string>;
 }
 
 /** Its `Controls` can be assigned at any time. */
@@ -66,7 +68,7 @@ export interface Simulator extends State, People, Omit<Sessions, "upgrade"> {
 }
 
 export const startSimulator = async (options: SimulatorOptions = {}): Promise<Simulator> => {
-  const { channels = 4, ...controls } = options;
+  const { channels = 4, relay, ...controls } = options;
   const state: State = {
     token: "c2ltdWxhdGVkLWJvdA.Sim0ne.not-a-real-token-0123456789abcdef",
     contentIntent: true,
@@ -90,7 +92,8 @@ export const startSimulator = async (options: SimulatorOptions = {}): Promise<Si
     counts: { upgrades: 0, identifies: 0, resumes: 0, rateLimited: 0 },
   };
 
-  const { server, address, onRequest, sockets, changed, waitFor, stop } = await startLoopback();
+  const { server, onRequest, sockets, changed, waitFor, stop, ...own } = await startLoopback();
+  const address = relay ? await relay(Number(own.address.split(":")[1])) : own.address;
   const world = new World(channels);
   const { upgrade, ...sessions } = makeSessions(state, world, `ws://${address}`, changed);
   const attachments = makeAttachments(world, `http://${address}`);
