@@ -42,7 +42,7 @@ export const MAX_PDF_MEMORY = 256 * MEBIBYTE;
 export const TYPING_AFTER = 500;
 export const PREVIEW_AFTER = 2 * SECOND;
 export const PREVIEW_INTERVAL = SECOND;
-/** Typing and preview requests of one adapter in a second, so that most of a rate limit is left for answers. */
+/** Typing and previews wait while an adapter has made this many requests in the last second, its answers included. */
 export const MAX_LIVE_REQUESTS = 10;
 /** Messages behind one running turn that show that they wait. */
 export const MAX_WAITING_NOTES = 5;

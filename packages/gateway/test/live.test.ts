@@ -1,5 +1,5 @@
 import { describe, expect, it } from "@effect/vitest";
-import { Effect } from "effect";
+import { Effect, Latch } from "effect";
 import { BotsError } from "../src/bots.ts";
 import { FakePlatform, transportError } from "../src/testing/fake-platform.ts";
 import { HOUR, makeWorld, MINUTE, SECOND, START } from "./support/world.ts";
@@ -148,6 +148,63 @@ describe("a preview", () => {
         expect(extras.length).toBeGreaterThan(20);
         expect(extras.length).toBeLessThanOrEqual(40);
       }),
+  );
+
+  it.effect("and typing stay away while ten answers go out a second, and come back after that", () =>
+    Effect.gen(function* () {
+      const world = yield* lively();
+      const slow = ({ requestId }) =>
+        Effect.andThen(
+          Effect.sync(() => world.bots.progress.set(requestId, { text: "draft" })),
+          Effect.never,
+        );
+      const answerQuickly = Effect.fnUntraced(function* (count) {
+        world.bots.reply = () => Effect.succeed("done");
+        for (let n = 0; n < count; n++) {
+          yield* world.say("quick", { channelId: "room" });
+          yield* world.pass(80);
+        }
+      });
+      const previews = () => world.platform.sent.filter(({ silent }) => silent);
+      yield* answerQuickly(10);
+      world.bots.reply = slow;
+      yield* world.say("slow");
+      yield* answerQuickly(50);
+      expect([times(world, "typing"), previews()]).toEqual([[], []]);
+      yield* world.pass(2 * SECOND);
+      expect(times(world, "typing")).toHaveLength(1);
+      expect(previews()).toHaveLength(1);
+    }),
+  );
+
+  it.effect("shows and changes each second in each of five turns at once", () =>
+    Effect.gen(function* () {
+      const world = yield* lively();
+      writing(world, 5500);
+      for (let n = 0; n < 5; n++)
+        yield* world.say("hi", { channelId: `thread ${n}`, parentChannelId: "room" });
+      yield* world.pass(MINUTE);
+      expect(times(world, "typing")).toEqual(Array(5).fill(500));
+      expect(times(world, "edit")).toEqual([3000, 4000, 5000].flatMap((at) => Array(5).fill(at)));
+    }),
+  );
+
+  it.effect("is not edited or deleted, and no typing shows, until the account's claim is confirmed", () =>
+    Effect.gen(function* () {
+      const claim = Latch.makeUnsafe(true);
+      const world = yield* lively({ confirmClaim: claim.await });
+      writing(world, 10 * SECOND);
+      yield* world.say("hi");
+      yield* world.pass(2500);
+      const before = [...world.platform.calls];
+      yield* claim.close;
+      yield* world.pass(20 * SECOND);
+      expect(world.platform.calls).toEqual(before);
+      expect(world.platform.sent).toMatchObject([{ silent: true }]);
+      yield* claim.open;
+      yield* world.settle;
+      expect(world.platform.texts()).toEqual(["the answer"]);
+    }),
   );
 
   it.effect.each([[{ rich: false }], [{ config: { liveAnswers: false } }]])(

@@ -46,7 +46,19 @@ const make = Effect.gen(function* () {
   let drainDeadline = DRAIN_DEADLINE;
   /** How many requests each channel has waiting or under way. */
   const demand = new Map<string, number>();
-  const extras = { since: 0, count: 0 };
+  /** When the latest requests were made, oldest first: those for receipts, and the extras that were let through. */
+  const latest: Array<number> = Array.from({ length: MAX_LIVE_REQUESTS }, () => -Infinity);
+
+  const noteRequest = (): void => {
+    latest.shift();
+    latest.push(elapsed(clock));
+  };
+
+  /** For requests that do not go through `awaitClearance`, which has the same check. */
+  const fenced = (session: Session): Session => ({
+    ...session,
+    call: (...request) => Effect.flatMap(confirmClaim, () => session.call(...request)),
+  });
 
   const sessionFor = ({ id }: BaseReceipt): Effect.Effect<Session> =>
     connection.current() ? connection.session : waits.during(id, "connection", connection.session);
@@ -102,7 +114,10 @@ const make = Effect.gen(function* () {
       else demand.delete(channelKey(chat));
     });
 
-  const requestEnded = Effect.suspend(() => (--underWay === 0 ? quiet.open : Effect.void));
+  const requestEnded = Effect.suspend(() => {
+    noteRequest();
+    return --underWay === 0 ? quiet.open : Effect.void;
+  });
 
   /** For the error of a request that is no answer. A limit on its channel may be for that kind of request alone, so it holds up no answer. */
   const noteAdapterLimit = (error: GatewayTransportError, chat: Chat): Effect.Effect<void> =>
@@ -113,7 +128,7 @@ const make = Effect.gen(function* () {
       const wait = cooldowns.remaining(chat);
       return wait > 0
         ? Effect.delay(once(chat, request), wait)
-        : Effect.tapError(request(session), (error) => noteAdapterLimit(error, chat));
+        : Effect.tapError(request(fenced(session)), (error) => noteAdapterLimit(error, chat));
     });
 
   return {
@@ -152,15 +167,20 @@ const make = Effect.gen(function* () {
     sessionFor,
     noteAdapterLimit,
 
-    /** A session for one request that can be done without, such as typing, if answers leave room for it. */
+    /**
+     * A session for one request that can be done without, such as typing, if answers leave room for it. They use up
+     * the same allowance, so an adapter that answers steadily makes no extras at all.
+     */
     sessionForExtra: (receipt: BaseReceipt): Session | undefined => {
       const isNeeded =
         underWay >= MAX_LIVE_REQUESTS ||
+        elapsed(clock) - (latest[0] ?? -Infinity) < 1000 ||
         demand.has(channelKey(receipt.chat)) ||
         cooldowns.remaining(receipt.chat) > 0;
-      if (isNeeded || isDraining || !isPermitted(receipt)) return undefined;
-      if (elapsed(clock) - extras.since >= 1000) Object.assign(extras, { since: elapsed(clock), count: 0 });
-      return ++extras.count <= MAX_LIVE_REQUESTS ? connection.current() : undefined;
+      const session = isNeeded || isDraining || !isPermitted(receipt) ? undefined : connection.current();
+      if (!session) return undefined;
+      noteRequest();
+      return fenced(session);
     },
 
     /** Waits until no receipt has a request under way. */

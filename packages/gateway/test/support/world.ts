@@ -3,6 +3,7 @@ import { SqlClient } from "effect/sql/SqlClient";
 import { TestClock } from "effect/testing";
 import { defaultAdapterConfig } from "../../src/adapter-config.ts";
 import { Bots } from "../../src/bots.ts";
+import { ConfirmClaim } from "../../src/store/accounts.ts";
 import { Database } from "../../src/store/database.ts";
 import { Gateway } from "../../src/gateway.ts";
 import { PluginSettings } from "../../src/plugins.ts";
@@ -51,6 +52,7 @@ export const makeWorld = Effect.fnUntraced(function* ({
   rich = false,
   traits = {},
   tamper = (store) => store,
+  confirmClaim = Effect.void,
 } = {}) {
   Object.assign(platform, { hasHistory: history, isRich: rich });
   if ((yield* Clock.currentTimeMillis) < START) yield* TestClock.setTime(START);
@@ -145,6 +147,7 @@ export const makeWorld = Effect.fnUntraced(function* ({
             submit: (...args) => Effect.andThen(step, bots.service.submit(...args)),
           }),
           Layer.succeed(PluginSettings, settings),
+          Layer.succeed(ConfirmClaim, confirmClaim),
           Layer.succeed(Transcription, { transcriber: Effect.sync(() => world.transcriber) }),
         ]),
         Layer.provide(Layer.succeed(Clock.Clock, machine.clock)),
