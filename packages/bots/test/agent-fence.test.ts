@@ -153,16 +153,29 @@ describe.skipIf(!canFence)("a fenced agent", () => {
   it.effect("is not run unfenced, and nobody is asked, when only its own fence fails", () =>
     Effect.gen(function* () {
       const paths = Effect.succeed({ hidden: [], readOnly: [] });
-      const { ask, has, folder, openRequests } = yield* Effect.provideService(
-        withAgent(),
-        GuardedPaths,
-        paths,
-      );
+      const guarding = Effect.provideService(GuardedPaths, paths);
+      const { ask, has, folder, openRequests, check } = yield* guarding(withAgent());
       // A file cannot be hidden as a folder is.
       writeFileSync(join(folder, "file"), "");
       (yield* paths).hidden.push(join(folder, "file"));
       expect(yield* adviceOf(ask("say hi"))).toContain("fence could not be put up");
+      expect((yield* guarding(check())).at(-1)).toMatchObject({ name: "Fence", result: "failed" });
       expect([has("agent.log"), yield* openRequests]).toEqual([false, 0]);
+    }),
+  );
+
+  it.effect("starts no further process for a turn while it runs", () =>
+    Effect.gen(function* () {
+      const bin = yield* tempFolder;
+      const counting = `#!/bin/sh\necho >> ${bin}/runs\nPATH='${process.env.PATH}' exec bwrap "$@"\n`;
+      writeFileSync(join(bin, "bwrap"), counting, { mode: 0o755 });
+      onTestFinished(() => void vi.unstubAllEnvs());
+      vi.stubEnv("PATH", `${bin}:${process.env.PATH}`);
+      const { ask } = yield* withAgent();
+      yield* ask("say one");
+      const runs = readFileSync(join(bin, "runs"), "utf8");
+      expect(yield* ask("say two")).toBe("two");
+      expect(readFileSync(join(bin, "runs"), "utf8")).toBe(runs);
     }),
   );
 });

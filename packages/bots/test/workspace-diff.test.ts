@@ -3,6 +3,7 @@ import { describe, expect, it } from "@effect/vitest";
 import { Effect, Fiber } from "effect";
 import { TestClock } from "effect/testing";
 import { vi } from "vitest";
+import { Fence } from "../src/acp/fence.ts";
 import { diffOf } from "../src/acp/workspace/diff.ts";
 import { canFence } from "../src/testing/agent-bot.ts";
 import { eventually } from "./agent-harness.ts";
@@ -68,6 +69,19 @@ describe("a diff", () => {
       sh(script);
       expect(remainderAfter((yield* diff()).patch)).toBe("");
     }),
+  );
+
+  it.effect.each([`':(top)*' '-p' 'é [a]'`, `"$(printf 'caf\\351')" plain`, "$(seq 60)"])(
+    "applies after a change to tracked files named %s",
+    (names) =>
+      Effect.gen(function* () {
+        const { diff, sh, remainderAfter } = yield* setUp();
+        const append = `for name in ${names}; do echo x >> "./$name"; done`;
+        sh(`${append}; git add .; git commit -qm names; git -C ../copy pull -q; ${append}`);
+        // For root, every file looks changed inside the fence, so that Git is never given just a few names.
+        const { patch } = yield* diff({ folder: sh("pwd -P"), fence: Fence.SwitchedOff() });
+        expect(remainderAfter(patch)).toBe("");
+      }),
   );
 
   it.effect("includes a worktree's commits, but not those that its base has gained", () =>

@@ -5,6 +5,7 @@ import { Effect, Logger } from "effect";
 import { TestClock } from "effect/testing";
 import { vi } from "vitest";
 import { branchOf, tidyWorktrees, worktreeFor } from "../src/acp/workspace/worktrees.ts";
+import { canFence } from "../src/testing/agent-bot.ts";
 import { adviceOf, withRepository } from "./workspace-harness.ts";
 
 vi.setConfig({ testTimeout: 120_000 });
@@ -12,11 +13,18 @@ vi.setConfig({ testTimeout: 120_000 });
 const setUp = Effect.fnUntraced(function* (options = {}) {
   const world = yield* withRepository(options);
   const warnings = [];
+  const find = (channelId = "1", base = world.base, known = undefined) =>
+    world.hosted(worktreeFor(base, { adapterId: "chat", channelId }, known));
+  const branchIn = (worktree) => branchOf({ ...world.workspace(worktree.folder), worktree });
   return {
     ...world,
     warnings,
-    open: (channelId = "1", base = world.base) =>
-      world.hosted(worktreeFor(base, { adapterId: "chat", channelId })),
+    find,
+    branchIn,
+    open: Effect.fnUntraced(function* (channelId, base) {
+      const worktree = yield* find(channelId, base);
+      return { folder: worktree.folder, branch: yield* branchIn(worktree) };
+    }),
     tidy: (isInUse = () => false, base = world.base) =>
       world
         .hosted(tidyWorktrees(base, isInUse))
@@ -43,17 +51,49 @@ describe("a chat's worktree", () => {
 
   it.effect("is shared by bots in a subfolder or in another worktree, and follows a switch of branch", () =>
     Effect.gen(function* () {
-      const { open, sh, at, workspace } = yield* setUp();
+      const { open, find, branchIn, sh, at, workspace } = yield* setUp();
       sh("git worktree add -q ../other; mkdir -p new/empty");
       const { folder } = yield* open();
       expect((yield* open("1", workspace(at("other/src")))).folder).toBe(join(folder, "src"));
       expect((yield* open("1", workspace(at("app/new/empty")))).folder).toBe(join(folder, "new/empty"));
+      const worktree = yield* find();
+      expect(yield* branchIn(worktree)).toMatch(/^crumble-chat-/);
       sh("git switch -qc fix", folder);
-      expect([yield* open(), yield* branchOf(workspace(folder))]).toEqual([{ folder, branch: "fix" }, "fix"]);
+      expect([yield* open(), yield* branchIn(worktree)]).toEqual([{ folder, branch: "fix" }, "fix"]);
+      sh("git branch -m fox", folder);
+      expect(yield* branchIn(worktree)).toBe("fox");
       sh("git switch -q --detach", folder);
-      expect((yield* open()).branch).toBe(sh("git rev-parse --short=12 HEAD"));
-      expect(yield* branchOf(workspace(folder))).toBeUndefined();
-      expect(yield* branchOf(workspace(at("")))).toBeUndefined();
+      expect([yield* open(), yield* branchIn(worktree)]).toEqual([{ folder, branch: undefined }, undefined]);
+      expect(yield* branchIn({ ...worktree, folder: at("") })).toBeUndefined();
+    }),
+  );
+
+  it.effect("needs no Git while its agent runs there, and still counts as used", () =>
+    Effect.gen(function* () {
+      const { find, branchIn, tidy, base, at } = yield* setUp();
+      const known = yield* find();
+      const branch = yield* branchIn(known);
+      yield* TestClock.adjust("8 days");
+      vi.stubEnv("GIT_CONFIG_GLOBAL", at("app"));
+      expect(yield* adviceOf(find())).toContain("`git rev-parse` failed");
+      expect([yield* find("1", base, known), yield* branchIn(known)]).toEqual([known, branch]);
+      vi.stubEnv("GIT_CONFIG_GLOBAL", at("gitconfig"));
+      yield* tidy();
+      expect(existsSync(known.folder)).toBe(true);
+    }),
+  );
+
+  it.effect.each([
+    "rm .git",
+    'git init -q ../other; echo "gitdir: ../other/.git" > .git',
+    'mv "$PWD" ../moved; ln -s moved "$PWD"',
+    'rm -r "$(git rev-parse --git-dir)"',
+  ])("is refused although its agent runs there, after: %s", (damage) =>
+    Effect.gen(function* () {
+      const { find, sh, base } = yield* setUp();
+      const known = yield* find();
+      sh(damage, known.folder);
+      expect(yield* adviceOf(find("1", base, known))).toBe(yield* adviceOf(find()));
     }),
   );
 
@@ -129,6 +169,18 @@ describe("a chat's worktree", () => {
       sh("git init -q");
       expect(yield* adviceOf(open())).toContain("no commit yet");
       vi.stubEnv("PATH", at("nowhere"));
+      expect(yield* adviceOf(open())).toContain("Install it");
+    }),
+  );
+
+  it.effect.skipIf(!canFence)("says so when Git is not in the fence, or the fence cannot be put up", () =>
+    Effect.gen(function* () {
+      const { open, sh, at, base } = yield* setUp();
+      const options = ["--ro-bind", at("missing"), at("missing")];
+      const fence = { ...base.fence, wrapper: base.fence.wrapper.toSpliced(1, 0, ...options) };
+      expect(yield* adviceOf(open("1", { ...base, fence }))).toMatch(/fence could not be put up.*missing/);
+      sh('mkdir ../bin; ln -s "$(command -v bwrap)" ../bin');
+      vi.stubEnv("PATH", at("bin"));
       expect(yield* adviceOf(open())).toContain("Install it");
     }),
   );

@@ -52,7 +52,7 @@ export const make = Effect.fnUntraced(function* (
   let current = new Map<string, AgentSettings>();
   const isCurrent = (config: AgentSettings): boolean => Equal.equals(current.get(config.id), config);
   const processes = yield* Processes.make(sessions, isCurrent);
-  const workspaceFor = yield* makeWorkspaces(sessions, processes.isInUse);
+  const workspaceFor = yield* makeWorkspaces(sessions, processes);
   const sessionCommands = makeSessionCommands(sessions, processes);
   /** For each chat whose agent has a prompt. */
   const steering = new Map<string, Steer>();

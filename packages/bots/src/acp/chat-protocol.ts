@@ -1,4 +1,4 @@
-/** The Model Context Protocol over one connection. It is a module of its own so that it loads only with an agent. */
+/** The Model Context Protocol over one connection. It is a module of its own so that it loads only when an agent connects. */
 import type { Socket } from "node:net";
 import { Context, Effect, Layer, Schedule, Schema, Sink, Stdio, Stream } from "effect";
 import * as McpProtocol from "effect/ai/McpProtocol";

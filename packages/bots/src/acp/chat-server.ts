@@ -41,6 +41,8 @@ const privateAddress: Effect.Effect<string, TurnError, Scope.Scope> = Effect.gen
   return Buffer.byteLength(path) > MAX_SOCKET_PATH_BYTES ? yield* cannotOpen("its path is too long") : path;
 });
 
+const loadProtocol = Effect.promise(() => import("./chat-protocol.ts"));
+
 /** Reads no further than the secret's length. */
 const beginsWith = (socket: Socket, secret: Buffer): Effect.Effect<boolean> =>
   Effect.callback((resume) => {
@@ -58,13 +60,13 @@ export const openChatServer = Effect.fnUntraced(function* (
   // oxlint-disable-next-line typescript/no-explicit-any -- Each tool has an input type of its own.
   tools: ReadonlyArray<ChatTool<any>>,
 ): Effect.fn.Return<Acp.McpServer, TurnError, Scope.Scope> {
-  const { serveTools } = yield* Effect.promise(() => import("./chat-protocol.ts"));
   const path = yield* privateAddress;
   const secret = randomBytes(32).toString("hex");
   const run = yield* FiberSet.makeRuntime();
   const server = createServer((socket) => {
+    const serve = Effect.flatMap(loadProtocol, ({ serveTools }) => serveTools(tools, socket));
     const fiber = beginsWith(socket, Buffer.from(secret)).pipe(
-      Effect.flatMap((isAdmitted) => (isAdmitted ? serveTools(tools, socket) : Effect.void)),
+      Effect.flatMap((isAdmitted) => (isAdmitted ? serve : Effect.void)),
       Effect.ensuring(Effect.sync(() => socket.destroy())),
       run,
     );

@@ -1,17 +1,30 @@
 /** An agent's process, as a scoped resource. */
 import { type ChildProcessByStdio, spawn } from "node:child_process";
+import { once } from "node:events";
 import { realpath, stat } from "node:fs/promises";
 import { homedir } from "node:os";
 import type { Readable, Writable } from "node:stream";
 import { text } from "node:stream/consumers";
+import { finished } from "node:stream/promises";
 import { Deferred, Effect, Record, Redacted, type Scope } from "effect";
 import type { AgentSettings } from "../agent-keys.ts";
 import type { TurnError } from "../backend.ts";
 import type { AcpConfig } from "../bot-config.ts";
 import * as Faults from "./faults.ts";
 import type { Fence } from "./fence.ts";
-import { type Ending, KEEPER, KILL_AFTER_MS, type Launch, type Output } from "./keeper.ts";
+import { type Ending, KEEPER, KILL_AFTER_MS, type Launch, type Output, STDERR_KEPT } from "./keeper.ts";
 import { safetyVariables } from "./known-agents.ts";
+
+/** A thread's worktree, as Git described it. */
+export interface Worktree {
+  /** The real path that corresponds to the bot's working folder. */
+  readonly folder: string;
+  readonly top: string;
+  /** Git's folder for this worktree alone. */
+  readonly ownFolder: string;
+  /** Of the files that tie it to its repository. Git would say the same for as long as they are unchanged. */
+  readonly stamp: string;
+}
 
 /** Where an agent runs. */
 export interface Workspace {
@@ -20,6 +33,7 @@ export interface Workspace {
   readonly fence: Fence;
   /** For a thread's worktree: the bot's own folder. */
   readonly base?: Workspace;
+  readonly worktree?: Worktree;
 }
 
 export interface Child {
@@ -77,19 +91,31 @@ export const launchOf = (config: AgentSettings, folder: string): Launch => {
   };
 };
 
+/** Gives a function that returns the end of what the stream has carried so far. */
+export const tailOf = (stream: Readable | undefined): (() => string) => {
+  let said = "";
+  stream?.setEncoding("utf8").on("data", (more) => (said = (said + more).slice(-STDERR_KEPT)));
+  return () => said;
+};
+
+export const firstLine = (said: string): string => said.trim().split("\n")[0] ?? "";
+
 const start = (launch: Launch, fence: Fence): Child => {
   const wrapper = fence._tag === "Built" ? fence.wrapper : [];
   const [program = "", ...args] = [...wrapper, process.execPath, "--input-type=commonjs", "--eval", KEEPER];
   const keeper = spawn(program, args, {
     env: { ...inherited(), NODE_OPTIONS: "" },
-    stdio: ["pipe", "pipe", "ignore", "ipc"],
+    stdio: ["pipe", "pipe", "pipe", "ipc"],
     // Windows has no process groups, and ends a child with its parent unless it is detached.
     detached: process.platform !== "win32",
     windowsHide: true,
-  }) as ChildProcessByStdio<Writable, Readable, null>;
+  }) as ChildProcessByStdio<Writable, Readable, Readable>;
   const ended = Deferred.makeUnsafe<Ending>();
-  let ending: Ending = {};
-  const end = (): void => void Deferred.doneUnsafe(ended, Effect.succeed(ending));
+  const said = tailOf(keeper.stderr);
+  let ending: Ending | undefined;
+  // A keeper that has run reports by a message, so words without one come from the fence.
+  const unreported = (): Ending => (fence._tag === "Built" ? { fenceError: firstLine(said()) } : {});
+  const end = (): void => void Deferred.doneUnsafe(ended, Effect.succeed(ending ?? unreported()));
   keeper.once("message", (message: Ending) => (ending = message));
   keeper.on("error", ({ code = "unknown" }: NodeJS.ErrnoException) => {
     ending = { spawnError: code };
@@ -102,9 +128,14 @@ const start = (launch: Launch, fence: Fence): Child => {
     } catch {
       // The group is already empty.
     }
-    // Its last message may be still unread.
-    if (keeper.connected) keeper.once("disconnect", end);
-    else end();
+    // Its last message may be still unread, and so may the fence's words, which come with exit code 1.
+    const unread = [
+      keeper.connected && once(keeper, "disconnect"),
+      !ending &&
+        keeper.exitCode === 1 &&
+        finished(keeper.stderr, { signal: AbortSignal.timeout(KILL_AFTER_MS) }),
+    ];
+    void Promise.allSettled(unread).then(end);
   });
   keeper.send(launch, () => {});
   const askToStop = (): void => {

@@ -136,6 +136,7 @@ const open = Effect.fnUntraced(function* (
     if (ending.spawnError) return Faults.notStarted(program, ending.spawnError);
     // Once it has been given a message, its standard error may quote that.
     if (wasPrompted) return Faults.crashed(ending);
+    if (ending.fenceError) return Faults.fenceFailed(ending.fenceError);
     return Faults.endedEarly(program, ending, redact(ending.said ?? "", keys));
   };
   const stopAndFail = (fault: TurnError): Effect.Effect<never, TurnError> =>

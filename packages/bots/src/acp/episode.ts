@@ -90,7 +90,7 @@ export class Episode {
         if (ifSilent === "") return "";
         notes.add(this.hasSentFile ? "The agent ended its turn with a file." : ifSilent);
       }
-      const branch = workspace.base && !isNothingToReport(said) && (yield* branchOf(workspace));
+      const branch = !isNothingToReport(said) && (yield* branchOf(workspace));
       if (branch) notes.add(`On the branch ${asCode(branch)}.`);
       return [said, ...[...notes].map((note) => `(${note})`)].filter(Boolean).join("\n\n");
     });

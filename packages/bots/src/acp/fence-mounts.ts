@@ -2,6 +2,7 @@
 import * as Fs from "node:fs";
 import { dirname, join, sep } from "node:path";
 import { Result } from "effect";
+import { isWithin, withinAny } from "./workspace/paths.ts";
 
 /** Full paths. One that is missing is made as an empty folder, so that no agent can make it first. */
 export interface Guarded {
@@ -23,8 +24,6 @@ const MAX_LINKS = 40;
 const MAX_OPEN_FILES = 200;
 
 const orUndefined = <A>(action: () => A): A | undefined => Result.getOrUndefined(Result.try(action));
-
-const isWithin = (path: string, folder: string): boolean => join(path, sep).startsWith(join(folder, sep));
 
 /** A folder that we own counts even if it is read-only, because the agent could `chmod` it. */
 const isChangeable = (folder: string): boolean =>
@@ -50,16 +49,31 @@ interface Route {
   readonly replaceable: ReadonlyArray<string>;
 }
 
+type LookUp = (path: string) => Fs.Stats | undefined;
+
+/** Most guarded paths begin alike, so each step is looked at once. One that is missing may yet be made, so it is not kept. */
+const makeLookUp = (): LookUp => {
+  const seen = new Map<string, Fs.Stats | undefined>();
+  return (path) =>
+    seen.get(path) ??
+    seen
+      .set(
+        path,
+        orUndefined(() => Fs.lstatSync(path)),
+      )
+      .get(path);
+};
+
 /** Follows a path step by step, as the system does. */
-const routeTo = (path: string): Route => {
-  orUndefined(() => Fs.mkdirSync(path, { recursive: true }));
+const routeTo = (path: string, lookUp: LookUp): Route => {
+  if (!Fs.existsSync(path)) orUndefined(() => Fs.mkdirSync(path, { recursive: true }));
   const passed: Array<string> = [];
   const replaceable: Array<string> = [];
   const names = path.split(sep);
   let at: string = sep;
   for (let name = names.shift(); name !== undefined; name = names.shift()) {
     const next = join(at, name);
-    const found = orUndefined(() => Fs.lstatSync(next));
+    const found = lookUp(next);
     passed.push(at);
     if (!found || replaceable.length > MAX_LINKS)
       return { end: undefined, passed, replaceable: [...replaceable, at] };
@@ -81,14 +95,19 @@ const endsOf = (routes: ReadonlyArray<Route>): Array<string> => routes.flatMap((
  * the folder that holds one is frozen, and its contents are opened again one by one.
  */
 export const mountsFor = (guarded: Guarded): ReadonlyArray<Mount> => {
-  const [toHidden, toReadOnly] = [guarded.hidden.map(routeTo), guarded.readOnly.map(routeTo)];
+  const lookUp = makeLookUp();
+  const follow = (path: string): Route => routeTo(path, lookUp);
+  const [toHidden, toReadOnly] = [guarded.hidden.map(follow), guarded.readOnly.map(follow)];
   const [hidden, readOnly] = [endsOf(toHidden), endsOf(toReadOnly)];
   const routes = [...toHidden, ...toReadOnly];
-  const isOpen = (path: string): boolean => ![...hidden, ...readOnly].some((end) => isWithin(path, end));
+  const isGuarded = withinAny([...hidden, ...readOnly]);
+  const isOpen = (path: string): boolean => !isGuarded(path);
   const frozen = [...new Set(routes.flatMap(({ replaceable }) => replaceable))]
     .filter(isOpen)
     .filter(isChangeable);
-  const pinned = routes.flatMap(({ passed }) => passed).filter((folder) => isChangeable(dirname(folder)));
+  const pinned = [...new Set(routes.flatMap(({ passed }) => passed))].filter((folder) =>
+    isChangeable(dirname(folder)),
+  );
 
   // A later entry replaces an earlier one.
   const mounts = new Map<string, Mount["access"]>([

@@ -64,13 +64,18 @@ const whyNoFence = Effect.fnUntraced(function* (config: AcpConfig): Effect.fn.Re
     : `bubblewrap cannot work here (${failure}). To get a fence, use version 0.8 or later, and let it make user namespaces: a container, a systemd unit or AppArmor may forbid them. See "Getting a fence" in docs/agents.md.`;
 });
 
-/** `folder` is the real path of the working folder. */
+/**
+ * `folder` is the real path of the working folder. `inUse` is the fence of a process that the bot has running, which
+ * shows that this machine can build one. The mounts are worked out afresh all the same, since paths come and go.
+ * If they cannot be made, bubblewrap runs nothing, and whoever started it gets a `fenceError`.
+ */
 export const fenceFor = Effect.fnUntraced(function* (
   config: AcpConfig,
   folder: string,
+  inUse?: Fence,
 ): Effect.fn.Return<Fence, TurnError> {
   if (config.fence === false) return Fence.SwitchedOff();
-  const reason = yield* whyNoFence(config);
+  const reason = inUse?._tag === "Built" ? undefined : yield* whyNoFence(config);
   if (reason !== undefined) return Fence.Impossible({ reason });
 
   const { hidden, readOnly } = yield* yield* GuardedPaths;
@@ -81,8 +86,13 @@ export const fenceFor = Effect.fnUntraced(function* (
   const home = config.env?.HOME ?? homedir();
   const homeMount = mountAt(mounts, yield* Effect.promise(() => realpath(home).catch(() => home)));
   if (homeMount?.access === "hidden") return yield* Faults.homeHidden(homeMount.path);
-
-  const wrapper = wrapperOf(config, mounts);
-  const failure = yield* testWrapper(wrapper);
-  return failure ? yield* Faults.fenceFailed(failure) : Fence.Built({ wrapper });
+  return Fence.Built({ wrapper: wrapperOf(config, mounts) });
 });
+
+/** For a check that tells a fault of the fence from one of the agent's command. */
+export const testFence = (fence: Fence): Effect.Effect<void, TurnError> =>
+  fence._tag === "Built"
+    ? Effect.flatMap(testWrapper(fence.wrapper), (failure) =>
+        failure ? Faults.fenceFailed(failure) : Effect.void,
+      )
+    : Effect.void;

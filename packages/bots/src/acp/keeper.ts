@@ -15,6 +15,8 @@ export interface Launch {
 export interface Ending {
   /** The system's error code, if the program never started. */
   readonly spawnError?: string;
+  /** What bubblewrap said, if it could not put up the fence. Nothing has run then. */
+  readonly fenceError?: string;
   /** Its exit code or signal. */
   readonly status?: string;
   /** The end of its standard error. */
@@ -27,7 +29,7 @@ export interface Output {
   readonly status: Ending["status"];
 }
 
-const STDERR_KEPT = 400;
+export const STDERR_KEPT = 400;
 export const KILL_AFTER_MS = 2000;
 
 /**

@@ -13,7 +13,7 @@ import { folderOf } from "./child.ts";
 import { connect } from "./connection.ts";
 import { ensureConsent } from "./consent.ts";
 import * as Faults from "./faults.ts";
-import { Fence, fenceFor } from "./fence.ts";
+import { Fence, fenceFor, testFence } from "./fence.ts";
 import * as SessionStore from "./session-store.ts";
 import { newSession } from "./sessions.ts";
 import { enterMode, PLANNING, useModel } from "./settings.ts";
@@ -76,7 +76,7 @@ export const checkAgent = Effect.fnUntraced(function* (
   yield* Effect.gen(function* () {
     const folder = yield* step("Folder", folderOf(config));
     checks.push(ok("Folder", folder));
-    const fence = yield* step("Fence", fenceFor(config, folder));
+    const fence = yield* step("Fence", Effect.tap(fenceFor(config, folder), testFence));
     yield* step("Fence", ensureConsent(config, { folder, fence }, store, {}));
     checks.push(fenceCheck(fence));
     const connection = yield* step("Command", connect({ ...config, keys }, { folder, fence }));

@@ -24,6 +24,8 @@ export interface Processes {
   ) => Effect.Effect<ChatAgent, TurnError, Scope.Scope>;
   /** The chat's process as it is, if it has one. */
   readonly borrowRunning: (chat: Place) => Effect.Effect<ChatAgent | undefined, never, Scope.Scope>;
+  /** Where the chat's process runs, unless it has none or that is out of date. */
+  readonly workspaceOf: (chat: Place) => Workspace | undefined;
   /** Whether the chat's process is borrowed, or has work in the background. */
   readonly isBusy: (chat: Place) => boolean;
   readonly isInUse: (folder: string) => boolean;
@@ -145,6 +147,10 @@ export const make = Effect.fnUntraced(function* (
         const process = processes.get(placeKey(chat));
         return process?.agent.connection.isAlive() ? lend(process) : Effect.undefined;
       }),
+    workspaceOf: (chat) => {
+      const process = processes.get(placeKey(chat));
+      return process && isUsable(process) ? process.agent.workspace : undefined;
+    },
     isBusy: (chat) => {
       const process = processes.get(placeKey(chat));
       return process ? !isIdle(process) : changing.isBusy(placeKey(chat));

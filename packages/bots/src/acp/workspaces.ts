@@ -7,6 +7,7 @@ import type { AcpConfig } from "../bot-config.ts";
 import { folderOf, type Workspace } from "./child.ts";
 import { ensureConsent } from "./consent.ts";
 import { fenceFor } from "./fence.ts";
+import type { Processes } from "./processes.ts";
 import type { SessionStore } from "./session-store.ts";
 import { tidyWorktrees, worktreeFor } from "./workspace/worktrees.ts";
 
@@ -14,7 +15,7 @@ const TIDY_EVERY_MS = 24 * 3_600_000;
 
 export const makeWorkspaces = Effect.fnUntraced(function* (
   store: SessionStore,
-  isInUse: (folder: string) => boolean,
+  { isInUse, workspaceOf }: Processes,
 ) {
   const fork = yield* FiberSet.makeRuntime();
   /** By bot, so that turns which arrive together share one question about the fence. */
@@ -27,16 +28,18 @@ export const makeWorkspaces = Effect.fnUntraced(function* (
     owner: Partial<Pick<TurnContext, "decide" | "exposeProgress">>,
   ): Effect.fn.Return<Workspace, TurnError> {
     const folder = yield* folderOf(config);
-    const base = { folder, fence: yield* fenceFor(config, folder) };
+    const running = workspaceOf(chat);
+    const base = { folder, fence: yield* fenceFor(config, folder, running?.fence) };
     const consent = ensureConsent(config, base, store, owner);
     yield* owner.decide ? consentQueue.run(config.id, consent) : consent;
     if (!config.worktrees || !chat.isThread) return base;
-    const worktree = yield* worktreeFor(base, chat.destination);
+    const known = running?.base?.folder === folder ? running.worktree : undefined;
+    const worktree = yield* worktreeFor(base, chat.destination, known);
     const now = yield* Clock.currentTimeMillis;
     if (now - (tidiedAt.get(folder) ?? -Infinity) >= TIDY_EVERY_MS) {
       tidiedAt.set(folder, now);
       fork(tidyWorktrees(base, isInUse));
     }
-    return { ...base, folder: worktree.folder, base };
+    return { ...base, folder: worktree.folder, base, worktree };
   });
 });

@@ -4,6 +4,7 @@
  *
  * File names need not be UTF-8, so here they are strings of bytes (latin1), decoded only to be shown.
  */
+import { isUtf8 } from "node:buffer";
 import { hash } from "node:crypto";
 import { existsSync, lstatSync } from "node:fs";
 import * as Fs from "node:fs/promises";
@@ -28,6 +29,7 @@ const MEBIBYTE = 1024 * 1024;
 const MAX_PATCH_BYTES = 8 * MEBIBYTE;
 const MAX_FILE_BYTES = 4 * MEBIBYTE;
 const MAX_NEW_FILES = 2000;
+const MAX_NAMED = 50;
 
 const CUT = `The whole patch is over ${MAX_PATCH_BYTES / MEBIBYTE} MiB, so it stops after the files that fit.`;
 const HIDDEN = "hidden from agents";
@@ -95,14 +97,26 @@ const indexOf = Effect.fnUntraced(function* (
     // Not recursively: an agent could swap a folder in it for a link meanwhile.
     (folder) =>
       Effect.ignore(
-        onDisk(folder, () => Fs.rm(join(folder, "index"), { force: true }).then(() => Fs.rmdir(folder))),
+        onDisk(folder, async () => {
+          for (const name of ["index", "index.lock"]) await Fs.rm(join(folder, name), { force: true });
+          await Fs.rmdir(folder);
+        }),
       ),
   );
   const env = { GIT_INDEX_FILE: join(folder, "index") };
   const input = listOf(names.map((name) => `100644 ${anyId}\t${name}`));
-  yield* Git.git(tree, ["update-index", "-z", "--index-info"], { env, input });
+  yield* Git.git(tree, ["update-index", "-z", "--index-info"], { env, input, isSafeToKill: true });
   return env;
 });
+
+/**
+ * Names the files, so that Git does not look at all the others again. Git tries each name on each file, so many would
+ * cost more than they save, and an argument can only be UTF-8. Without names, it looks at everything.
+ */
+const narrowedTo = (names: ReadonlyArray<string>): ReadonlyArray<string> =>
+  names.length <= MAX_NAMED && names.every((name) => isUtf8(bytesOf(name)))
+    ? names.map((name) => `:(literal)${textOf(name)}`)
+    : [];
 
 /** One run of `diff-index`. */
 interface Comparison {
@@ -230,7 +244,8 @@ export const diffOf = Effect.fnUntraced(function* (
   const comparisons: Array<Comparison> = [];
   if (touched.length > unread.size) {
     const excluded = [...unread.keys()].map((name) => `:(exclude,literal)${textOf(name)}`);
-    comparisons.push({ args: ["--find-renames", start, "--", ...excluded], env: {}, isNew: false });
+    const paths = [...narrowedTo(touched), ...excluded];
+    comparisons.push({ args: ["--find-renames", start, "--", ...paths], env: {}, isNew: false });
   }
   if (added.length > 0) {
     comparisons.push({ args: [emptyTree, "--"], env: yield* indexOf(tree, added, emptyTree), isNew: true });

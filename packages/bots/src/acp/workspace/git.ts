@@ -4,6 +4,7 @@ import { resolve } from "node:path";
 import { Effect } from "effect";
 import type { TurnError } from "../../backend.ts";
 import type { Workspace } from "../child.ts";
+import { fenceFailed } from "../faults.ts";
 import type { Ending, Environment } from "../keeper.ts";
 import * as Faults from "./faults.ts";
 import { type Output, run, type RunOptions } from "./run.ts";
@@ -40,6 +41,11 @@ const VARIABLES: Environment = {
   GIT_ALLOW_PROTOCOL: "none",
 };
 
+/** As they are used here, these only read, so they hold no lock that a kill could leave behind. */
+const READING: ReadonlySet<string> = new Set(
+  "check-attr config diff-index ls-files merge-base rev-list rev-parse symbolic-ref".split(" "),
+);
+
 /** Unlike `-c`, variables can carry a key that holds `=`. */
 const asVariables = (settings: Environment): Environment =>
   Object.fromEntries([
@@ -57,6 +63,7 @@ export const attempt = (
   options: RunOptions = {},
 ): Effect.Effect<Output & Ending, TurnError> =>
   run(checkout, ["git", "--no-pager", "-C", checkout.folder, ...args], {
+    isSafeToKill: READING.has(args[0] ?? ""),
     ...options,
     env: { ...VARIABLES, ...asVariables({ ...SETTINGS, ...checkout.settings }), ...options.env },
   });
@@ -65,7 +72,8 @@ export const isNoRepository = ({ said = "" }: Ending): boolean =>
   said.includes("not a git repository (or any");
 
 export const faultOf = ({ folder }: Checkout, [command = ""]: Args, ending: Ending): TurnError => {
-  const { spawnError, said = "" } = ending;
+  const { spawnError, fenceError, said = "" } = ending;
+  if (fenceError) return fenceFailed(fenceError);
   if (spawnError === "E2BIG") return Faults.tooManyFiles;
   if (spawnError) return Faults.noGit(spawnError);
   if (said.includes("safe.directory")) return Faults.otherOwner(folder);

@@ -81,7 +81,9 @@ const isInReach = (
 ): Effect.Effect<boolean, TurnError> =>
   workspace.fence._tag === "Built"
     ? Effect.map(
-        run(workspace, [process.execPath, "--input-type=commonjs", "--eval", IDENTIFY, realPath]),
+        run(workspace, [process.execPath, "--input-type=commonjs", "--eval", IDENTIFY, realPath], {
+          isSafeToKill: true,
+        }),
         ({ bytes }) => bytes.toString() === `${dev}:${ino}`,
       )
     : Effect.map(hiddenTest, (isHidden) => !isHidden(realPath));

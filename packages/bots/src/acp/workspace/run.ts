@@ -6,6 +6,7 @@ import type { TurnError } from "../../backend.ts";
 import { launchOf, spawnChild, type Workspace } from "../child.ts";
 import type { Ending, Environment } from "../keeper.ts";
 import * as Faults from "./faults.ts";
+import { spawnKillable } from "./killable.ts";
 import { onDisk } from "./paths.ts";
 
 export interface RunOptions {
@@ -13,6 +14,8 @@ export interface RunOptions {
   readonly input?: Uint8Array;
   readonly maxBytes?: number;
   readonly seconds?: number;
+  /** It needs no time to tidy up, which lets it start much sooner. */
+  readonly isSafeToKill?: boolean;
 }
 
 export interface Output {
@@ -42,13 +45,16 @@ const read = async (stream: Readable, maxBytes: number): Promise<Output> => {
 export const run = (
   { folder, fence }: Workspace,
   command: readonly [string, ...Array<string>],
-  { env, input, maxBytes = MAX_BYTES, seconds = SECONDS }: RunOptions = {},
+  { env, input, maxBytes = MAX_BYTES, seconds = SECONDS, isSafeToKill }: RunOptions = {},
 ): Effect.Effect<Output & Ending, TurnError> =>
   Effect.gen(function* () {
     // It starts outside the working folder, so that no program there can be found in its place.
     const launch = launchOf({ id: "git", kind: "acp", command, cwd: "/" }, "/");
     const inherited = Record.filter(launch.env, (_, name) => isInherited(name));
-    const child = yield* spawnChild({ ...launch, env: { ...inherited, ...env } }, fence);
+    const child = yield* (isSafeToKill ? spawnKillable : spawnChild)(
+      { ...launch, env: { ...inherited, ...env } },
+      fence,
+    );
     child.stdin.on("error", () => {}).end(input);
     const output = yield* onDisk(folder, () => read(child.stdout, maxBytes));
     return { ...output, ...(yield* output.isCut ? child.stop : Deferred.await(child.ended)) };

@@ -10,24 +10,17 @@ import { basename, dirname, join, relative, sep } from "node:path";
 import { Lanes } from "@crumble/gateway/support/lanes";
 import { Clock, Context, Effect } from "effect";
 import type { TurnError } from "../../backend.ts";
-import type { Workspace } from "../child.ts";
+import type { Workspace, Worktree } from "../child.ts";
 import { codeOf } from "../inbox.ts";
 import * as Faults from "./faults.ts";
 import * as Git from "./git.ts";
-import { hiddenTest, ifMissing, isWithin, onDisk } from "./paths.ts";
+import { hiddenTest, ifMissing, isWithin, onDisk, stampOf } from "./paths.ts";
 import { holdsWork } from "./unsaved-work.ts";
 
 /** Holds a folder of worktrees for each repository. It is outside them, so that no build or `git clean` finds it. */
 export const WorktreeRoot: Context.Reference<string> = Context.Reference("crumble/WorktreeRoot", {
   defaultValue: () => join(homedir(), ".local", "share", "crumble-worktrees"),
 });
-
-export interface Worktree {
-  /** The real path that corresponds to the bot's working folder. */
-  readonly folder: string;
-  /** The commit's short ID, if HEAD is detached. */
-  readonly branch: string;
-}
 
 const UNUSED_MS = 7 * 24 * 60 * 60 * 1000;
 const CHECKOUT = { seconds: 600 };
@@ -110,11 +103,38 @@ const inspect = Effect.fnUntraced(function* (
     : yield* Faults.notOurWorktree(tree.folder);
 });
 
-/** Makes the chat's worktree if it is missing, from the commit that `base` is on. */
+const tiesOf = (top: string, ownFolder: string): string =>
+  stampOf([join(top, ".git"), join(ownFolder, "commondir"), top + UNFINISHED]);
+
+const markUsed = Effect.fnUntraced(function* (path: string): Effect.fn.Return<void, TurnError> {
+  const now = new Date(yield* Clock.currentTimeMillis);
+  yield* ensureFile(path + USED);
+  yield* onDisk(path + USED, (file) => Fs.lutimes(file, now, now));
+});
+
+/** Gives whether it is still as it was found, and if so marks it as used. */
+const reuse = Effect.fnUntraced(function* ({
+  folder,
+  top,
+  ownFolder,
+  stamp,
+}: Worktree): Effect.fn.Return<boolean, TurnError> {
+  const real = yield* onDisk(folder, () => Fs.realpath(folder).catch(ifMissing));
+  if (real !== folder || tiesOf(top, ownFolder) !== stamp) return false;
+  yield* markUsed(top);
+  return true;
+});
+
+/**
+ * Makes the chat's worktree if it is missing, from the commit that `base` is on. `known` is the one that its agent
+ * runs in already, about which Git need not be asked again.
+ */
 export const worktreeFor = Effect.fnUntraced(function* (
   base: Workspace,
   { adapterId, channelId }: { readonly adapterId: string; readonly channelId: string },
+  known?: Worktree,
 ): Effect.fn.Return<Worktree, TurnError> {
+  if (known && (yield* queues.run(known.top, reuse(known)))) return known;
   const repository = yield* Git.repositoryOf(base);
   const root = yield* ensureFolder(yield* WorktreeRoot, 0o700);
   if ((yield* hiddenTest)(root)) return yield* Faults.rootHidden(root);
@@ -130,12 +150,11 @@ export const worktreeFor = Effect.fnUntraced(function* (
     if (!contents?.length || existsSync(path + UNFINISHED)) {
       yield* queues.run(shelf, create(base, repository, path));
     }
-    yield* inspect(tree, repository);
-    const now = new Date(yield* Clock.currentTimeMillis);
-    yield* ensureFile(path + USED);
-    yield* onDisk(path + USED, (file) => Fs.lutimes(file, now, now));
+    const { ownFolder } = yield* inspect(tree, repository);
+    yield* markUsed(path);
+    return { top: path, ownFolder, stamp: tiesOf(path, ownFolder) };
   });
-  yield* queues.run(path, open);
+  const found = yield* queues.run(path, open);
 
   // A subfolder is missing if Git tracks nothing in it. It is made a step at a time, so that no link leads out.
   let folder = path;
@@ -143,13 +162,27 @@ export const worktreeFor = Effect.fnUntraced(function* (
     folder = yield* ensureFolder(join(folder, name));
     if (!isWithin(folder, path)) return yield* Faults.notOurWorktree(path);
   }
-  const branch = (yield* Git.currentBranch(tree)) ?? (yield* Git.commitOf(tree, "HEAD"))?.slice(0, 12);
-  return branch ? { folder, branch } : yield* Faults.notOurWorktree(path);
+  return { ...found, folder };
 });
 
-/** Nothing, if HEAD is detached or Git fails. */
-export const branchOf = (workspace: Workspace): Effect.Effect<string | undefined> =>
-  Effect.orElseSucceed(Git.currentBranch(workspace), () => undefined);
+/** What Git said last of each worktree's branch, and the stamp that its HEAD had then. */
+const branches = new WeakMap<Worktree, { readonly stamp: string; readonly branch: string | undefined }>();
+
+/** Nothing, outside a thread's worktree, or if HEAD is detached or Git fails. */
+export const branchOf = Effect.fnUntraced(
+  function* (workspace: Workspace): Effect.fn.Return<string | undefined, TurnError> {
+    const { worktree } = workspace;
+    if (!worktree) return undefined;
+    // A repository that keeps its references in tables has HEAD in those.
+    const stamp = stampOf(["HEAD", "reftable/tables.list"].map((name) => join(worktree.ownFolder, name)));
+    const last = branches.get(worktree);
+    if (last?.stamp === stamp) return last.branch;
+    const branch = yield* Git.currentBranch(workspace);
+    branches.set(worktree, { stamp, branch });
+    return branch;
+  },
+  Effect.orElseSucceed(() => undefined),
+);
 
 const removeIfSpent = Effect.fnUntraced(function* (
   base: Workspace,
