@@ -1,22 +1,27 @@
 /** A small and a large exchange through each way in. */
 import { createInterface } from "node:readline";
-import { startSimulator } from "@crumble/telegram/testing/simulator";
+import { startTranscriptionServer } from "@crumble/bots/testing/transcription-server";
+import { startSimulator as startSlack } from "@crumble/slack/testing/simulator";
+import { startSimulator as startTelegram } from "@crumble/telegram/testing/simulator";
 import { runToEnd } from "../harness/child.ts";
 import { BOT_ID, command, product } from "../harness/product.ts";
 import { answerTo } from "../harness/questions.ts";
 import { figure, printTable, type Row } from "../harness/report.ts";
 import { onStage, type Stage } from "../harness/stage.ts";
 import { onHost } from "./accounts.ts";
+import { productWith } from "./agent-stage.ts";
 import { apiOf, askByApi } from "./api-client.ts";
+import { featureRows } from "./features.ts";
 import { both, filled, type Pair, type Part, PROSE, sampledRow, timing } from "./measure.ts";
+import { onDiscord, onSlack, onTelegram, type Platform } from "./platforms.ts";
 
 /** The large one is as many messages as Discord gets before an answer becomes a file. */
 const ANSWER: Pair<number> = [140, 14_000];
 const QUESTION: Pair<number> = [40, 4000];
 const LONG_QUESTION: Pair<number> = [300, 30_000];
 
-const print = (title: string, rows: ReadonlyArray<Row>): void =>
-  printTable(title, ["Median, ms", "Small", "Large", "Ratio"], rows);
+const print = (title: string, rows: ReadonlyArray<Row>, note?: string): void =>
+  printTable(title, ["Median, ms", "Small", "Large", "Ratio"], rows, note);
 
 /** `work` gets a text of each length. */
 const textRow = (
@@ -52,44 +57,94 @@ const exchanges = async (
   return rows;
 };
 
-export const discord: Part = ({ samples }) =>
-  onStage(product, async (stage) => {
-    await stage.start();
-    const { discord, questions, child } = stage;
-    const attach = (content: string): Promise<number> => {
-      const attachments = [discord.attachment("notes.txt", content, "text/plain")];
-      return child.expect(
-        "answer",
-        questions.ask((text) => discord.say(text, { attachments })),
-      );
-    };
-    print("Discord", [
-      ...(await exchanges(stage, QUESTION, samples, (more) => stage.latency(0, more))),
-      await textRow("An attached file", [5000, 500_000], samples, attach),
-    ]);
-  });
+interface SetUp {
+  readonly id: string;
+  readonly ownerId: string;
+  readonly settings: object;
+  readonly secrets: Readonly<Record<string, string>>;
+  readonly connected: () => Promise<unknown>;
+}
 
-export const telegram: Part = ({ samples }) =>
-  onStage(product, async (stage) => {
-    const telegram = await startSimulator();
-    telegram.onSent = ({ text }) => stage.questions.hear(text);
+/** A gateway with a model, an agent and a transcription server, on Discord and any further platform. */
+const onEquipped = async (setUp: SetUp | undefined, use: (stage: Stage) => Promise<void>): Promise<void> => {
+  const ears = await startTranscriptionServer();
+  const prepare = productWith(({ bots, adapters, settings }, agent) => ({
+    bots: [...bots, agent],
+    transcription: { baseUrl: ears.baseUrl, model: "test" },
+    adapters: {
+      discord: { ...adapters.discord, defaultBotId: BOT_ID },
+      ...(setUp && {
+        [setUp.id]: {
+          enabled: true,
+          ownerId: setUp.ownerId,
+          allowDirectMessages: true,
+          defaultBotId: BOT_ID,
+        },
+      }),
+    },
+    settings: { ...settings, ...setUp?.settings },
+  }));
+  await onStage(prepare, async (stage) => {
+    for (const [name, secret] of Object.entries(setUp?.secrets ?? {}))
+      await runToEnd(command(stage, "secret", "set", name), secret);
     await stage.start();
-    const api = await apiOf(stage);
-    // The address comes first, so that the token never has another.
-    await api("PATCH", "/api/adapters/telegram", {
-      settings: { "telegram:apiUrl": telegram.apiUrl, "telegram:paceSends": false },
-      config: { enabled: true, ownerId: String(telegram.ids.owner), allowDirectMessages: true },
-    });
-    await runToEnd(command(stage, "secret", "set", "telegram:token"), telegram.token);
-    await stage.child.expect("connect", telegram.connected());
-    const ask = (more: string): Promise<number> =>
-      stage.child.expect(
-        "answer",
-        stage.questions.ask((text) => telegram.say(text + more)),
-      );
-    print("Telegram", await exchanges(stage, QUESTION, samples, ask));
-    await telegram.stop();
-  });
+    if (setUp) await stage.child.expect("connect", setUp.connected());
+    await use(stage);
+  }).finally(ears.close);
+};
+
+/** `counts` are the samples of a plain exchange, and of each other feature. */
+const platformRows = async (stage: Stage, platform: Platform, counts: Pair<number>): Promise<Array<Row>> => {
+  const ask = (more: string): Promise<number> =>
+    stage.child.expect(
+      "answer",
+      stage.questions.ask((text) => platform.say(text + more)),
+    );
+  return [
+    ...(await exchanges(stage, QUESTION, counts[0], ask)),
+    ...(await featureRows(stage, platform, counts[1])),
+  ];
+};
+
+export const discord: Part = ({ samples, rounds }) =>
+  onEquipped(undefined, async (stage) =>
+    print("Discord", await platformRows(stage, onDiscord(stage.discord), [samples, rounds])),
+  );
+
+export const telegram: Part = async ({ rounds }) => {
+  const telegram = await startTelegram();
+  const setUp = {
+    id: "telegram",
+    ownerId: String(telegram.ids.owner),
+    settings: { "telegram:apiUrl": telegram.apiUrl, "telegram:paceSends": false },
+    secrets: { "telegram:token": telegram.token },
+    connected: telegram.connected,
+  };
+  await onEquipped(setUp, async (stage) => {
+    telegram.onSent = ({ text }) => stage.questions.hear(text);
+    const count = Math.min(rounds, 3);
+    print(
+      "Telegram",
+      await platformRows(stage, onTelegram(telegram), [count, count]),
+      "A message waits 250 ms for the rest of a paste or a forward, and a piece of a cut paste waits a second. That is included, and is why there are few samples.",
+    );
+  }).finally(telegram.stop);
+};
+
+export const slack: Part = async ({ samples, rounds }) => {
+  const slack = await startSlack();
+  const setUp = {
+    id: "slack",
+    ownerId: slack.ids.owner,
+    settings: { "slack:apiUrl": slack.apiUrl, "slack:paceSends": false },
+    secrets: { "slack:token": slack.token, "slack:appToken": slack.appToken },
+    connected: slack.connected,
+  };
+  await onEquipped(setUp, async (stage) => {
+    slack.onSent = ({ text }) => stage.questions.hear(text);
+    print("Slack", await platformRows(stage, onSlack(slack), [samples, rounds]));
+  }).finally(slack.stop);
+};
 
 export const terminal: Part = ({ samples }) =>
   onStage(product, async (stage) => {

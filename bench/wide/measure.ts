@@ -39,23 +39,21 @@ export const ratioRow = (label: string, [small, large]: Pair<number>, most?: num
 ];
 
 /** Takes the two in turns, so that a busy moment costs both alike, after one of each that does not count. */
-export const sampledRow = async (
-  label: string,
-  count: number,
-  samples: Pair<Sample>,
-  most?: number,
-): Promise<Row> => {
+export const medians = async (count: number, samples: Pair<Sample>): Promise<Pair<number>> => {
   const times: Pair<Array<number>> = [[], []];
   for (const index of range(count + 1)) {
     for (const side of index % 2 ? ([1, 0] as const) : ([0, 1] as const))
       times[side].push(await samples[side]());
   }
-  return ratioRow(
-    label,
-    both(times, (all) => median(all.slice(1))),
-    most,
-  );
+  return both(times, (all) => median(all.slice(1)));
 };
+
+export const sampledRow = async (
+  label: string,
+  count: number,
+  samples: Pair<Sample>,
+  most?: number,
+): Promise<Row> => ratioRow(label, await medians(count, samples), most);
 
 /** `unit`, repeated and cut to `length`. */
 export const filled = (unit: string, length: number): string => "".padEnd(length, unit);

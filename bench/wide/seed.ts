@@ -18,18 +18,25 @@ export const BUSY_CHANNEL = 50;
 export const SEEDED_ABOVE = 1000;
 const TURN_CHARS = 500;
 
+/** Copies a table's first row. `changes` are SQL, in which `n` counts the copies from 1. */
+export const copyRows = (
+  database: DatabaseSync,
+  table: string,
+  count: number,
+  changes: Readonly<Record<string, string>>,
+): void => {
+  const columns = database
+    .prepare("SELECT name FROM pragma_table_info(?)")
+    .all(table)
+    .map(({ name }) => String(name));
+  database.exec(`WITH RECURSIVE copies (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copies LIMIT ${count})
+    INSERT INTO ${table} (${columns.join()}) SELECT ${columns.map((name) => changes[name] ?? name).join()}
+    FROM copies, (SELECT * FROM ${table} LIMIT 1)`);
+};
+
 const fill = (stage: Stage, { receipts, turns, expired }: Contents): void => {
   using database = new DatabaseSync(databaseOf(stage));
-  /** `changes` are SQL, in which `n` counts the copies from 1. */
-  const copy = (table: string, count: number, changes: Readonly<Record<string, string>>): void => {
-    const columns = database
-      .prepare("SELECT name FROM pragma_table_info(?)")
-      .all(table)
-      .map(({ name }) => String(name));
-    database.exec(`WITH RECURSIVE copies (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copies LIMIT ${count})
-      INSERT INTO ${table} (${columns.join()}) SELECT ${columns.map((name) => changes[name] ?? name).join()}
-      FROM copies, (SELECT * FROM ${table} LIMIT 1)`);
-  };
+  const copy = copyRows.bind(undefined, database);
   const id = `${SEEDED_ABOVE} + n`;
   const snowflake = (offset: number): string => `CAST(1400000000000000000 + 2 * n + ${offset} AS TEXT)`;
   const channel_id = `CAST(${stage.discord.ids.channels[BUSY_CHANNEL]} + n % 10 AS TEXT)`;

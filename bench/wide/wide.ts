@@ -3,12 +3,16 @@ import { isolate } from "../harness/isolation.ts";
 import { choose, readOptions } from "../harness/options.ts";
 import { BenchError, printError, printSetting, progress } from "../harness/report.ts";
 import { accounts } from "./accounts.ts";
+import { agentSessions } from "./agent-sessions.ts";
+import { agentTurns } from "./agent-turns.ts";
 import { cleanup } from "./cleanup.ts";
 import { commands } from "./commands.ts";
-import { api, discord, library, telegram, terminal } from "./interfaces.ts";
+import { api, discord, library, slack, telegram, terminal } from "./interfaces.ts";
 import { messages, reconnects } from "./memory.ts";
 import { SIZES } from "./measure.ts";
+import { page } from "./page.ts";
 import { plans } from "./plans.ts";
+import { repositories } from "./repositories.ts";
 import { catchUp, routing, splitting, tables } from "./scaling.ts";
 import { store } from "./store.ts";
 
@@ -23,12 +27,17 @@ const PARTS = {
   messages,
   reconnects,
   accounts,
+  "agent-turns": agentTurns,
+  "agent-sessions": agentSessions,
+  repositories,
   discord,
   telegram,
+  slack,
   terminal,
   api,
   commands,
   library,
+  page,
 };
 
 const USAGE = `npm run bench -- wide [PARTS] [FLAGS]

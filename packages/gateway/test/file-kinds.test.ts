@@ -1,7 +1,7 @@
 import { describe, expect, it } from "@effect/vitest";
 import { Effect } from "effect";
 import { attach, fileWorld, MIB, PNG, sample } from "./support/files.ts";
-import { lines, pdfOf, PICTURE } from "./support/pdf.ts";
+import { lines, pdfOf, PICTURE } from "../src/testing/pdf.ts";
 
 /** Sends a model one file under a misleading name. Gives what it got, or else the notice. */
 const send = Effect.fnUntraced(function* (content, name = "a.png") {

@@ -4,7 +4,7 @@ import { Effect, Fiber } from "effect";
 import { vi } from "vitest";
 import { transportError } from "../src/testing/fake-platform.ts";
 import { attach, downloads, fileWorld, MIB, PNG, pngOf, quoting, sample } from "./support/files.ts";
-import { lines, pdfOf } from "./support/pdf.ts";
+import { lines, pdfOf } from "../src/testing/pdf.ts";
 import { tempFile } from "./support/temp-file.ts";
 import { MINUTE } from "./support/world.ts";
 

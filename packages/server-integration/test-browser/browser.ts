@@ -1,22 +1,13 @@
 /** A real Chromium on the real command. Everything made here ends with the test that made it. */
-import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { join } from "node:path";
 import { startModelServer } from "@crumble/bots/testing/model-server";
 import { startSimulator } from "@crumble/discord/testing/simulator";
-import { chromium, type Locator, type Page } from "playwright-core";
+import type { Locator, Page } from "playwright-core";
 import { expect, onTestFinished } from "vitest";
 import { installation } from "../test/support/process.ts";
+import { launchChromium } from "./chromium.ts";
 
 const SIZES = { phone: { width: 360, height: 740 }, desktop: { width: 1100, height: 760 } };
-
-const findChromium = () => {
-  const onPath = (process.env.PATH ?? "")
-    .split(delimiter)
-    .flatMap((folder) => ["chromium", "chromium-browser", "google-chrome"].map((name) => join(folder, name)));
-  const found = process.env.CHROMIUM_PATH ?? onPath.find(existsSync);
-  if (!found) throw new Error("Chromium is not on PATH. Install it, or set CHROMIUM_PATH to its executable.");
-  return found;
-};
 
 export const MARKUP = '<img src="x" onerror="document.title=1"><b>bold</b>';
 
@@ -51,16 +42,7 @@ export const review = async (page: Page, name: string) => {
 export const openPage = async (gateway = installation()) => {
   const server = await gateway.serve();
   const { origin } = new URL(server.url);
-  const browser = await chromium.launch({
-    executablePath: findChromium(),
-    args: [
-      "--disable-gpu",
-      "--disable-quic",
-      "--disable-background-networking",
-      "--disable-component-update",
-      "--disable-sync",
-    ],
-  });
+  const browser = await launchChromium();
   onTestFinished(() => browser.close());
   const context = await browser.newContext({ viewport: SIZES.desktop, locale: "en-GB" });
   context.setDefaultTimeout(20_000);
