@@ -3,14 +3,14 @@ import type { GatewayConnection, GatewayHost, GatewayTransportError } from "@cru
 import { makePresses } from "@crumble/gateway/support/presses";
 import { makeRates, unlimited } from "@crumble/gateway/support/rates";
 import { sanitize } from "@crumble/gateway/support/transport-guard";
-import { Clock, Effect, Exit, Schedule, Scope } from "effect";
+import { Clock, Effect, Exit, identity, Schedule, Scope } from "effect";
 import { Backlog } from "./backlog.ts";
 import { type Client, openClient, within } from "./client.ts";
 import { explain, isOutage } from "./errors.ts";
 import { makeInbound } from "./inbound.ts";
 import { fillMenu } from "./menu.ts";
 import { makeOutbound } from "./outbound.ts";
-import { makePacer } from "./pacer.ts";
+import { makeCounted, makePacer } from "./pacer.ts";
 import { decodeSelf, type Self } from "./payloads.ts";
 import { makePlaceNames } from "./place-names.ts";
 import { backoff, GRACE_SECONDS, poll } from "./polling.ts";
@@ -47,8 +47,9 @@ export const connect = Effect.fnUntraced(function* (
     Effect.forkIn(scope),
   );
   yield* Effect.forkIn(fillMenu(client, host.commands), scope);
+  const [rates, counted] = pacesSends(host) ? [yield* makeRates, yield* makeCounted] : [unlimited, identity];
   return {
-    ...makeOutbound(client, self, makePacer(pacesSends(host) ? yield* makeRates : unlimited), presses),
+    ...makeOutbound(client, self, makePacer(rates), counted, presses),
     placeName: (place) => Effect.mapError(names.nameOf(place), explain),
     flushBacklog: backlog.flush,
     close: Scope.close(scope, Exit.void),

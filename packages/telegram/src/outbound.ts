@@ -10,7 +10,7 @@ import { withoutMentions } from "./html-writer.ts";
 import { destinationOf, messageIdOf, numberOf } from "./ids.ts";
 import { toKeyboard } from "./keyboard.ts";
 import { literalHtml } from "./literal.ts";
-import type { Pacer } from "./pacer.ts";
+import type { Counted, Pacer } from "./pacer.ts";
 import { decoder, type Self } from "./payloads.ts";
 import { toHtml } from "./render.ts";
 
@@ -46,6 +46,7 @@ export const makeOutbound = (
   client: Client,
   self: Self,
   pacer: Pacer,
+  counted: Counted,
   presses: Presses,
 ): Omit<GatewayConnection, "close"> => {
   const post = (message: OutboundMessage): Write => {
@@ -70,7 +71,9 @@ export const makeOutbound = (
   return {
     send: Effect.fnUntraced(function* (message) {
       yield* pacer.turn(destinationOf(message.channelId).chat_id);
-      const sent = yield* decodeSent(yield* formatted(message.text, post(message), message.isLiteral));
+      const sent = yield* decodeSent(
+        yield* counted(formatted(message.text, post(message), message.isLiteral)),
+      );
       return messageIdOf(self.id, sent.message_id);
     }, explained),
 
@@ -84,7 +87,7 @@ export const makeOutbound = (
       const target = { chat_id, message_id, link_preview_options: { is_disabled: true } };
       yield* formatted(markdown, (text, parse_mode) =>
         client.call("editMessageText", { ...target, text, parse_mode }),
-      ).pipe(ignoreRefusal(/not modified/i));
+      ).pipe(counted, ignoreRefusal(/not modified/i));
     }, explained),
 
     remove: ({ channelId, messageId }) => {

@@ -3,7 +3,7 @@ import { badRequest, tooManyRequests } from "@crumble/telegram/testing/simulator
 import { describe, expect, it } from "@effect/vitest";
 import { Clock, Effect, Fiber, Latch } from "effect";
 import { TestClock } from "effect/testing";
-import { makePacer } from "../src/pacer.ts";
+import { makeCounted, makePacer } from "../src/pacer.ts";
 import { simulate } from "./host.ts";
 
 const opened = Effect.fnUntraced(function* (options, overrides) {
@@ -216,6 +216,21 @@ describe("pacing", () => {
       yield* TestClock.adjust("10 minutes");
       const times = yield* Fiber.join(sending);
       expect(times.slice(limit).filter((time, index) => time - times[index] < span)).toEqual([]);
+    }),
+  );
+
+  it.effect("keeps to the limit of all chats on arrival, when the first messages are slow to get there", () =>
+    Effect.gen(function* () {
+      const [{ turn }, counted] = [makePacer(yield* makeRates), yield* makeCounted];
+      const times = [];
+      const arrive = Effect.map(Clock.currentTimeMillis, (time) => times.push(time));
+      const request = (index) =>
+        Effect.andThen(Effect.delay(arrive, index < 15 ? 500 : 100), Effect.sleep(100));
+      const send = (index) => Effect.andThen(turn(String(index)), counted(request(index)));
+      yield* Effect.forkChild(Effect.forEach(Array(300).keys(), send, { concurrency: 50 }));
+      yield* TestClock.adjust("13 seconds");
+      expect(times).toHaveLength(300);
+      expect(times.slice(30).filter((time, index) => time - times[index] < 1000)).toEqual([]);
     }),
   );
 

@@ -4,7 +4,7 @@
 const KEPT = 8;
 /** Two of these are remembered. That is less than an idle connection lasts, so a cold start never meets old samples. */
 const PERIOD_MS = 12_000;
-/** After Discord has refused a request, no estimate is given for this long. */
+/** After the platform has refused a request, no estimate is given for this long. */
 const DISTRUST_MS = 60_000;
 
 interface Period {
