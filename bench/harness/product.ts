@@ -8,9 +8,11 @@ const BIN = join(import.meta.dirname, "../../bin/crumble-gateway.js");
 export const BOT_ID = "helper";
 export const NO_REQUEST_LIMIT = 1_000_000;
 
-export const databaseOf = ({ folder }: Surroundings): string => join(folder, "data/gateway.db");
+type Place = Pick<Surroundings, "folder">;
 
-export const command = ({ folder }: Surroundings, ...args: ReadonlyArray<string>): Launch => ({
+export const databaseOf = ({ folder }: Place): string => join(folder, "data/gateway.db");
+
+export const command = ({ folder }: Place, ...args: ReadonlyArray<string>): Launch => ({
   args: [BIN, ...args, "--data-dir", join(folder, "data")],
   cwd: folder,
 });

@@ -12,6 +12,7 @@ export const SIZES = {
   missed: [200, "Messages to catch up on at 1x"],
   messages: [100_000, "Messages over which memory is watched"],
   reconnects: [1000, "Reconnects of each kind over which memory is watched"],
+  queued: [200, "Sends, prompts, schedules and hooks at 1x"],
   accounts: [100, "The most accounts in one process"],
 } as const;
 
@@ -25,6 +26,15 @@ export const both = <A, B>([small, large]: Pair<A>, change: (one: A) => B): Pair
   change(small),
   change(large),
 ];
+
+/** As `both`, and the large one waits for the small. */
+export const inTurn = async <A, B>(
+  [small, large]: Pair<A>,
+  work: (one: A) => Promise<B>,
+): Promise<Pair<B>> => [await work(small), await work(large)];
+
+/** How many times as long ten times the work may take. */
+export const TENFOLD_AT_MOST = 12;
 
 /** A sample of all the time that `work` takes on each case. */
 export const timing = <A>(cases: Pair<A>, work: (one: A) => unknown): Pair<Sample> =>

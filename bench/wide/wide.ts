@@ -8,18 +8,25 @@ import { agentTurns } from "./agent-turns.ts";
 import { cleanup } from "./cleanup.ts";
 import { commands } from "./commands.ts";
 import { api, discord, library, slack, telegram, terminal } from "./interfaces.ts";
+import { files } from "./files.ts";
 import { messages, reconnects } from "./memory.ts";
 import { SIZES } from "./measure.ts";
 import { page } from "./page.ts";
 import { plans } from "./plans.ts";
 import { repositories } from "./repositories.ts";
+import { queues } from "./queues.ts";
 import { catchUp, routing, splitting, tables } from "./scaling.ts";
 import { store } from "./store.ts";
+import { upgrade, upkeep } from "./upkeep.ts";
 
 const PARTS = {
   store,
   cleanup,
   plans,
+  upgrade,
+  upkeep,
+  queues,
+  files,
   splitting,
   tables,
   routing,
