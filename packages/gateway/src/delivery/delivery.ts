@@ -18,6 +18,7 @@ import { Store } from "../store/store.ts";
 import { isNote } from "../text/notices.ts";
 import { Attempts } from "./attempts.ts";
 import { Backoff } from "./backoff.ts";
+import { Doubt } from "./doubt.ts";
 import { type Addressed, cursorAt, cursorOf, Sender } from "./sender.ts";
 
 /** A message about a running turn. `key` tells it from the receipt's other messages. */
@@ -44,6 +45,7 @@ const make = Effect.gen(function* () {
   const clock = yield* Clock.Clock;
   const attempts = yield* Attempts;
   const sender = yield* Sender;
+  const doubt = new Doubt();
 
   const findDm = Effect.fnUntraced(function* (
     receipt: BaseReceipt,
@@ -86,7 +88,7 @@ const make = Effect.gen(function* () {
   ): Effect.fn.Return<EndState, Stopped> {
     const { id, chat, origin } = receipt;
     let { sentParts, lastSentId } = receipt;
-    let isInDoubt = receipt.source !== "new";
+    let isInDoubt = doubt.covers(receipt);
     let ended: EndState | undefined;
 
     const send = Effect.fnUntraced(function* (
@@ -102,6 +104,7 @@ const make = Effect.gen(function* () {
       });
       // After a restore, the parts that follow can be there too.
       isInDoubt = sent.wasFound;
+      if (!sent.wasFound) doubt.noteSent(receipt);
       lastSentId = sent.id;
       const saving = store.saveSent(id, sentParts++, sent.id);
       if (!isLast) return yield* retryStorage(store.atomically(saving, chat.channelId));
