@@ -3,75 +3,68 @@
  * An index would cost every turn a write, and keep words that have been erased.
  */
 import { AccountId, Database } from "@crumble/gateway/store/database";
+import { prepared } from "@crumble/gateway/store/prepared";
 import type { Stored } from "@crumble/gateway/store-error";
-import { Clock, Effect } from "effect";
+import { Clock, Effect, Number as Numbers } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
 import type { Found, Hit } from "./turn.ts";
 
 const MAX_HITS = 30;
-const STRETCH = 500;
+/** About a millisecond of reading. A message has some ten steps, and each may have to wait for one stretch. */
+const STRETCH_CHARS = 100_000;
+const STRETCH_TURNS = { minimum: 1, maximum: 200 };
+const FIRST_STRETCH = 10;
 const TIME_LIMIT = 1000;
 /** Characters on each side of the match. */
 const AROUND = 80;
 
 export type Search = (botId: string, words: string, before?: number) => Stored<Found>;
 
-const casesOf = (character: string): ReadonlyArray<string> =>
-  [...new Set([character, character.toLowerCase(), character.toUpperCase()])].filter(
-    (form) => [...form].length === 1,
-  );
+interface Row {
+  readonly id: number;
+  readonly text: string;
+}
 
-/** LIKE is quick, but ignores case only in ASCII. So it sifts, and GLOB decides. */
-const patternsFor = (words: string): { readonly like: string; readonly glob: string } => {
-  const characters = [...words];
-  const like = characters.map((each) =>
-    each === "%" || (each > "~" && casesOf(each).length > 1) ? "_" : each,
-  );
-  const glob = characters.map((each) =>
-    casesOf(each).length > 1 || "*?[".includes(each) ? `[${casesOf(each).join("")}]` : each,
-  );
-  return { like: `%${like.join("")}%`, glob: `*${glob.join("")}*` };
-};
+const excerptOf = (text: string, start: number, end: number): Pick<Hit, "lead" | "match" | "rest"> => ({
+  lead: (start > AROUND ? "…" : "") + text.slice(Math.max(0, start - AROUND), start).toWellFormed(),
+  match: text.slice(start, end).toWellFormed(),
+  rest: text.slice(end, end + AROUND).toWellFormed() + (text.length > end + AROUND ? "…" : ""),
+});
 
-const excerptOf = (text: string, words: string): Pick<Hit, "lead" | "match" | "rest"> => {
-  const start = Math.max(0, text.search(new RegExp(words.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&"), "iu")));
-  const end = start + words.length;
-  return {
-    lead: (start > AROUND ? "…" : "") + text.slice(Math.max(0, start - AROUND), start).toWellFormed(),
-    match: text.slice(start, end).toWellFormed(),
-    rest: text.slice(end, end + AROUND).toWellFormed() + (text.length > end + AROUND ? "…" : ""),
-  };
+/** How many turns to read next, if they are about as long as these. */
+const stretchAfter = (rows: ReadonlyArray<Row>): number => {
+  const chars = Numbers.sumAll(rows.map(({ text }) => text.length));
+  return Numbers.clamp(Math.floor((rows.length * STRETCH_CHARS) / chars), STRETCH_TURNS);
 };
 
 export const make: Effect.Effect<Search, never, Database | SqlClient> = Effect.gen(function* () {
   const [sql, database, account] = yield* Effect.all([SqlClient, Database, AccountId]);
+  const hot = prepared(sql);
 
   return Effect.fnUntraced(function* (botId: string, words: string, start = Number.MAX_SAFE_INTEGER) {
-    const { like, glob } = patternsFor(words);
-    const text = sql`COALESCE(prompt, question) || CHAR(10) || COALESCE(answer, partial, '')`;
+    // SQLite's LIKE ignores case only in ASCII, and is slower than reading the text out and looking here.
+    const pattern = new RegExp(words.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&"), "iu");
     const deadline = (yield* Clock.currentTimeMillis) + TIME_LIMIT;
     const hits: Array<Hit> = [];
-    for (let before = start; ;) {
-      const older = sql`turns INDEXED BY turns_by_bot WHERE account_id = ${account} AND bot_id = ${botId} AND id < ${before}`;
-      const [last] = yield* database.read(
-        sql<{ id: number }>`SELECT id FROM ${older} ORDER BY id DESC LIMIT 1 OFFSET ${STRETCH}`,
-      );
+    for (let [before, stretch] = [start, FIRST_STRETCH]; ;) {
       const rows = yield* database.read(
-        sql<{
-          id: number;
-          requestId: string;
-          askedAt: number;
-          text: string;
-        }>`SELECT id, request_id AS "requestId",
-            asked_at AS "askedAt", ${text} AS text
-          FROM ${older} AND id >= ${last?.id ?? 0} AND ${text} LIKE ${like} AND ${text} GLOB ${glob}
-          ORDER BY id DESC LIMIT ${MAX_HITS - hits.length}`,
+        hot<
+          Row & Pick<Hit, "requestId" | "askedAt">
+        >`SELECT id, request_id AS "requestId", asked_at AS "askedAt",
+            COALESCE(prompt, question) || CHAR(10) || COALESCE(answer, partial, '') AS text
+          FROM turns INDEXED BY turns_by_bot WHERE account_id = ${account} AND bot_id = ${botId} AND id < ${before}
+          ORDER BY id DESC LIMIT +${stretch}`,
       );
-      for (const { requestId, askedAt, text: said } of rows)
-        hits.push({ requestId, askedAt, ...excerptOf(said, words) });
-      if (hits.length === MAX_HITS) return { hits, before: rows.at(-1)?.id ?? null };
-      if (!last || (yield* Clock.currentTimeMillis) > deadline) return { hits, before: last?.id ?? null };
-      before = last.id;
+      for (const { id, requestId, askedAt, text } of rows) {
+        before = id;
+        const found = pattern.exec(text);
+        if (!found) continue;
+        hits.push({ requestId, askedAt, ...excerptOf(text, found.index, found.index + found[0].length) });
+        if (hits.length === MAX_HITS) return { hits, before };
+      }
+      if (rows.length < stretch) return { hits, before: null };
+      if ((yield* Clock.currentTimeMillis) > deadline) return { hits, before };
+      stretch = stretchAfter(rows);
       yield* Effect.yieldNow;
     }
   });
