@@ -50,7 +50,12 @@ export const startAdapter = Effect.fnUntraced(function* ({ plugin, adapter }: Co
   // Added last, so that it runs before any stage closes.
   yield* Effect.addFinalizer(() => Context.get(built, Attempts).drain);
 
-  const takeUp: Stored<void> = Effect.asVoid(Effect.andThen(worker.load, Context.get(built, Alarm).open));
+  /** While the configuration does not decode, nothing is known about the permission of receipts, so they are left as they are. */
+  let isReadable = false;
+
+  const takeUp: Stored<void> = Effect.suspend(() =>
+    isReadable ? Effect.asVoid(Effect.andThen(worker.load, Context.get(built, Alarm).open)) : Effect.void,
+  );
 
   const readSecret = (key: string): Effect.Effect<Redacted.Redacted<string>, Unavailable> =>
     Effect.filterOrFail(settings.secret(key), Predicate.isNotUndefined, () => {
@@ -68,7 +73,7 @@ export const startAdapter = Effect.fnUntraced(function* ({ plugin, adapter }: Co
     // Permission changes first, so that they hold even if the rest cannot be read.
     const before = access.config();
     const problem = yield* access.refresh;
-    // Nothing is known about the permission of its receipts, so they are left as they are.
+    isReadable = !problem;
     if (problem) return yield* connection.configure({ status: "error", error: problem });
     const config = access.config();
     if (!Equal.equals(before, config))

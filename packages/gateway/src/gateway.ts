@@ -86,7 +86,7 @@ const make = Effect.fnUntraced(function* (
   // One adapter's failure must not keep the others from theirs.
   const takeUp = Effect.flatMap(
     Effect.forEach(adapters, (adapter) => Effect.exit(adapter.takeUp)),
-    (exits) => Effect.all(exits, { discard: true }),
+    (exits) => Effect.andThen(noteChange, Effect.all(exits, { discard: true })),
   );
   const trigger = (
     start: (known: BotList) => Triggered<Started>,

@@ -215,11 +215,14 @@ describe("a stored value that does not decode", () => {
   ])("in %s pauses that platform, and loses none of its messages", async (table, key, statement) => {
     const { discord, gateway, configure } = await simulated();
     await gateway.succeed(["send", "discord"], { input: "waiting" });
+    await gateway.succeed(["schedule", "add", "discord", "--cron", "0 9 1 1 *"], { input: "yearly" });
     spoil(gateway, statement);
     await gateway.serve();
     await expectReported(gateway, table, key);
     expect((await gateway.status()).connections[0].error).toContain(`The row "${key}"`);
     expect(discord.calls).toEqual([]);
+    // This makes the server take up stored receipts, on every platform.
+    await gateway.succeed(["schedule", "remove", "1"]);
     await configure();
     expect((await discord.nextSent()).text).toBe("waiting");
     expect((await gateway.status()).unreadable).toEqual([]);

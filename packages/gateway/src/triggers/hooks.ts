@@ -48,10 +48,11 @@ export const add = Effect.fnUntraced(function* (
 
 export const list = Effect.fnUntraced(function* (
   bots: BotList,
-): Effect.fn.Return<ReadonlyArray<HookReport>, StoreError, Store> {
+): Effect.fn.Return<ReadonlyArray<HookReport & { readonly id: number }>, StoreError, Store> {
   const store = yield* Store;
   const configs = yield* store.configs;
   return (yield* store.hooks).map((hook) => ({
+    id: hook.id,
     name: hook.name,
     ...reportOf(hook),
     problem: problemOf(hook, configs[hook.adapterId], bots) ?? null,

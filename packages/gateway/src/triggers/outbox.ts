@@ -1,4 +1,4 @@
-/** Work that the owner asks for from outside the chat. It only writes rows: a running gateway takes them up on `reload`. */
+/** Work that the owner asks for from outside the chat. It only writes rows: a running gateway takes them up on `takeUp` or `reload`. */
 import { randomUUID } from "node:crypto";
 import { Clock, Data, Effect } from "effect";
 import { defaultAdapterConfig } from "../adapter-config.ts";

@@ -36,6 +36,19 @@ const make = Effect.gen(function* () {
         ([row]) => (row ? Effect.option(unseal(keyFile, sealName(name), row.sealed)) : Effect.succeedNone),
       ),
 
+    /** The names of those that the key file opens. */
+    readable: read(
+      sql<{
+        name: string;
+        sealed: string;
+      }>`SELECT name, sealed FROM hook_secrets WHERE account_id = ${account}`,
+    ).pipe(
+      Effect.flatMap(
+        Effect.filter(({ name, sealed }) => Effect.isSuccess(unseal(keyFile, sealName(name), sealed))),
+      ),
+      Effect.map((rows): ReadonlySet<string> => new Set(rows.map(({ name }) => name))),
+    ),
+
     remove: (name: string): Stored<unknown> =>
       write(sql`DELETE FROM hook_secrets WHERE account_id = ${account} AND name = ${name}`),
   };

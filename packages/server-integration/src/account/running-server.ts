@@ -15,6 +15,8 @@ import { DoctorReport, SecretReport } from "./reports.ts";
 /** To add a request, add its schemas here and its handler to `cli/server.ts`. */
 const requests = {
   reload: { input: Schema.Null, output: Schema.Null },
+  // The part of a reload that a new receipt or schedule needs.
+  takeUp: { input: Schema.Null, output: Schema.Null },
   reconnect: { input: Schema.String, output: Schema.Null },
   liveStatus: {
     input: Schema.Null,
@@ -120,9 +122,15 @@ export const withWaits = (
     receipts.map((receipt, index) => ({ ...receipt, waitingFor: causes?.[index] ?? null })),
   );
 
+const afterSaving = <N extends "reload" | "takeUp">(name: N): Reply<N, RunningServer> =>
+  Effect.mapError(
+    askServer(name, null),
+    ({ message }) =>
+      new HostError({ message: `The change is saved, but the server has not taken it up. ${message}` }),
+  );
+
 /** Makes a running server take up a change that has been committed. */
-export const wakeServer: Reply<"reload", RunningServer> = Effect.mapError(
-  askServer("reload", null),
-  ({ message }) =>
-    new HostError({ message: `The change is saved, but the server has not taken it up. ${message}` }),
-);
+export const wakeServer: Reply<"reload", RunningServer> = afterSaving("reload");
+
+/** The same for a change of schedules. The server keeps its bots and what they hold in memory. */
+export const wakeScheduler: Reply<"takeUp", RunningServer> = afterSaving("takeUp");

@@ -1,6 +1,7 @@
 /** The command line. Each command reads its input, calls one operation and prints the result. */
 import { createReadStream } from "node:fs";
 import { Database } from "@crumble/gateway/store/database";
+import { Store } from "@crumble/gateway/store/store";
 import { Effect, Redacted } from "effect";
 import { Argument, Command, Flag, Prompt } from "effect/cli";
 import { storage } from "../account/account.ts";
@@ -13,7 +14,6 @@ import { applyConfig, exportConfig } from "../operations/config.ts";
 import { checkSecretKey, setSecret, unsetSecret } from "../operations/secrets.ts";
 import { readStored, statusFrom } from "../operations/status.ts";
 import { readTranscript } from "../operations/transcript.ts";
-import { listHooks } from "../operations/triggers.ts";
 import { open, token } from "./access-commands.ts";
 import { account, botArgument, DataDir, existing, folderOnly, json, serverFlags, toggle } from "./flags.ts";
 import { forget } from "./forget-command.ts";
@@ -110,8 +110,10 @@ const transcript = Command.make(
     ),
   },
   ({ botId, limit }) =>
-    Effect.flatMap(Effect.all([readTranscript(botId, { limit }), listHooks]), ([turns, hooks]) =>
-      turns.length === 0 ? tell("Nothing has been said yet.") : print(transcriptText(turns, hooks)),
+    Effect.flatMap(
+      Effect.all([readTranscript(botId, { limit }), Store.use((store) => store.hooks)]),
+      ([turns, hooks]) =>
+        turns.length === 0 ? tell("Nothing has been said yet.") : print(transcriptText(turns, hooks)),
     ).pipe(
       Effect.andThen(Database.use((database) => database.unreadable)),
       Effect.flatMap(Effect.forEach(({ message }) => tell(message))),

@@ -43,6 +43,7 @@ const answerCommands = Effect.gen(function* () {
   const retention = yield* makeRetention(reload);
   return yield* serveRequests({
     reload: () => Effect.as(Effect.andThen(reload, retention.reload), null),
+    takeUp: () => Effect.as(gateway.takeUp, null),
     secrets: () => Effect.provide(secretReports, account),
     reconnect: (adapterId) => Effect.as(Effect.andThen(gateway.reload, gateway.reconnect(adapterId)), null),
     liveStatus: () =>

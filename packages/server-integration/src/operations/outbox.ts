@@ -14,7 +14,7 @@ type Queueing = Effect.Effect<Queued, Outbox.OutboxError | StoreError, Account>;
 export const notifyServer = (
   receipts: ReadonlyArray<{ readonly id: number; readonly adapterId: string }>,
 ): Effect.Effect<Queued, never, Account> =>
-  Effect.andThen(askServer("reload", null), liveStatus).pipe(
+  Effect.andThen(askServer("takeUp", null), liveStatus).pipe(
     Effect.match({
       onFailure: ({ message }) => `The server has not taken it up. ${message}`,
       onSuccess: (live) => {

@@ -14,10 +14,10 @@ import {
   TriggerError,
 } from "@crumble/gateway/triggers/orders";
 import * as Schedules from "@crumble/gateway/triggers/schedules";
-import { Effect, Option, Redacted } from "effect";
+import { Effect, Redacted } from "effect";
 import type { Account, Notes } from "../account/account.ts";
 import { HookSecrets, randomSecret } from "../account/hook-secrets.ts";
-import { askServer, wakeServer } from "../account/running-server.ts";
+import { askServer, wakeScheduler } from "../account/running-server.ts";
 import type { HostError } from "../host-error.ts";
 import { findAdapter } from "./adapters.ts";
 import { notifyServer } from "./outbox.ts";
@@ -48,7 +48,7 @@ export const queuePrompt = Effect.fnUntraced(function* (request: AskRequest): St
 });
 
 /** Never fails: the schedule is committed, and a script that saw a failure would add it a second time. */
-const announceSchedule: Effect.Effect<Notes, never, Account> = Effect.match(wakeServer, {
+const announceSchedule: Effect.Effect<Notes, never, Account> = Effect.match(wakeScheduler, {
   onFailure: ({ message }) => [message],
   onSuccess: (reply) =>
     reply === undefined
@@ -70,7 +70,7 @@ export const listSchedules: Effect.Effect<
 > = Effect.flatMap(knownBots, Schedules.list);
 
 export const removeSchedule = (id: number): Effect.Effect<void, Failure, Account> =>
-  Effect.tap(Schedules.remove(id), wakeServer);
+  Effect.tap(Schedules.remove(id), wakeScheduler);
 
 export const resumeSchedule = (id: number): Effect.Effect<Notes, Failure, Account> =>
   Effect.andThen(Schedules.resume(id), announceSchedule);
@@ -95,15 +95,11 @@ const SECRET_LOST =
 
 export const listHooks: Effect.Effect<ReadonlyArray<HookView>, StoreError, Account> = Effect.gen(
   function* () {
-    const [store, secrets] = yield* Effect.all([Store, HookSecrets]);
     const reports = yield* Hooks.list(yield* knownBots);
-    const views: Array<HookView> = [];
-    for (const report of reports) {
-      const hook = yield* store.hook(report.name);
-      const hasSecret = Option.isSome(yield* secrets.find(report.name));
-      if (hook) views.push({ id: hook.id, ...report, problem: hasSecret ? report.problem : SECRET_LOST });
-    }
-    return views;
+    const readable = yield* HookSecrets.use((secrets) => secrets.readable);
+    return reports.map((report) =>
+      readable.has(report.name) ? report : { ...report, problem: SECRET_LOST },
+    );
   },
 );
 
