@@ -25,7 +25,7 @@ export const apiOf = async (stage: Stage): Promise<Api> => {
     const response = await fetch(origin + path, {
       method,
       headers,
-      ...(body && { body: JSON.stringify(body) }),
+      ...(body && { body: body instanceof Uint8Array ? body : JSON.stringify(body) }),
     });
     const text = await response.text();
     if (!response.ok)

@@ -11,7 +11,8 @@ export interface Cost {
 const PEAK = new URL("../harness/peak.js", import.meta.url).href;
 
 /** Reads a process's status as Linux gives it. Node's own `maxRSS` would start at that of the parent. */
-const peakIn = (path: string): number => Number(/VmHWM:\s*(\d+)/.exec(readFileSync(path, "utf8"))?.[1]) / 1024;
+const peakIn = (path: string): number =>
+  Number(/VmHWM:\s*(\d+)/.exec(readFileSync(path, "utf8"))?.[1]) / 1024;
 
 /** `megabytes` is all that the command holds. */
 export const costOfCommand = async (launch: Launch): Promise<Cost> => {

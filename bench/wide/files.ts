@@ -102,11 +102,15 @@ export const files: Part = async (sizes) => {
     const body = { file: { name: "data.bin", bytes: bytes.toString("base64") } };
     return () => api("POST", "/api/adapters/telegram/send", body);
   });
+  const byBody = toChat(
+    (_stage, api, bytes) => () => api("POST", "/api/adapters/telegram/send-file?name=data.bin", bytes),
+  );
 
   const rows = [
     await serverRow("From Discord to an agent, through the database", 2, rounds, toAgent),
     await serverRow("From Discord to an agent, straight to disk", 25, rounds, toAgent),
-    await serverRow("To Telegram by the API", 5, rounds, byJson),
+    await serverRow("To Telegram by `POST …/send-file`", 5, rounds, byBody),
+    await serverRow("To Telegram by `POST …/send`, as Base64", 5, rounds, byJson),
     await serverRow("To Telegram by `send --file`", 5, rounds, byCommand),
   ];
   const commandMemory = (size: number): string =>

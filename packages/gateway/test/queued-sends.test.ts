@@ -43,6 +43,20 @@ it.effect("after a crash, sends are looked for only until one is missing", () =>
   }),
 );
 
+it.effect("a file that an earlier format stored whole can still be read", () =>
+  Effect.gen(function* () {
+    const { world, platform } = yield* withQueue;
+    const adapter = { ...platform.adapter, maxAttachmentBytes: 10 };
+    yield* world.stop;
+    const id = yield* world.command(
+      Outbox.send({ adapter, text: "", channelId: "room", file: { name: "a", bytes: Uint8Array.of(1) } }),
+    );
+    yield* world.sql`DELETE FROM attachment_chunks`;
+    yield* world.sql`UPDATE attachments SET bytes = ${Uint8Array.of(7, 8)}`;
+    expect([...(yield* world.store.attachmentBytes(id))]).toEqual([7, 8]);
+  }),
+);
+
 it.effect("a send that is retried is looked for, since its last attempt may have arrived", () =>
   Effect.gen(function* () {
     const { world, platform, queue } = yield* withQueue;

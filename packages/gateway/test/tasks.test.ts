@@ -215,6 +215,7 @@ describe("a bot's file", () => {
       expect(world.platform.texts()).toEqual(["📎 report.pdf", "done"]);
       expect(filesIn(world).map(({ name, bytes }) => [name, ...bytes])).toEqual([["report.pdf", 0, 255, 1]]);
       expect(yield* world.sql`SELECT name FROM attachments`).toEqual([]);
+      expect(yield* world.sql`SELECT start FROM attachment_chunks`).toEqual([]);
     }),
   );
 

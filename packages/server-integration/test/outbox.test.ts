@@ -3,7 +3,7 @@ import { truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { refusal } from "@crumble/discord/testing/simulator";
 import { describe, expect, it } from "@effect/vitest";
-import { withApi } from "./support/api.ts";
+import { bearer, http, withApi } from "./support/api.ts";
 import { expectRefusal, tempFolder } from "./support/process.ts";
 import { simulated } from "./support/simulated.ts";
 
@@ -105,6 +105,23 @@ describe("send with a file", () => {
     expectFile(await discord.nextSent(), bytes);
     expect((await send(Buffer.alloc(bytes.length + 1).toString("base64"))).body.message).toContain("at most");
     expect((await send("not base64!")).body.problems).toMatchObject([{ field: "file.bytes" }]);
+  });
+
+  it("takes a file as the body of a request, with or without its length", async () => {
+    const { discord, gateway } = await simulated();
+    const { server, token } = await withApi(gateway);
+    const route = "POST /api/adapters/discord/send-file?name=report.bin";
+    const send = (body, headers) => http(server.url, route, body, { ...bearer(token), ...headers });
+    const bytes = randomBytes(10 * 2 ** 20);
+    expect((await send(bytes, { "content-type": "application/x-www-form-urlencoded" })).status).toBe(200);
+    expectFile(await discord.nextSent(), bytes);
+    const part = bytes.subarray(0, 300_001);
+    expect((await send(part, { "transfer-encoding": "chunked" })).status).toBe(200);
+    expectFile(await discord.nextSent(), part);
+    expect((await send(Buffer.alloc(bytes.length + 1))).body.message).toContain("at most");
+    expect((await send(Buffer.alloc(0))).body.message).toContain("the file is empty");
+    expect((await http(server.url, route, part)).status).toBe(401);
+    expect(discord.sent).toHaveLength(2);
   });
 });
 

@@ -17,7 +17,7 @@ const OPENED = {
     "GET /api/status",
     "GET /metrics",
   ],
-  send: ["POST /api/adapters/x/send"],
+  send: ["POST /api/adapters/x/send", "POST /api/adapters/x/send-file"],
   ask: ["POST /api/adapters/x/ask"],
 };
 

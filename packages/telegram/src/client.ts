@@ -1,5 +1,5 @@
 /** The Bot API through grammY, one attempt a call, on connections that end with the scope. */
-import { buffer } from "node:stream/consumers";
+import { Readable } from "node:stream";
 import type { Credentials } from "@crumble/gateway/adapter";
 import {
   exchange,
@@ -30,7 +30,23 @@ export interface Client {
 const BACKSTOP_SECONDS = 3600;
 
 /** What grammY gives to `fetch`. */
-type Init = Omit<Request, "body"> & { readonly body: string | ReadableStream };
+type Init = Pick<Request, "method" | "signal"> & {
+  readonly headers: Readonly<Record<string, string>>;
+  readonly body: string | ReadableStream<Uint8Array>;
+};
+
+/** An upload states its length. Its pieces are counted and not joined, which would copy the file. */
+const requestOf = async ({ body, ...init }: Init): Promise<Request> => {
+  if (typeof body !== "object") return { ...init, body };
+  const pieces: Array<Uint8Array> = [];
+  for await (const piece of body) pieces.push(piece);
+  const length = pieces.reduce((sum, piece) => sum + piece.length, 0);
+  return {
+    ...init,
+    headers: { ...init.headers, "content-length": String(length) },
+    body: Readable.from(pieces),
+  };
+};
 
 /** For the requests that the gateway does not make, and so sets no deadline for. */
 export const within =
@@ -71,8 +87,7 @@ export const openClient = Effect.fnUntraced(function* (
   const token = Redacted.value(credentials.token);
   const connections = yield* openConnections("platform");
   const fetch = async (url: string, init: Init): Promise<unknown> => {
-    const body = typeof init.body === "object" ? await buffer(init.body) : init.body;
-    const response = await exchange(connections, url, { ...init, body });
+    const response = await exchange(connections, url, await requestOf(init));
     return { json: () => parse(response) };
   };
   const { raw } = new Api(token, {

@@ -4,6 +4,7 @@ import { type Chat, channelKey } from "../chat.ts";
 import { RECEIPT_LIFETIME, REORDERING } from "../limits.ts";
 import type { Stored } from "../store-error.ts";
 import { checksumOf, encodePieces, type Pieces } from "./piece.ts";
+import { saveAttachment } from "./files.ts";
 import {
   anyRow,
   bit,
@@ -164,12 +165,10 @@ export const receiptRows = ({
             ),
           )
         : inserting;
-    const attaching = sending?.bytes
+    const bytes = sending?.bytes;
+    const attaching = bytes
       ? Effect.tap(linking, (rows) =>
-          Effect.forEach(
-            rows,
-            ({ id }) => sql`INSERT INTO attachments VALUES (${id}, ${content?.attachment}, ${sending.bytes})`,
-          ),
+          Effect.forEach(rows, ({ id }) => saveAttachment(sql, id, content?.attachment, bytes)),
         )
       : linking;
     return write(

@@ -140,9 +140,12 @@ export const triggerRows = (queries: Queries) => {
       Effect.map(schedules(sql`${isMine} AND id = ${id}`), ([found]) => found),
     countSchedules: count(sql`schedules WHERE ${isMine}`),
     /** The active ones that are due by `now`, and those that last ran after `notAfter`. */
-    dueSchedules: (adapterId: string, now: number, notAfter: number): Stored<ReadonlyArray<Schedule>> =>
-      schedules(sql`${ofAdapter(adapterId)} AND state = 'active' AND (next_at <= ${now} OR last_run_at > ${notAfter})
-        ORDER BY next_at, id`),
+    dueSchedules: (adapterId: string, now: number, notAfter: number): Stored<ReadonlyArray<Schedule>> => {
+      const active = sql`SELECT id FROM schedules WHERE ${ofAdapter(adapterId)} AND state = 'active'`;
+      // Each half has an index. With `OR`, every new receipt would cost a read of all schedules.
+      const ids = sql`${active} AND next_at <= ${now} UNION ALL ${active} AND last_run_at > ${notAfter}`;
+      return schedules(sql`${isMine} AND id ${queries.driver.isAnyOf(ids)} ORDER BY next_at, id`);
+    },
     nextDueAfter: (adapterId: string, now: number): Stored<number | undefined> =>
       read(
         firstValue(sql<Value<number>>`SELECT next_at AS value FROM schedules

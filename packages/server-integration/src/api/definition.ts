@@ -169,6 +169,12 @@ const adapters = HttpApiGroup.make("adapters").add(
     }),
     success: Queued,
   }),
+  post("sendFile", "/adapters/:id/send-file", {
+    params,
+    query: { name: Schema.String, channelId: Schema.optionalKey(Schema.String) },
+    payload: Schema.Uint8Array.pipe(HttpApiSchema.asUint8Array()),
+    success: Queued,
+  }),
 );
 
 const messages = HttpApiGroup.make("messages").add(

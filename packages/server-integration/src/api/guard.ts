@@ -10,7 +10,7 @@ const MAX_OPEN_BODY_BYTES = 1024;
 const MAX_SEND_BODY_BYTES = 72 * 2 ** 20;
 
 export const bodyLimit = (url: string): number => {
-  if (/^\/api\/adapters\/[^/?]+\/send$/.test(url)) return MAX_SEND_BODY_BYTES;
+  if (/^\/api\/adapters\/[^/?]+\/send($|-file\?)/.test(url)) return MAX_SEND_BODY_BYTES;
   if (url.startsWith("/hooks/")) return MAX_HOOK_BYTES;
   return url.startsWith("/api/") ? MAX_BODY_BYTES : MAX_OPEN_BODY_BYTES;
 };

@@ -41,6 +41,7 @@ import {
   Unavailable,
   Validation,
 } from "./definition.ts";
+import { readFileBody } from "./file-body.ts";
 import { metrics } from "./metrics.ts";
 import { CallerScopes, whyForbidden } from "./scopes.ts";
 
@@ -137,19 +138,28 @@ const conversation = HttpApiBuilder.group(StrictApi, "conversation", (handlers) 
 );
 
 const adapters = HttpApiBuilder.group(StrictApi, "adapters", (handlers) =>
-  handlers.handleAll({
-    change: ({ params, payload }) => saving(changeAdapter(params.id, payload)),
-    inspect: ({ params }) => reading(Effect.flatMap(findAdapter(params.id), inspectAdapter)),
-    pair: ({ params }) => writing(issueCode(params.id)),
-    pairing: ({ params }) => reading(Effect.andThen(findAdapter(params.id), readPairing(params.id))),
-    reconnect: ({ params }) => writing(reconnectAdapter(params.id)),
-    send: ({ params, payload }) =>
-      writing(
-        Effect.flatMap(findAdapter(params.id), ({ adapter }) =>
-          queueMessage({ adapter, text: "", ...payload, channelId: payload.channelId?.trim() }),
+  handlers
+    .handleAll({
+      change: ({ params, payload }) => saving(changeAdapter(params.id, payload)),
+      inspect: ({ params }) => reading(Effect.flatMap(findAdapter(params.id), inspectAdapter)),
+      pair: ({ params }) => writing(issueCode(params.id)),
+      pairing: ({ params }) => reading(Effect.andThen(findAdapter(params.id), readPairing(params.id))),
+      reconnect: ({ params }) => writing(reconnectAdapter(params.id)),
+      send: ({ params, payload }) =>
+        writing(
+          Effect.flatMap(findAdapter(params.id), ({ adapter }) =>
+            queueMessage({ adapter, text: "", ...payload, channelId: payload.channelId?.trim() }),
+          ),
         ),
-      ),
-  }),
+    })
+    .handleRaw(
+      "sendFile",
+      Effect.fnUntraced(function* ({ params, query, request }) {
+        const { adapter } = yield* reading(findAdapter(params.id));
+        const file = { name: query.name, bytes: yield* reading(readFileBody(request, adapter)) };
+        return yield* writing(queueMessage({ adapter, text: "", file, channelId: query.channelId?.trim() }));
+      }),
+    ),
 );
 
 const messages = HttpApiBuilder.group(StrictApi, "messages", (handlers) =>

@@ -15,6 +15,7 @@ const SCOPE_OF_ROUTE: ReadonlyMap<string, Scope> = new Map([
   ["GET /api/hooks", "read"],
   ["GET /metrics", "read"],
   ["POST /api/adapters/:id/send", "send"],
+  ["POST /api/adapters/:id/send-file", "send"],
   ["POST /api/adapters/:id/ask", "ask"],
 ]);
 

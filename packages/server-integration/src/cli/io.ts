@@ -32,7 +32,7 @@ export const jsonLogger: Logger.Logger<unknown, void> = Logger.map(
 const unreadable = (name: string, cause: string): HostError =>
   new HostError({ message: `Cannot read ${name}: ${cause}.` });
 
-export const readBytes = (
+const readBytes = (
   name: string,
   open: () => Readable,
   maxBytes: number,

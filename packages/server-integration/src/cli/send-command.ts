@@ -1,7 +1,6 @@
 /** The command that delivers a script's text or file. */
 import { once } from "node:events";
-import { createReadStream } from "node:fs";
-import { stat } from "node:fs/promises";
+import { readFile, stat } from "node:fs/promises";
 import { basename } from "node:path";
 import type { Attachment, ChatAdapter } from "@crumble/gateway/adapter";
 import { MAX_ANSWER_LENGTH } from "@crumble/gateway/limits";
@@ -12,7 +11,7 @@ import { errorText, HostError } from "../host-error.ts";
 import { findAdapter } from "../operations/adapters.ts";
 import { queueMessage } from "../operations/outbox.ts";
 import { account, adapterArgument, toggle } from "./flags.ts";
-import { readBytes, readText, tell } from "./io.ts";
+import { readText, tell } from "./io.ts";
 import { tellQueued } from "./recovery-commands.ts";
 
 /** UTF-8 takes up to three bytes for one unit of a string's length. */
@@ -51,8 +50,11 @@ const readAttachment = Effect.fnUntraced(function* (
   if (!stats.isFile()) return yield* refuse("it is not a regular file. Save it to one first");
   const unsendable = whyNotSendable(adapter, stats.size);
   if (unsendable) return yield* refuse(unsendable);
-  // It may have grown since.
-  const bytes = yield* readBytes(path, () => createReadStream(path), adapter.maxAttachmentBytes ?? 0);
+  // It may have grown since, so `Outbox.send` checks its size again.
+  const bytes = yield* Effect.tryPromise({
+    try: () => readFile(path),
+    catch: (error) => refuse(errorText(error)),
+  });
   return { name: basename(path), bytes };
 });
 

@@ -31,7 +31,7 @@ export const http = (url: string, route: string, body?: unknown, headers: Record
       });
     })
       .on("error", reject)
-      .end(typeof body === "string" ? body : JSON.stringify(body));
+      .end(typeof body === "string" || body instanceof Uint8Array ? body : JSON.stringify(body));
   });
 
 export const bearer = (token: string) => ({ authorization: `Bearer ${token}` });

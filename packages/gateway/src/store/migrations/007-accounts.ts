@@ -22,4 +22,13 @@ export const accounts: ReadonlyArray<string> = [
     BEGIN INSERT INTO handovers (account_id, receipt_id) VALUES (new.account_id, new.id); END`,
   `CREATE TRIGGER hand_over_reopened AFTER UPDATE OF expires_at ON receipts
     BEGIN INSERT INTO handovers (account_id, receipt_id) VALUES (new.account_id, new.id); END`,
+  `CREATE INDEX schedules_by_last_run ON schedules (account_id, adapter_id, last_run_at) WHERE state = 'active'`,
+  // A file is kept in chunks, since SQLite makes two or three copies of a value as it writes or reads it.
+  // `attachments.bytes` is then empty. A file from an earlier format is there, and has no chunks.
+  `CREATE TABLE attachment_chunks (
+    receipt_id INTEGER NOT NULL REFERENCES attachments (receipt_id) ON DELETE CASCADE,
+    start INTEGER NOT NULL,
+    bytes BLOB NOT NULL,
+    PRIMARY KEY (receipt_id, start)
+  ) STRICT`,
 ];

@@ -119,6 +119,12 @@ export const initial: ReadonlyArray<string> = [
     name TEXT NOT NULL,
     bytes BYTEA NOT NULL
   )`,
+  `CREATE TABLE attachment_chunks (
+    receipt_id BIGINT REFERENCES attachments ON DELETE CASCADE,
+    start INTEGER,
+    bytes BYTEA NOT NULL,
+    PRIMARY KEY (receipt_id, start)
+  )`,
   `CREATE FUNCTION delete_attachment() RETURNS TRIGGER LANGUAGE plpgsql AS
     $$ BEGIN DELETE FROM attachments WHERE receipt_id = old.id; RETURN NULL; END $$`,
   `CREATE TRIGGER attachments_go_with_parts AFTER UPDATE OF parts ON receipts
@@ -243,6 +249,7 @@ export const initial: ReadonlyArray<string> = [
     PRIMARY KEY (account_id, id)
   )`,
   `CREATE INDEX due_schedules ON schedules (account_id, adapter_id, next_at) WHERE state = 'active'`,
+  `CREATE INDEX schedules_by_last_run ON schedules (account_id, adapter_id, last_run_at) WHERE state = 'active'`,
   `CREATE INDEX running_schedules ON schedules (account_id, adapter_id) WHERE receipt_id NOTNULL`,
   `CREATE TABLE hooks (
     account_id identifier,
