@@ -2,7 +2,7 @@
 import { createInterface } from "node:readline";
 import { startTranscriptionServer } from "@crumble/bots/testing/transcription-server";
 import { startSimulator as startSlack } from "@crumble/slack/testing/simulator";
-import { startSimulator as startTelegram } from "@crumble/telegram/testing/simulator";
+import { type Simulator, startSimulator as startTelegram } from "@crumble/telegram/testing/simulator";
 import { runToEnd } from "../harness/child.ts";
 import { BOT_ID, command, product } from "../harness/product.ts";
 import { answerTo } from "../harness/questions.ts";
@@ -111,7 +111,10 @@ export const discord: Part = ({ samples, rounds }) =>
     print("Discord", await platformRows(stage, onDiscord(stage.discord), [samples, rounds])),
   );
 
-export const telegram: Part = async ({ rounds }) => {
+/** Such a gateway, with Telegram as the further platform. */
+export const withTelegram = async (
+  use: (stage: Stage, telegram: Simulator) => Promise<void>,
+): Promise<void> => {
   const telegram = await startTelegram();
   const setUp = {
     id: "telegram",
@@ -120,7 +123,11 @@ export const telegram: Part = async ({ rounds }) => {
     secrets: { "telegram:token": telegram.token },
     connected: telegram.connected,
   };
-  await onEquipped(setUp, async (stage) => {
+  await onEquipped(setUp, (stage) => use(stage, telegram)).finally(telegram.stop);
+};
+
+export const telegram: Part = ({ rounds }) =>
+  withTelegram(async (stage, telegram) => {
     telegram.onSent = ({ text }) => stage.questions.hear(text);
     const count = Math.min(rounds, 3);
     print(
@@ -128,8 +135,7 @@ export const telegram: Part = async ({ rounds }) => {
       await platformRows(stage, onTelegram(telegram), [count, count]),
       "A message waits 250 ms for the rest of a paste or a forward, and a piece of a cut paste waits a second. That is included, and is why there are few samples.",
     );
-  }).finally(telegram.stop);
-};
+  });
 
 export const slack: Part = async ({ samples, rounds }) => {
   const slack = await startSlack();
