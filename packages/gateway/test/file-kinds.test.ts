@@ -1,7 +1,9 @@
 import { describe, expect, it } from "@effect/vitest";
 import { Effect } from "effect";
+import { onTestFinished, vi } from "vitest";
 import { attach, fileWorld, MIB, PNG, sample } from "./support/files.ts";
 import { lines, pdfOf, PICTURE } from "../src/testing/pdf.ts";
+import { libmagic } from "./support/world.ts";
 
 /** Sends a model one file under a misleading name. Gives what it got, or else the notice. */
 const send = Effect.fnUntraced(function* (content, name = "a.png") {
@@ -31,6 +33,18 @@ describe("text", () => {
     "✓ 日本語 😀",
   ])("in UTF-8 stays as it is: %j", (text) =>
     Effect.map(send(text), (file) => expect(file).toEqual({ kind: "text", name: "a.png", text })),
+  );
+
+  it.effect.each([
+    ["const año = 1;\r\n\t✓", 0],
+    ["\u001b[31mfailed", 1],
+  ])("such as %j is shown to libmagic %i times", ([text, times]) =>
+    Effect.gen(function* () {
+      const detect = vi.spyOn(libmagic, "detect");
+      onTestFinished(() => detect.mockRestore());
+      expect(yield* send(text)).toMatchObject({ kind: "text", text });
+      expect(detect).toHaveBeenCalledTimes(times);
+    }),
   );
 
   it.effect.each([

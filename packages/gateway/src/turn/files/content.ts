@@ -1,4 +1,5 @@
 /** Tells what a file is from its bytes. Its name and label say little: TypeScript, for one, is labelled as video. */
+import { isUtf8 } from "node:buffer";
 import { Effect } from "effect";
 import type { WASMagic } from "wasmagic";
 import { type FileProblem, readerFailed } from "../../text/file-notices.ts";
@@ -43,17 +44,25 @@ const kindOf = (mediaType: string, charset: string): FileType["kind"] => {
 };
 
 /** The start of a file. Half a UTF-8 character at its end would make libmagic take the text for Windows-1252. */
-const sampleOf = (bytes: Uint8Array): Uint8Array => {
+const sampleOf = (bytes: Uint8Array): Buffer => {
   if (bytes.length <= SAMPLE_BYTES) return Buffer.concat([bytes, PADDING]);
   let end = SAMPLE_BYTES;
   // Up to three bytes follow a character's first, and each starts with the bits 10.
   while (end < SAMPLE_BYTES + 3 && (bytes[end] ?? 0) >> 6 === 0b10) end++;
-  return bytes.subarray(0, end);
+  return Buffer.from(bytes.subarray(0, end));
 };
+
+const PLAIN_TEXT: FileType = { kind: "text", mediaType: "text/plain", charset: "utf-8" };
+
+/** Source code, logs and notes leave no doubt, so they do not cost libmagic's memory. A PDF can be all text too. */
+const isPlainText = (sample: Buffer): boolean =>
+  isUtf8(sample) && !/[^\P{Cc}\t\n\r]|%PDF/u.test(sample.toString());
 
 export const typeOf = (bytes: Uint8Array): Effect.Effect<FileType, FileProblem> =>
   Effect.tryPromise(async () => {
-    const [name = "", charset = ""] = (await loadLibmagic()).detect(sampleOf(bytes)).split("; charset=");
+    const sample = sampleOf(bytes);
+    if (isPlainText(sample)) return PLAIN_TEXT;
+    const [name = "", charset = ""] = (await loadLibmagic()).detect(sample).split("; charset=");
     // An animated PNG is a valid still one too, and models know it by that name only.
     const mediaType = name === "image/apng" ? "image/png" : name;
     return { kind: kindOf(mediaType, charset), mediaType, charset };
