@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { bearer } from "../test/support/api.ts";
+import { apiOf, bearer } from "../test/support/api.ts";
 import { callHook } from "../test/support/hooks.ts";
 import { pauseSchedules } from "../test/support/schedules.ts";
 import { simulated } from "../test/support/simulated.ts";
@@ -67,4 +67,26 @@ it("adds, shows, resumes and removes schedules and hooks", async () => {
   }
   await text("No schedules or hooks");
   expect(faults).toEqual([]);
+});
+
+it("shows the newest hundred of each kind, and the rest when asked", async () => {
+  const { gateway } = await simulated();
+  const { page, server, logIn, press, follow, text } = await openPage(gateway);
+  const { ok } = await apiOf(gateway, server);
+  const order = { adapterId: "discord", prompt: "Look." };
+  for (let n = 1; n <= 101; n++) {
+    await ok("POST /api/schedules", { ...order, at: "2099-01-31T07:30:00Z" });
+    await ok("POST /api/hooks", { ...order, name: `hook-${1000 - n}` });
+  }
+  await logIn();
+  await follow("Triggers");
+  await text("Schedule 101");
+  const titles = () => page.getByRole("heading", { level: 2 }).allTextContents();
+  const newest = await titles();
+  await press("Show older ones (2 more)");
+  await text("Hook hook-999");
+  expect((await titles()).filter((title) => !newest.includes(title))).toEqual([
+    "Schedule 1",
+    "Hook hook-999",
+  ]);
 });

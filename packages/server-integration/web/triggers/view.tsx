@@ -2,6 +2,7 @@
 import type { ScheduleReport } from "@crumble/gateway/reports";
 import { Effect } from "effect";
 import type { ComponentChildren, VNode } from "preact";
+import { useState } from "preact/hooks";
 import type { HookView, Saved } from "../../src/operations/schemas.ts";
 import { BotName } from "../bots/name.tsx";
 import { type Chat, useChatNames } from "../chat-names.ts";
@@ -13,6 +14,17 @@ import { useLoad } from "../hooks.ts";
 import { RemoveButton } from "../remove-button.tsx";
 import { hrefOf, type Route } from "../route.ts";
 import { HookForm, ScheduleForm } from "./forms.tsx";
+
+/** Of each kind. Thousands take seconds to draw, and are drawn again whenever anything changes. */
+const SHOWN = 100;
+
+/** The newest, in the order that they had, so that one which was just added is among them. */
+const newestOf = <Order extends { readonly id: number }>(
+  orders: ReadonlyArray<Order>,
+): ReadonlyArray<Order> => {
+  const from = orders.map(({ id }) => id).toSorted((a, b) => b - a)[SHOWN - 1] ?? -Infinity;
+  return orders.filter(({ id }) => id >= from);
+};
 
 interface ListProps {
   readonly nameOf: (chat: Chat) => string;
@@ -112,7 +124,14 @@ const HookRow = ({ hook, ...list }: ListProps & { readonly hook: HookView }): VN
 const TriggerList = (): VNode => {
   const loaded = useLoad(Effect.all([api.triggers.schedules(), api.triggers.hooks()]), { isLive: true });
   const list = { nameOf: useChatNames(), reload: loaded.reload };
-  const [{ schedules }, { hooks }] = loaded.value ?? [{ schedules: [] }, { hooks: [] }];
+  const [showsAll, setShowsAll] = useState(false);
+  const [{ schedules: allSchedules }, { hooks: allHooks }] = loaded.value ?? [
+    { schedules: [] },
+    { hooks: [] },
+  ];
+  const schedules = showsAll ? allSchedules : newestOf(allSchedules);
+  const hooks = showsAll ? allHooks : newestOf(allHooks);
+  const older = allSchedules.length + allHooks.length - schedules.length - hooks.length;
   return (
     <>
       <div class="row">
@@ -144,6 +163,7 @@ const TriggerList = (): VNode => {
           )}
         </ul>
       )}
+      {older > 0 && <Button onClick={() => setShowsAll(true)}>Show older ones ({older} more)</Button>}
     </>
   );
 };
