@@ -13,6 +13,7 @@ export const SIZES = {
   messages: [100_000, "Messages over which memory is watched"],
   reconnects: [1000, "Reconnects of each kind over which memory is watched"],
   queued: [200, "Sends, prompts, schedules and hooks at 1x"],
+  files: [100_000, "Files in the largest repository"],
   accounts: [100, "The most accounts in one process"],
 } as const;
 

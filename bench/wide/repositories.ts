@@ -7,10 +7,12 @@ import { onStage, type Stage } from "../harness/stage.ts";
 import { exchange, FENCE_NOTE, folderOf, turn, withAgent } from "./agent-stage.ts";
 import { type Part, type Sample, sampledRow } from "./measure.ts";
 
-const FILES = [1000, 10_000, 100_000];
 /** Each sample checks every file out twice, which takes too long with more. */
 const MOST_FILES_IN_A_WORKTREE = 10_000;
 const CHANGED = 20;
+/** The first in the list is the repository itself. */
+const REMOVE_WORKTREES =
+  "git worktree list --porcelain | sed -n '2,$s/^worktree //p' | xargs -I{} git worktree remove --force {}";
 
 const nameOf = (index: number): string => `src/part-${Math.floor(index / 100)}/file-${index}.ts`;
 
@@ -33,7 +35,8 @@ export const makeRepository = async (folder: string, files: number): Promise<voi
 
 const diffRows = async (stage: Stage, files: number, rounds: number): Promise<Array<Row>> => {
   const folder = folderOf(stage);
-  for (const index of range(CHANGED)) appendFileSync(join(folder, nameOf(index * 37)), "// Changed\n");
+  for (const index of range(CHANGED))
+    appendFileSync(join(folder, nameOf(Math.floor((index * files) / CHANGED))), "// Changed\n");
   writeFileSync(join(folder, "new.txt"), "New\n");
   // Plain Git keeps an index of its own, so that neither undoes what the other has noted there.
   const index = join(newFolder(), "index");
@@ -53,18 +56,25 @@ const diffRows = async (stage: Stage, files: number, rounds: number): Promise<Ar
 const worktreeRow = (stage: Stage, files: number, rounds: number): Promise<Row> => {
   const { discord } = stage;
   const channels = discord.ids.channels.values();
-  const plain: Sample = () => timed(() => shell(folderOf(stage), `git worktree add -q '${newFolder()}'`));
+  const folder = folderOf(stage);
+  /** Files are removed far sooner before they have reached the disk. */
+  const removing =
+    (sample: Sample): Sample =>
+    () =>
+      sample().finally(() => shell(folder, REMOVE_WORKTREES));
+  const plain = removing(() => timed(() => shell(folder, `git worktree add -q '${newFolder()}'`)));
   /** Both start an agent, so the difference is what the worktree costs. */
-  const added: Sample = async () => {
+  const added = removing(async () => {
     const channel = channels.next().value ?? "";
-    return (await turn(stage, discord.addThread(channel))) - (await turn(stage, channel));
-  };
+    const inChannel = await turn(stage, channel);
+    return (await turn(stage, discord.addThread(channel))) - inChannel;
+  });
   return sampledRow(`Making a worktree, ${figure(files)} files`, rounds, [plain, added]);
 };
 
-export const repositories: Part = async ({ rounds }) => {
+export const repositories: Part = async ({ files: most, rounds }) => {
   const rows: Array<Row> = [];
-  for (const files of FILES) {
+  for (const files of [most / 100, most / 10, most].map((size) => Math.max(CHANGED, Math.ceil(size)))) {
     await onStage(withAgent({ worktrees: true }), async (stage) => {
       await makeRepository(folderOf(stage), files);
       await stage.connect();
