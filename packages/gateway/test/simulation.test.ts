@@ -11,11 +11,11 @@ import { isPostgres } from "./support/storage.ts";
 const SEEDS = Number(process.env.SEEDS ?? (isPostgres ? 150 : 300));
 const FIRST = Number(process.env.FIRST_SEED ?? 1);
 
-/** What went wrong in the first history that broke a promise. */
-const firstViolation = Effect.fnUntraced(function* (seeds, options) {
+/** What went wrong in the first history that broke a promise, or that promise if one is `wanted`. */
+const firstViolation = Effect.fnUntraced(function* (seeds, options, wanted = /./) {
   for (let seed = FIRST; seed < FIRST + seeds; seed++) {
     const found = yield* Effect.provide(simulate(seed, options), TestClock.layer());
-    if (found.length > 0) return `seed ${seed}: ${found.join("; ")}`;
+    if (found.some((violation) => wanted.test(violation))) return `seed ${seed}: ${found.join("; ")}`;
   }
   return "none";
 });
@@ -75,6 +75,6 @@ describe("the simulation catches a gateway that", () => {
     ["forgets its gaps", withStore(() => ({ saveGap: () => Effect.void })), /was lost/],
     ["does not look for a send after a crash", withStore(neverInDoubt), /repeated/],
   ])("%s", ([, sabotage, expected]) =>
-    Effect.map(firstViolation(300, sabotage()), (found) => expect(found).toMatch(expected)),
+    Effect.map(firstViolation(300, sabotage(), expected), (found) => expect(found).toMatch(expected)),
   );
 });
