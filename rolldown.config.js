@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
-import { basename } from "node:path";
+import { isBuiltin } from "node:module";
+import { basename, join } from "node:path";
 import { licenceNotices } from "./scripts/licence-notices.js";
 import { programs, wasmFiles } from "./scripts/side-files.js";
 import { replaceSpans } from "./scripts/syntax.js";
@@ -25,11 +26,22 @@ const BUILTIN = "\0builtin:";
 const lazyBuiltins = {
   name: "lazy-builtins",
   // The bundler's own runtime imports `node:module`, before anything in the bundle can be called.
-  resolveId: (id) => (id.startsWith("node:") && id !== "node:module" ? BUILTIN + id : null),
+  resolveId: (id) => (isBuiltin(id) && id !== "node:module" ? BUILTIN + id.replace("node:", "") : null),
   load: (id) =>
     id.startsWith(BUILTIN)
-      ? `module.exports = process.getBuiltinModule("${id.slice(BUILTIN.length)}");`
+      ? `module.exports = process.getBuiltinModule("node:${id.slice(BUILTIN.length)}");`
       : null,
+};
+
+/**
+ * The build of Discord's REST client for Node loads a fetch client, which the adapter replaces with its own requests.
+ * The build for browsers is the same code without that.
+ * @type {import("rolldown").Plugin}
+ */
+const restWithoutFetch = {
+  name: "rest-without-fetch",
+  resolveId: (id) =>
+    id === "@discordjs/rest" ? join(import.meta.dirname, "node_modules/@discordjs/rest/dist/web.mjs") : null,
 };
 
 const ABSENT = "\0absent:";
@@ -50,7 +62,7 @@ const noAccelerators = {
  */
 export const command = {
   ...shared,
-  plugins: [licenceNotices, lazyBuiltins, noAccelerators, programs, wasmFiles("command")],
+  plugins: [licenceNotices, lazyBuiltins, restWithoutFetch, noAccelerators, programs, wasmFiles("command")],
   input: { main: "packages/server-integration/src/main.ts" },
   output: { dir: "dist", format: "esm", minify: true, comments: false },
 };
@@ -97,7 +109,7 @@ const narrowEffectImports = {
  */
 export const library = {
   ...shared,
-  plugins: [licenceNotices, narrowEffectImports, programs, wasmFiles("library")],
+  plugins: [licenceNotices, narrowEffectImports, restWithoutFetch, programs, wasmFiles("library")],
   input: libraryEntries,
   external: [...ACCELERATORS, /^effect($|\/)/, /^@effect\//],
   output: { dir: "dist/library", format: "esm", comments: false },

@@ -48,6 +48,8 @@ const ANY_TAG = new RegExp(`(?<tag>${TAG})`, "gi");
 const CODE_OR_TAG = new RegExp(`${CODE}|(?<tag>${TAG})`, "gim");
 
 function* tagsMatching(text: string, pattern: RegExp): Generator<Tag, undefined> {
+  // Most replies have no tag, and `matchAll` copies the whole pattern first.
+  if (text.search(ANY_TAG) < 0) return;
   for (const { index, groups: { tag, left, slash, name, right } = {} } of text.matchAll(pattern)) {
     if (tag === undefined) continue;
     const lower = tag.toLowerCase();

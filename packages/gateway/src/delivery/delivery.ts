@@ -19,7 +19,7 @@ import { isNote } from "../text/notices.ts";
 import { Attempts } from "./attempts.ts";
 import { Backoff } from "./backoff.ts";
 import { Doubt } from "./doubt.ts";
-import { type Addressed, cursorAt, cursorOf, Sender } from "./sender.ts";
+import { type Addressed, cursorAt, cursorOf, Sender, type Sent } from "./sender.ts";
 
 /** A message about a running turn. `key` tells it from the receipt's other messages. */
 interface Aside {
@@ -91,30 +91,30 @@ const make = Effect.gen(function* () {
     let isInDoubt = doubt.covers(receipt);
     let ended: EndState | undefined;
 
-    const send = Effect.fnUntraced(function* (
-      body: Pick<OutboundMessage, "text" | "file" | "attachment">,
-      isLast: boolean,
-    ): Effect.fn.Return<void, Stopped> {
-      const replyTo = sentParts === 0 ? origin.messageId : undefined;
-      const nonce = nonceOf(receipt, body.file ? "file" : sentParts);
-      const message = { channelId: chat.channelId, replyTo, nonce, ...body, ...(isLiteral && { isLiteral }) };
-      const sent = yield* sender.sendOnce(receipt, backoff, message, {
-        cursor: cursorOf(receipt, lastSentId),
-        isInDoubt,
-      });
+    const record = (sent: Sent, isLast: boolean): Effect.Effect<unknown> => {
       // After a restore, the parts that follow can be there too.
       isInDoubt = sent.wasFound;
       if (!sent.wasFound) doubt.noteSent(receipt);
       lastSentId = sent.id;
       const saving = store.saveSent(id, sentParts++, sent.id);
-      if (!isLast) return yield* retryStorage(store.atomically(saving, chat.channelId));
-      ended = yield* retryStorage(
-        store.atomically(
-          Effect.andThen(saving, store.finish(id, "delivered", clock.currentTimeMillisUnsafe())),
-          chat.channelId,
-        ),
+      const step = isLast
+        ? Effect.andThen(saving, store.finish(id, "delivered", clock.currentTimeMillisUnsafe()))
+        : Effect.as(saving, undefined);
+      return Effect.map(retryStorage(store.atomically(step, chat.channelId)), (state) => (ended = state));
+    };
+
+    const send = (
+      body: Pick<OutboundMessage, "text" | "file" | "attachment">,
+      isLast: boolean,
+    ): Effect.Effect<unknown, Stopped> => {
+      const replyTo = sentParts === 0 ? origin.messageId : undefined;
+      const nonce = nonceOf(receipt, body.file ? "file" : sentParts);
+      const message = { channelId: chat.channelId, replyTo, nonce, ...body, ...(isLiteral && { isLiteral }) };
+      const search = { cursor: cursorOf(receipt, lastSentId), isInDoubt };
+      return Effect.flatMap(sender.sendOnce(receipt, backoff, message, search), (sent) =>
+        record(sent, isLast),
       );
-    });
+    };
 
     if (receipt.source === "backup" && origin._tag !== "Control")
       yield* checkBackup(receipt, backoff, { isQuestion: false });

@@ -20,6 +20,12 @@ export interface Search {
   cursor: Cursor;
 }
 
+export interface Sent {
+  readonly id: string;
+  /** An earlier attempt had arrived. */
+  readonly wasFound: boolean;
+}
+
 /** How far our clock may be ahead of the platform's. A mistake about summer time makes that an hour. */
 const CLOCK_SKEW = 65 * 60_000;
 /** After this many errors in a row from the history, a repeat is better than more delay. */
@@ -72,13 +78,13 @@ const make = Effect.gen(function* () {
     }
   });
 
-  /** `cursor` is a point before the message. `wasFound` says that an earlier attempt had arrived. */
+  /** `cursor` is a point before the message. */
   const sendOnce = Effect.fnUntraced(function* (
     receipt: Addressed,
     backoff: Backoff,
     message: OutboundMessage,
     { cursor, isInDoubt }: { readonly cursor: Cursor; readonly isInDoubt: boolean },
-  ): Effect.fn.Return<{ readonly id: string; readonly wasFound: boolean }, Stopped> {
+  ): Effect.fn.Return<Sent, Stopped> {
     const search = { cursor };
     let failedLooks = 0;
     let hasJustLooked = false;

@@ -1,11 +1,18 @@
 /** Schemas for the parts of a payload that an adapter can do without, so that an odd one never costs the whole. */
 import { Effect, Schema, SchemaGetter } from "effect";
 
-/** A field that counts as left out when it is null or of another shape. */
+const LeftOut = Schema.Unknown.pipe(
+  Schema.decodeTo(Schema.optionalKey(Schema.Never), {
+    decode: SchemaGetter.omit(),
+    encode: SchemaGetter.omit(),
+  }),
+);
+
+/** A field that counts as left out when it is null or of another shape. As a union, it costs nothing when it is absent. */
 export const optional = <S extends Schema.Top>(
   schema: S,
-): Schema.middlewareDecoding<Schema.optionalKey<S>, S["DecodingServices"]> =>
-  Schema.catchDecoding<Schema.optionalKey<S>>(() => Effect.succeedNone)(Schema.optionalKey(schema));
+): Schema.optionalKey<Schema.Union<[S, typeof LeftOut]>> =>
+  Schema.optionalKey(Schema.Union([schema, LeftOut]));
 
 /** A value that is null when it is of another shape. */
 export const orNull = <A>(schema: Schema.Codec<A, unknown>): Schema.Codec<A | null, unknown> =>

@@ -1,5 +1,5 @@
 /** A span for each stage of a message. Spans hold IDs, and never text. */
-import { Clock, Effect, Exit, References, type Tracer } from "effect";
+import { Clock, Context, Effect, Exit, References, Tracer } from "effect";
 
 export type InSpan = <A, E>(
   name: "intake" | "turn" | "deliver",
@@ -16,7 +16,11 @@ const traced: InSpan = (name, attributes, effect, parent) =>
     (span, exit) => Effect.map(Clock.currentTimeNanos, (now) => span.end(now, Exit.asVoid(exit))),
   );
 
-/** Decided once, so that a message pays nothing while tracing is off. */
-export const makeInSpan: Effect.Effect<InSpan> = Effect.map(References.TracerEnabled, (isOn) =>
-  isOn ? traced : (_name, _attributes, effect) => effect,
+/** Decided once, so that a message pays nothing while tracing is off, or the host has no tracer to see it. */
+export const makeInSpan: Effect.Effect<InSpan> = Effect.map(
+  Effect.all([References.TracerEnabled, Tracer.Tracer]),
+  ([isOn, tracer]) =>
+    isOn && tracer !== Context.get(Context.empty(), Tracer.Tracer)
+      ? traced
+      : (_name, _attributes, effect) => effect,
 );

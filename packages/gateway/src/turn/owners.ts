@@ -94,44 +94,58 @@ const make = Effect.gen(function* () {
     });
   });
 
+  const decideNow = Effect.fnUntraced(function* (
+    question: Question,
+    request: ApprovalRequest,
+  ): Effect.fn.Return<Decision> {
+    const decision = yield* approvals.ask(question, "tool", request);
+    // A `/stop` that came right behind the owner's Allow has to be seen before the tool runs.
+    if (decision.isAllowed) yield* will.awaitIntake(question);
+    return decision;
+  });
+
+  const askNow = Effect.fnUntraced(function* (
+    question: Question,
+    asked: Parameters<NonNullable<Owner["ask"]>>[0],
+  ): Effect.fn.Return<OwnerReply> {
+    const verdict = yield* requests.ask(question, { _tag: "Question", question: asked }, (open) =>
+      requests.show(
+        open,
+        question.chat,
+        questionText(question.botId, asked, open.code),
+        questionButtons(asked, open.code),
+      ),
+    );
+    return verdict._tag === "Chosen" || verdict._tag === "Written" ? verdict : { _tag: "None" };
+  });
+
   const forTurn = (question: Question): TurnOwner => {
     let isOver = false;
     let isWanted = true;
     let explaining: Fiber.Fiber<void> | undefined;
     let sent: Map<string, number> | undefined;
 
-    const decide = Effect.fnUntraced(function* (request: ApprovalRequest): Effect.fn.Return<Decision> {
-      if (isOver) return { isAllowed: false };
-      const decision = yield* approvals.ask(question, "tool", request);
-      // A `/stop` that came right behind the owner's Allow has to be seen before the tool runs.
-      if (decision.isAllowed) yield* will.awaitIntake(question);
-      return decision;
-    });
+    const decide = (request: ApprovalRequest): Effect.Effect<Decision> =>
+      Effect.suspend(() =>
+        isOver ? Effect.succeed<Decision>({ isAllowed: false }) : decideNow(question, request),
+      );
 
     const owner: Owner = {
       decide,
       approve: (request) => Effect.map(decide(request), ({ isAllowed }) => isAllowed),
-      ask: Effect.fnUntraced(function* (asked): Effect.fn.Return<OwnerReply> {
-        if (isOver) return { _tag: "None" };
-        const verdict = yield* requests.ask(question, { _tag: "Question", question: asked }, (open) =>
-          requests.show(
-            open,
-            question.chat,
-            questionText(question.botId, asked, open.code),
-            questionButtons(asked, open.code),
-          ),
-        );
-        return verdict._tag === "Chosen" || verdict._tag === "Written" ? verdict : { _tag: "None" };
-      }),
+      ask: (asked) =>
+        Effect.suspend(() => (isOver ? Effect.succeed({ _tag: "None" }) : askNow(question, asked))),
       sendFile: (file) =>
         Effect.suspend(() =>
           isOver ? notSent("the turn is over") : sendFile(question, file, (sent ??= new Map())),
         ),
       proposeSchedule: (time, prompt) => proposeSchedule(question, time, prompt, decide),
       continueLater: Effect.suspend(() => continueLater(question)),
-      stillWanted: Effect.map(
-        shutdown.beforeBeginning(question.id, will.isWanted(question)),
-        (verdict) => (isWanted = verdict),
+      stillWanted: Effect.suspend(() =>
+        Effect.map(
+          shutdown.beforeBeginning(question.id, will.isWanted(question)),
+          (verdict) => (isWanted = verdict),
+        ),
       ),
       explainDelay: (text) =>
         Effect.sync(() => void (explaining ??= fork(delivery.explainDelay(question, text)))),

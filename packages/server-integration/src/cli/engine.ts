@@ -10,11 +10,11 @@ import { getHeapSpaceStatistics, setFlagsFromString } from "node:v8";
 const STOP_GROWING_AT = 24 * 2 ** 20;
 
 /**
- * The top-tier compilers cost more than they save here: 14 MB for the HTTP parser, and a sixth of a burst's CPU.
+ * Optimizing the HTTP parser, which is WebAssembly, costs 14 MB and saves no CPU, even over 100,000 messages.
  * The old generation may double between collections, where it would otherwise grow fourfold under load.
  */
-const TUNED = "--heap-growing-percent=100 --no-turbofan --wasm-tier-up-filter=1000000";
-const DEFAULTS = "--heap-growing-percent=0 --turbofan --wasm-tier-up-filter=-1 --semi-space-growth-factor=2";
+const TUNED = "--heap-growing-percent=100 --wasm-tier-up-filter=1000000";
+const DEFAULTS = "--heap-growing-percent=0 --wasm-tier-up-filter=-1 --semi-space-growth-factor=2";
 
 export const tuneEngine = (): void => {
   if (!process.versions.node.startsWith("24.")) return;
