@@ -45,7 +45,7 @@ export const contenders: Readonly<Record<Name, Contender>> = {
     label: "crumble-gateway on PostgreSQL",
     install: postgresPrograms,
     version: () =>
-      `One account on one runner, with PostgreSQL ${postgresPrograms().version}. Its bot asks the model as the peers do, and keeps no transcript`,
+      `One account on one runner, with PostgreSQL ${postgresPrograms().version}. Its bot asks the model through node:http, and keeps no transcript`,
     prepare: async ({ discord, model }) => {
       model.reply = wholeAnswer;
       const database = await PostgresServer.start();

@@ -1,5 +1,5 @@
 /**
- * The model call of the bots beside this file, and of the cluster's runner.
+ * The model call of the bots beside this file.
  * @param {string} baseUrl
  * @param {string} content
  * @returns {Promise<string>}

@@ -111,7 +111,10 @@ const make = Effect.gen(function* () {
       onQueued: (queue) => turns.showWaiting(question, queue),
       prepare: Effect.as(
         isUrgent ? turns.makeWayFor(question) : files.fetch(question),
-        Effect.map(Effect.andThen(checkBackup, turns.run(question)), answered),
+        Effect.map(
+          Effect.flatMap(checkBackup, () => turns.run(question)),
+          answered,
+        ),
       ),
     };
   };

@@ -17,7 +17,12 @@ export type Prepared = <Row extends object = object>(
 export const prepared = (sql: SqlClient): Prepared => {
   const texts = new WeakMap<TemplateStringsArray, string>();
   return (strings, ...parameters) => {
-    const text = texts.get(strings) ?? sql(strings, ...parameters).compile()[0];
+    // Both drivers find their compiled statement by its text, so it is kept short.
+    const text =
+      texts.get(strings) ??
+      sql(strings, ...parameters)
+        .compile()[0]
+        .replace(/\s*\n\s*/g, " ");
     texts.set(strings, text);
     return Effect.withFiber((fiber) => {
       const connection = Context.getOrUndefined(fiber.context, sql.transactionService)?.[0];

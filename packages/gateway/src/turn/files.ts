@@ -19,6 +19,8 @@ export interface LoadedFiles {
   readonly leftOut: ReadonlyArray<{ readonly name: string; readonly cause: string }>;
 }
 
+const NO_FILES: LoadedFiles = { files: [], rawFiles: [], leftOut: [] };
+
 /** Why a file is not at hand. One that is `Unstored` is too large for the database, and can still go to disk. */
 interface Missing {
   readonly _tag: "Unstored" | "Unavailable";
@@ -118,6 +120,7 @@ const make = Effect.gen(function* () {
 
     /** Stores those that fit and are not stored yet. What goes wrong is left for `load` to tell. */
     fetch: Effect.fnUntraced(function* (receipt: Asking): Effect.fn.Return<void, Stopped> {
+      if (receipt.files.length === 0) return;
       const fetchNext = fetcher(receipt);
       for (const [position, file] of receipt.files.entries()) {
         const found = yield* fetchNext(file, position);
@@ -130,6 +133,7 @@ const make = Effect.gen(function* () {
       receipt: Asking,
       bot: BotInfo,
     ): Effect.fn.Return<Notice | LoadedFiles, Stopped> {
+      if (receipt.files.length === 0) return NO_FILES;
       const [fetchNext, toPromptFile] = [fetcher(receipt), promptFiles(bot)];
       const files: Array<BotFile> = [];
       const rawFiles: Array<RawFile> = [];
