@@ -6,12 +6,11 @@ import { databaseOf } from "../harness/product.ts";
 import { figure, printTable, range, type Row } from "../harness/report.ts";
 import { onStage, type Stage } from "../harness/stage.ts";
 import { exchange, folderOf, turn, withAgent } from "./agent-stage.ts";
-import { both, type Pair, type Part, sampledRow } from "./measure.ts";
+import { both, type Pair, type Part, sampledRow, TENFOLD_AT_MOST } from "./measure.ts";
 import { copyRows, SEEDED_ABOVE } from "./seed.ts";
 
 const SESSIONS: Pair<number> = [1000, 10_000];
 const TURNS_EACH = 5;
-const MOST = 12;
 
 /** Half of the sessions began in the DM, which has since left them. */
 const startWith = async (stage: Stage, sessions: number): Promise<void> => {
@@ -44,7 +43,7 @@ export const agentSessions: Part = ({ rounds, samples }) =>
           label,
           count,
           both([few, many], (stage) => () => sample(stage)),
-          MOST,
+          TENFOLD_AT_MOST,
         );
       const rows = [
         await row("A turn", samples, (stage) => turn(stage)),
@@ -59,7 +58,7 @@ export const agentSessions: Part = ({ rounds, samples }) =>
       ];
       printTable(
         `An agent with ${both(SESSIONS, figure).join(" and ")} sessions and chats`,
-        ["Median, ms", "1x", "10x", "Ratio", `Within ${MOST}x`],
+        ["Median, ms", "1x", "10x", "Ratio", `Within ${TENFOLD_AT_MOST}x`],
         rows,
         "`/sessions` and `/resume` include the time that the agent takes to list its sessions.",
       );

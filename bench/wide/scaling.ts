@@ -2,6 +2,8 @@
 import { redrawTables } from "@crumble/gateway/text/tables";
 import { route } from "@crumble/gateway/intake/routing";
 import { split } from "@crumble/gateway/text/split";
+import { markdownBlock } from "@crumble/slack/blocks";
+import { toHtml } from "@crumble/telegram/render";
 import { product } from "../harness/product.ts";
 import { printTable, range, type Row } from "../harness/report.ts";
 import { onStage } from "../harness/stage.ts";
@@ -60,6 +62,24 @@ const TEXTS: Record<string, (length: number) => string> = {
 };
 
 export const splitting = scaling("Splitting 20,000 characters", 20_000, TEXTS, (text) => split(text, 2000));
+
+/** A message's worth at 10x, which is the most that an adapter is given at once. */
+const formatting = (platform: string, work: (text: string) => unknown): Part =>
+  scaling(
+    `Formatting 400 characters for ${platform}`,
+    400,
+    {
+      ...TEXTS,
+      Mentions: (length) => filled("@ada <@U12345678> ", length),
+      "Emphasis that never closes": (length) => filled("*a _b ~~c ", length),
+      "Links that never close": (length) => filled("[", length),
+      "Bare addresses": (length) => filled("a.b@c.de https://a.bc/d ", length),
+    },
+    work,
+  );
+
+export const telegramFormatting = formatting("Telegram", toHtml);
+export const slackFormatting = formatting("Slack", markdownBlock);
 
 const TABLE_HEAD = "| a | b |\n|---|--:|\n";
 

@@ -15,7 +15,7 @@ import { page } from "./page.ts";
 import { plans } from "./plans.ts";
 import { queues } from "./queues.ts";
 import { repositories } from "./repositories.ts";
-import { catchUp, routing, splitting, tables } from "./scaling.ts";
+import { catchUp, routing, slackFormatting, splitting, tables, telegramFormatting } from "./scaling.ts";
 import { store } from "./store.ts";
 import { upgrade, upkeep } from "./upkeep.ts";
 
@@ -29,6 +29,8 @@ const PARTS = {
   files,
   splitting,
   tables,
+  "telegram-formatting": telegramFormatting,
+  "slack-formatting": slackFormatting,
   routing,
   "catch-up": catchUp,
   messages,
