@@ -164,6 +164,18 @@ describe.skipIf(!canFence)("a fenced agent", () => {
     }),
   );
 
+  it.effect("is not run unfenced when bubblewrap goes missing later", () =>
+    Effect.gen(function* () {
+      const { ask, openRequests } = yield* withAgent();
+      yield* ask("say one");
+      onTestFinished(() => void vi.unstubAllEnvs());
+      vi.stubEnv("PATH", yield* tempFolder);
+      const advice = yield* adviceOf(ask("say two", { channelId: "room" }));
+      expect(advice).toContain("fence could not be put up (bwrap: ENOENT)");
+      expect(yield* openRequests).toBe(0);
+    }),
+  );
+
   it.effect("starts no further process for a turn while it runs", () =>
     Effect.gen(function* () {
       const bin = yield* tempFolder;

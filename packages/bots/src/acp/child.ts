@@ -1,5 +1,6 @@
 /** An agent's process, as a scoped resource. */
 import { type ChildProcessByStdio, spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { realpath, stat } from "node:fs/promises";
 import { homedir } from "node:os";
@@ -118,7 +119,7 @@ const start = (launch: Launch, fence: Fence): Child => {
   const end = (): void => void Deferred.doneUnsafe(ended, Effect.succeed(ending ?? unreported()));
   keeper.once("message", (message: Ending) => (ending = message));
   keeper.on("error", ({ code = "unknown" }: NodeJS.ErrnoException) => {
-    ending = { spawnError: code };
+    ending = fence._tag === "Built" ? { fenceError: `${program}: ${code}` } : { spawnError: code };
     end();
   });
   keeper.on("exit", () => {
@@ -137,7 +138,7 @@ const start = (launch: Launch, fence: Fence): Child => {
     ];
     void Promise.allSettled(unread).then(end);
   });
-  keeper.send(launch, () => {});
+  keeper.send({ ...launch, tag: randomUUID() }, () => {});
   const askToStop = (): void => {
     // A signal would reach only the fence, which would end at once and leave the agent no time to save its session.
     keeper.send("stop", () => {});

@@ -37,7 +37,7 @@ export const KILL_AFTER_MS = 2000;
  * environment. Inside a fence, whatever this misses ends with the fence.
  */
 const FIND_STRAYS = `
-const tag = require("node:crypto").randomUUID();
+let tag;
 const strays = new Set();
 const listProcesses = () => {
   if (process.platform !== "linux") {
@@ -52,15 +52,16 @@ const findStrays = () => {
   for (let known = -1; known < strays.size; ) {
     known = strays.size;
     for (const [pid, parent, env] of all) {
-      if (+parent === process.pid || strays.has(+parent) || env?.includes(tag)) strays.add(+pid);
+      if (+parent === process.pid || strays.has(+parent) || (tag && env?.includes(tag))) strays.add(+pid);
     }
   }
   return strays;
 };`;
 
 /**
- * It is sent a `Launch`, later "stop", and replies with an `Ending`. It is text so that it survives any bundler, and
- * it must be started in a process group of its own, because it signals that whole group (as process ID 0).
+ * It is sent a `Launch` with a unique `tag`, later "stop", and replies with an `Ending`. The tag is made for it, since
+ * each module that it loads delays the agent's start. It is text so that it survives any bundler, and it must be
+ * started in a process group of its own, because it signals that whole group (as process ID 0).
  * It waits for "close", not "exit", so that an agent started by a wrapper script has time to tidy up.
  */
 export const KEEPER = `
@@ -84,7 +85,8 @@ const stop = () => {
   timer = setTimeout(finish, ${KILL_AFTER_MS});
   signal("SIGTERM");
 };
-const start = ({ program, args, cwd, env }) => {
+const start = ({ program, args, cwd, env, ...more }) => {
+  tag = more.tag;
   const fail = (error) => { ending.spawnError = String(error.code); finish(); };
   try {
     agent = spawn(program, args, { cwd, env: { ...env, AGENT_PROCESS_TAG: tag }, stdio: [0, 1, "pipe"], windowsHide: true });

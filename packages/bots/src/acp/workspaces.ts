@@ -28,11 +28,11 @@ export const makeWorkspaces = Effect.fnUntraced(function* (
     owner: Partial<Pick<TurnContext, "decide" | "exposeProgress">>,
   ): Effect.fn.Return<Workspace, TurnError> {
     const folder = yield* folderOf(config);
-    const running = workspaceOf(chat);
-    const base = { folder, fence: yield* fenceFor(config, folder, running?.fence) };
+    const base = { folder, fence: yield* fenceFor(config, folder) };
     const consent = ensureConsent(config, base, store, owner);
     yield* owner.decide ? consentQueue.run(config.id, consent) : consent;
     if (!config.worktrees || !chat.isThread) return base;
+    const running = workspaceOf(chat);
     const known = running?.base?.folder === folder ? running.worktree : undefined;
     const worktree = yield* worktreeFor(base, chat.destination, known);
     const now = yield* Clock.currentTimeMillis;
