@@ -49,6 +49,6 @@ export const cleanup: Part = ({ backlog }) =>
           ),
         ),
       ],
-      `The slowest of ${figure(during.length)} messages took ${figure(delay)} ms longer than the median with no backlog. Within ${MOST_MS} ms: ${verdict(delay <= MOST_MS)}.`,
+      `The slowest of ${figure(during.length)} messages took ${figure(delay)} ms longer than the median with no backlog. Within ${MOST_MS} ms: ${verdict(delay <= MOST_MS)}. With no backlog, the slowest took ${figure(percentile(without, 100) - median(without))} ms longer than it, which is the noise of this machine.`,
     );
   });

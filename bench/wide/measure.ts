@@ -12,8 +12,8 @@ export const SIZES = {
   missed: [200, "Messages to catch up on at 1x"],
   messages: [100_000, "Messages over which memory is watched"],
   reconnects: [1000, "Reconnects of each kind over which memory is watched"],
-  queued: [200, "Sends, prompts, schedules and hooks at 1x"],
   files: [100_000, "Files in the largest repository"],
+  queued: [200, "Sends, prompts, schedules and hooks at 1x; over 240, the queue is full"],
   accounts: [100, "The most accounts in one process"],
 } as const;
 
