@@ -40,6 +40,7 @@ const exercise = async (stage: Stage): Promise<Map<string, number>> => {
     ["doctor"],
     ["retry"],
     ["send", "discord"],
+    ["ask", "discord"],
     ["pair", "discord"],
   ])
     await runToEnd({ ...command(stage, ...args), ...watched }, "Hello");

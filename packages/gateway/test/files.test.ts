@@ -36,7 +36,16 @@ describe("files for a bot", () => {
         { kind: "image", name: "cat.PNG", mediaType: "image/png", bytes: new Uint8Array(PNG) },
       ]);
       expect(yield* world.sql`SELECT * FROM files`).toEqual([]);
+      expect(yield* world.sql`SELECT * FROM file_chunks`).toEqual([]);
       expect(yield* world.dump).not.toContain("cat.PNG");
+    }),
+  );
+
+  it.effect.each([undefined, 1, 100_000])("arrives as it is when its size is stated as %s", (size) =>
+    Effect.gen(function* () {
+      const world = yield* fileWorld();
+      yield* world.say("look", { files: [{ ...attach(world, "cat.png", PNG), size }] });
+      expect(Buffer.from(world.bots.submissions[0].files[0].bytes).equals(PNG)).toBe(true);
     }),
   );
 

@@ -103,8 +103,8 @@ export const deliveryRows = ({
   /** The DM in which the owner wrote last. */
   lastDirectChannel: (adapterId: string, ownerId: string): Stored<string | undefined> =>
     read(
-      firstValue(sql<Value<string>>`SELECT channel_id AS value FROM ${receiptsBy("receipts_by_end")}
+      firstValue(sql<Value<string>>`SELECT channel_id AS value FROM ${receiptsBy("direct_receipts")}
       WHERE ${ofAdapter(adapterId)} AND owner_id = ${ownerId} AND is_direct AND channel_id <> ''
-      ORDER BY finished_at DESC NULLS LAST LIMIT 1`),
+      ORDER BY id DESC LIMIT 1`),
     ),
 });

@@ -67,11 +67,6 @@ export const turnRows = (queries: Queries) => {
         ),
       ),
 
-    saveFile: (id: ReceiptId, position: number, bytes: Uint8Array): Stored<void> =>
-      write(sql`INSERT INTO files (account_id, receipt_id, position, bytes)
-        SELECT account_id, id, ${position}, ${bytes} FROM receipts WHERE ${isReceipt(id)} AND files IS NOT NULL
-        ON CONFLICT (receipt_id, position) DO UPDATE SET bytes = excluded.bytes`),
-
     /** For files that were not known when the receipt was stored. A row without a list of files can hold none. */
     allowFiles: (id: ReceiptId): Stored<void> =>
       write(sql`UPDATE receipts SET files = '[]' WHERE ${isReceipt(id)} AND files IS NULL AND input NOTNULL`),

@@ -52,6 +52,9 @@ const make = Effect.gen(function* () {
   /** What `fetch` has found out, so that `load` does not wait through the same retries. */
   const missing = new WeakMap<ReceiptFile, Missing>();
 
+  /** Bytes that have been stored, until they are collected. Reading them back before then would make a second copy. */
+  const lingering = new WeakMap<ReceiptFile, WeakRef<Uint8Array>>();
+
   const fetchOne = Effect.fnUntraced(function* (
     receipt: Asking,
     file: ReceiptFile,
@@ -82,17 +85,27 @@ const make = Effect.gen(function* () {
   });
 
   /** Gives a function to call for each file of the receipt in turn. It counts what has been stored. */
-  const fetcher = (receipt: Asking) => {
+  const fetcher = (receipt: Asking, atHand?: typeof lingering) => {
     let before = 0;
     return (file: ReceiptFile, position: number): Effect.Effect<Uint8Array | Missing, Stopped> =>
-      Effect.tap(fetchOne(receipt, file, position, before), (found) =>
-        Effect.sync(() => ("problem" in found ? missing.set(file, found) : (before += found.length))),
+      Effect.tap(
+        Effect.suspend(() => {
+          const bytes = atHand?.get(file)?.deref();
+          return bytes ? Effect.succeed(bytes) : fetchOne(receipt, file, position, before);
+        }),
+        (found) =>
+          Effect.sync(() => {
+            if ("problem" in found) return void missing.set(file, found);
+            lingering.set(file, new WeakRef(found));
+            before += found.length;
+          }),
       );
   };
 
   const saveTo = Effect.fnUntraced(
     function* (receipt: Asking, file: ReceiptFile, position: number, path: string) {
-      const bytes = yield* retryStorage(store.fileBytes(receipt.id, position));
+      const bytes =
+        lingering.get(file)?.deref() ?? (yield* retryStorage(store.fileBytes(receipt.id, position)));
       if (!bytes) return yield* downloads.toDisk(receipt, file, path);
       yield* withNewFile(path, (write) => write(bytes) ?? Effect.void);
     },
@@ -134,7 +147,7 @@ const make = Effect.gen(function* () {
       bot: BotInfo,
     ): Effect.fn.Return<Notice | LoadedFiles, Stopped> {
       if (receipt.files.length === 0) return NO_FILES;
-      const [fetchNext, toPromptFile] = [fetcher(receipt), promptFiles(bot)];
+      const [fetchNext, toPromptFile] = [fetcher(receipt, lingering), promptFiles(bot)];
       const files: Array<BotFile> = [];
       const rawFiles: Array<RawFile> = [];
       const leftOut: Array<LoadedFiles["leftOut"][number]> = [];

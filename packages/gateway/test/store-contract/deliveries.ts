@@ -101,14 +101,14 @@ describe("a send", () => {
     expect(yield* store.attachmentBytes(id)).toBeUndefined();
   });
 
-  contract("can find the DM whose receipt ended last", "lastDirectChannel", function* (store) {
+  contract("can find the DM whose receipt was stored last", "lastDirectChannel", function* (store) {
     const direct = (channelId, fields) => question("m1", { chat: chatOf(channelId), ...fields });
     yield* add(store, send("s1", { chat: ownerDm }));
     expect(yield* store.lastDirectChannel("fake", "owner")).toBeUndefined();
     yield* add(store, direct("dm pending"));
     expect(yield* store.lastDirectChannel("fake", "owner")).toBe("dm pending");
-    yield* addEnded(store, direct("dm last"), "delivered", NOW + 1);
-    yield* addEnded(store, direct("dm first"), "delivered", NOW);
+    yield* addEnded(store, direct("dm first"), "delivered", NOW + 1);
+    yield* addEnded(store, direct("dm last"), "delivered", NOW);
     yield* addEnded(store, direct("dm of the heir", { ownerId: "heir" }), "delivered", NOW + 2);
     yield* addEnded(store, direct("room"), "delivered", NOW + 2);
     expect(yield* store.lastDirectChannel("fake", "owner")).toBe("dm last");

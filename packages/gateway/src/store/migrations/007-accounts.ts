@@ -22,9 +22,19 @@ export const accounts: ReadonlyArray<string> = [
     BEGIN INSERT INTO handovers (account_id, receipt_id) VALUES (new.account_id, new.id); END`,
   `CREATE TRIGGER hand_over_reopened AFTER UPDATE OF expires_at ON receipts
     BEGIN INSERT INTO handovers (account_id, receipt_id) VALUES (new.account_id, new.id); END`,
+  // Finds the owner's DM without reading every receipt of an owner who has none. A message in a room adds nothing to it.
+  `CREATE INDEX direct_receipts ON receipts (account_id, adapter_id, owner_id, id) WHERE is_direct AND channel_id <> ''`,
   `CREATE INDEX schedules_by_last_run ON schedules (account_id, adapter_id, last_run_at) WHERE state = 'active'`,
   // A file is kept in chunks, since SQLite makes two or three copies of a value as it writes or reads it.
-  // `attachments.bytes` is then empty. A file from an earlier format is there, and has no chunks.
+  // `bytes` of its own row is then empty. A file from an earlier format is there, and has no chunks.
+  `CREATE TABLE file_chunks (
+    receipt_id INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    start INTEGER NOT NULL,
+    bytes BLOB NOT NULL,
+    PRIMARY KEY (receipt_id, position, start),
+    FOREIGN KEY (receipt_id, position) REFERENCES files (receipt_id, position) ON DELETE CASCADE
+  ) STRICT`,
   `CREATE TABLE attachment_chunks (
     receipt_id INTEGER NOT NULL REFERENCES attachments (receipt_id) ON DELETE CASCADE,
     start INTEGER NOT NULL,

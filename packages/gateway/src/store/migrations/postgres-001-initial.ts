@@ -74,6 +74,7 @@ export const initial: ReadonlyArray<string> = [
     file TEXT,
     UNIQUE (account_id, adapter_id, channel_id, message_id)
   )`,
+  `CREATE INDEX direct_receipts ON receipts (account_id, adapter_id, owner_id, id) WHERE is_direct AND channel_id <> ''`,
   `CREATE INDEX receipts_by_end ON receipts (account_id, finished_at NULLS FIRST, id)`,
   `CREATE INDEX failed_receipts ON receipts (account_id, id) WHERE state = 'failed'`,
   `CREATE INDEX unrouted_receipts ON receipts (account_id, adapter_id, channel_id, id)
@@ -109,6 +110,14 @@ export const initial: ReadonlyArray<string> = [
     position INTEGER,
     bytes BYTEA NOT NULL,
     PRIMARY KEY (receipt_id, position)
+  )`,
+  `CREATE TABLE file_chunks (
+    receipt_id BIGINT,
+    position INTEGER,
+    start INTEGER,
+    bytes BYTEA NOT NULL,
+    PRIMARY KEY (receipt_id, position, start),
+    FOREIGN KEY (receipt_id, position) REFERENCES files ON DELETE CASCADE
   )`,
   `CREATE FUNCTION delete_files() RETURNS TRIGGER LANGUAGE plpgsql AS
     $$ BEGIN DELETE FROM files WHERE receipt_id = old.id; RETURN NULL; END $$`,

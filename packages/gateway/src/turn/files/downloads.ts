@@ -73,12 +73,17 @@ export const makeDownloads = Effect.gen(function* () {
       maxBytes: number,
     ): Effect.Effect<Uint8Array, Failure | TooLarge> => {
       const attempt = Effect.gen(function* () {
-        const chunks: Array<Uint8Array> = [];
+        // With room for the size that the platform has stated, the pieces need not be kept and then joined.
+        let room = Buffer.alloc(Math.min(Math.max(Math.floor(file.size || 0), 0), maxBytes));
         let size = 0;
-        yield* stream(receipt, file, maxBytes + OVERRUN, (bytes) =>
-          (size += bytes.length) > maxBytes ? new TooLarge() : void chunks.push(Buffer.from(bytes)),
-        );
-        return Buffer.concat(chunks);
+        yield* stream(receipt, file, maxBytes + OVERRUN, (bytes) => {
+          const end = size + bytes.length;
+          if (end > maxBytes) return new TooLarge();
+          if (end > room.length) room = Buffer.concat([room], Math.min(2 * end, maxBytes));
+          room.set(bytes, size);
+          return void (size = end);
+        });
+        return room.subarray(0, size);
       });
       return persist(receipt, file, inMemory.withPermit(attempt));
     },
