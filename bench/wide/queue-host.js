@@ -1,8 +1,12 @@
-// A server that links the built library. Discord has no token, so all that is queued stays so. It prints its times.
+// A server that links the built library, with a small and a large gateway. It prints the time of each kind of call.
+// Discord has no token, so all that is queued stays so.
 import { Bots, embeddedGateway, Gateway, Hooks, Outbox, Schedules } from "crumble-gateway";
 import { discordPlugin } from "crumble-gateway/discord";
 import * as Effect from "effect/Effect";
 import * as Layer from "effect/Layer";
+import * as ManagedRuntime from "effect/ManagedRuntime";
+
+/** @typedef {Effect.Effect<unknown, Error, Gateway | import("crumble-gateway").Store>} Call */
 
 const [warmUp = 0, count = 0] = process.argv.slice(2).map(Number);
 const known = [{ id: "repeat", name: "Repeat", enabled: true }];
@@ -15,28 +19,38 @@ const bots = Layer.succeed(Bots, {
   cancel: () => Effect.void,
 });
 
-const measure = Effect.gen(function* () {
-  const gateway = yield* Gateway;
-  let hooks = 0;
-  /** @type {Record<string, Effect.Effect<unknown, Error, Gateway | import("crumble-gateway").Store>>} */
-  const calls = {
-    "Outbox.send": Effect.andThen(Outbox.send({ adapter: "discord", text: "Hello" }), gateway.reload),
-    "gateway.ask": gateway.ask(order),
-    "Schedules.add": Effect.andThen(Schedules.add({ ...order, cron: "0 9 1 1 *" }, known), gateway.takeUp),
-    "Hooks.add": Effect.suspend(() => Hooks.add(`hook-${hooks++}`, order, known)),
-  };
-  for (const [name, call] of Object.entries(calls)) {
-    yield* Effect.replicateEffect(call, warmUp);
-    const began = performance.now();
-    yield* Effect.replicateEffect(call, count);
-    process.stdout.write(`${JSON.stringify([name, performance.now() - began])}\n`);
+let hooks = 0;
+/** @type {Record<string, Call>} */
+const calls = {
+  "Outbox.send": Gateway.use(({ reload }) =>
+    Effect.andThen(Outbox.send({ adapter: "discord", text: "Hello" }), reload),
+  ),
+  "gateway.ask": Gateway.use(({ ask }) => ask(order)),
+  "Schedules.add": Gateway.use(({ takeUp }) =>
+    Effect.andThen(Schedules.add({ ...order, cron: "0 9 1 1 *" }, known), takeUp),
+  ),
+  "Hooks.add": Effect.suspend(() => Hooks.add(`hook-${hooks++}`, order, known)),
+};
+
+const adapters = { discord: { enabled: true, ownerId: "1300000000000000001", allowDirectMessages: true } };
+const sides = [1, 10].map((times) => {
+  const gateway = embeddedGateway({ database: `${times}.db`, plugins: [discordPlugin], adapters });
+  return { times, ms: 0, runtime: ManagedRuntime.make(Layer.provide(gateway, bots)) };
+});
+
+for (const [name, call] of Object.entries(calls)) {
+  for (const side of sides) {
+    await side.runtime.runPromise(Effect.replicateEffect(call, warmUp));
+    side.ms = 0;
   }
-});
-
-const running = embeddedGateway({
-  database: "gateway.db",
-  plugins: [discordPlugin],
-  adapters: { discord: { enabled: true, ownerId: "1300000000000000001", allowDirectMessages: true } },
-});
-
-await measure.pipe(Effect.provide(Layer.provide(running, bots)), Effect.runPromise);
+  // They take turns, so that a busy moment costs both alike.
+  for (let made = 0; made < count; made++) {
+    for (const side of sides) {
+      const began = performance.now();
+      await side.runtime.runPromise(Effect.replicateEffect(call, side.times));
+      side.ms += performance.now() - began;
+    }
+  }
+  process.stdout.write(`${JSON.stringify([name, sides.map(({ ms }) => ms)])}\n`);
+}
+for (const { runtime } of sides) await runtime.dispose();

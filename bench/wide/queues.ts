@@ -6,16 +6,7 @@ import { command, databaseOf } from "../harness/product.ts";
 import { figure, printTable, range, type Row } from "../harness/report.ts";
 import { CHANNELS, type Stage } from "../harness/stage.ts";
 import { type Api, apiOf } from "./api-client.ts";
-import {
-  both,
-  inTurn,
-  type Pair,
-  type Part,
-  ratioRow,
-  sampledRow,
-  TENFOLD_AT_MOST,
-  timing,
-} from "./measure.ts";
+import { inTurn, type Pair, type Part, ratioRow, sampledRow, TENFOLD_AT_MOST, timing } from "./measure.ts";
 import { onEmptyAndFull } from "./seed.ts";
 
 /** Calls that are not timed. Compiling the code would otherwise slow the small case, and flatter the ratio. */
@@ -105,21 +96,13 @@ const commandRow = (line: string, sides: Pair<Side>, rounds: number, most: numbe
   return sampledRow(`\`${line.replace(/ (RUN )?discord.*/, "")}\`, once`, rounds, samples, most);
 };
 
-const libraryRows = async (counts: Pair<number>): Promise<Array<Row>> => {
-  const times = await inTurn(counts, async (count) => {
-    const args = [join(import.meta.dirname, "queue-host.js"), String(WARM_UP), String(count)];
-    const lines = (await runToEnd({ args, cwd: newFolder() })).split("\n");
-    return new Map<string, number>(
-      lines.filter((line) => line.startsWith('["')).map((line) => JSON.parse(line)),
-    );
-  });
-  return [...times[0].keys()].map((name) =>
-    ratioRow(
-      `\`${name}\`, all`,
-      both(times, (byName) => byName.get(name) ?? NaN),
-      TENFOLD_AT_MOST,
-    ),
-  );
+const libraryRows = async (count: number): Promise<Array<Row>> => {
+  const args = [join(import.meta.dirname, "queue-host.js"), String(WARM_UP), String(count)];
+  return (await runToEnd({ args, cwd: newFolder() }))
+    .split("\n")
+    .filter((line) => line.startsWith('["'))
+    .map((line): [string, Pair<number>] => JSON.parse(line))
+    .map(([name, times]) => ratioRow(`\`${name}\`, all`, times, TENFOLD_AT_MOST));
 };
 
 export const queues: Part = ({ queued, rounds }) =>
@@ -146,7 +129,7 @@ export const queues: Part = ({ queued, rounds }) =>
     rows.push(
       ratioRow("Delivering all, once Discord is back", await inTurn(sides, deliverAll), TENFOLD_AT_MOST),
       ratioRow("A start with all schedules due", await inTurn(sides, runAllSchedules), TENFOLD_AT_MOST),
-      ...(await libraryRows(both(sides, ({ count }) => count))),
+      ...(await libraryRows(queued)),
     );
     printTable(
       "Sends, prompts, schedules and hooks",
