@@ -2,14 +2,8 @@
 import * as Fs from "node:fs";
 import { dirname, join, sep } from "node:path";
 import { Result } from "effect";
+import type { Guarded } from "./guarded-paths.ts";
 import { isWithin, withinAny } from "./workspace/paths.ts";
-
-/** Full paths. One that is missing is made as an empty folder, so that no agent can make it first. */
-export interface Guarded {
-  /** Folders that look empty, but for the read-only paths within them. */
-  readonly hidden: ReadonlyArray<string>;
-  readonly readOnly: ReadonlyArray<string>;
-}
 
 export interface Mount {
   /** A real path. */

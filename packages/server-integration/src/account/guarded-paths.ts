@@ -2,8 +2,7 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, isAbsolute, join, resolve, sep } from "node:path";
-import type { Guarded } from "@crumble/bots/acp/fence-mounts";
-import { GuardedPaths } from "@crumble/bots/acp/guarded-paths";
+import { type Guarded, GuardedPaths } from "@crumble/bots/acp/guarded-paths";
 import { InboxRoot } from "@crumble/bots/acp/inbox";
 import { Context, Effect, Layer } from "effect";
 import { cacheFolder } from "../../../../bin/cache-folder.js";

@@ -69,7 +69,7 @@ const port: Flag.Flag<number> = Flag.Int("port").pipe(
 
 const host: Flag.Flag<string> = Flag.String("host").pipe(
   Flag.withMetavar("ADDRESS"),
-  Flag.withDescription(`The address to listen on; default: ${DEFAULT_HOST}`),
+  Flag.withDescription("The address to listen on"),
   // An unset shell variable must not open the port to the network.
   Flag.filter(
     (address) => address.trim() !== "",
@@ -99,7 +99,7 @@ const logFormat: Flag.Flag<"text" | "json"> = Flag.Literals("log-format", ["text
 
 const stopSeconds: Flag.Flag<number> = Flag.Int("stop-seconds").pipe(
   Flag.withMetavar("N"),
-  Flag.withDescription("How long SIGTERM waits for agents' running turns; default: 60"),
+  Flag.withDescription("How long SIGTERM waits for agents' running turns"),
   Flag.filter(
     (seconds) => seconds >= 0 && seconds <= 86_400,
     () => "a number of seconds from 0 to 86400",
