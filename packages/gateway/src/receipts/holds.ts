@@ -1,7 +1,8 @@
 /** Keeps questions back while older ones may still come out of their chat's history, then lets them go in the order written. */
-import { Context, Effect, FiberSet, Latch, Layer, Option } from "effect";
+import { Context, Effect, FiberSet, Latch, Layer } from "effect";
 import { CatchUp } from "../catch-up/catch-up.ts";
 import { type Chat, type ChatKey, chatKey } from "../chat.ts";
+import { Connection } from "../connection/connection.ts";
 import { HOLD_DEADLINE } from "../limits.ts";
 import { retryStorage } from "../store-error.ts";
 import { Store } from "../store/store.ts";
@@ -31,7 +32,7 @@ const byWriting = (
 
 const make = Effect.gen(function* () {
   const [store, turns, catchUp, will] = yield* Effect.all([Store, Turns, CatchUp, OwnerWill]);
-  const queues = yield* Queues;
+  const [queues, connection] = yield* Effect.all([Queues, Connection]);
   const fork = yield* FiberSet.makeRuntime<never, void, never>();
   const holds = new Map<ChatKey, Hold>();
 
@@ -58,12 +59,18 @@ const make = Effect.gen(function* () {
   const awaitOlder = (chat: Chat): Effect.Effect<void> =>
     Effect.andThen(catchUp.awaitRead(chat), queues.run(routingQueue(chat), Effect.void));
 
+  /** History cannot be read without a connection, and no answer could be sent either, so that time does not count. */
+  const deadline = Effect.andThen(connection.session, Effect.sleep(HOLD_DEADLINE));
+
   /** A question for a model waits a few seconds at most. One for an agent waits until the chat has been read. */
   const releaseInOrder = Effect.fnUntraced(function* (chat: Chat, hold: Hold): Effect.fn.Return<void> {
     while (hold.held.length > 0) {
       hold.hasChanged.closeUnsafe();
       const mayBeAgent = yield* turns.mayBeAgent;
-      const isInOrder = Option.isSome(yield* Effect.timeoutOption(awaitOlder(chat), HOLD_DEADLINE));
+      const isInOrder = yield* Effect.raceFirst(
+        Effect.as(awaitOlder(chat), true),
+        Effect.as(deadline, false),
+      );
       yield* release(hold, ({ botId }) => (isInOrder && catchUp.isRead(chat)) || !mayBeAgent(botId));
       if (hold.held.length > 0) yield* Effect.raceFirst(awaitOlder(chat), hold.hasChanged.await);
     }
