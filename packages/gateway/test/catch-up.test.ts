@@ -181,22 +181,20 @@ describe("faults", () => {
     }),
   );
 
-  it.effect(
-    "a message that was still waiting at a restart overtakes no older one, however slow connecting is",
-    () =>
-      Effect.gen(function* () {
-        const world = yield* makeWorld({ history, start: false });
-        yield* world.platform.write("missed", room);
-        world.platform.onRead = () => Effect.never;
-        yield* world.start;
-        yield* world.say("live", room);
-        yield* world.stop;
-        world.platform.onRead = undefined;
-        world.platform.onConnect = () => Effect.sleep(10 * SECOND);
-        yield* world.start;
-        yield* world.pass(11 * SECOND);
-        expect(asked(world)).toEqual(["missed", "live"]);
-      }),
+  it.effect("after a restart, a waiting message overtakes no older one, however slow connecting is", () =>
+    Effect.gen(function* () {
+      const world = yield* makeWorld({ history, start: false });
+      yield* world.platform.write("missed", room);
+      world.platform.onRead = () => Effect.never;
+      yield* world.start;
+      yield* world.say("live", room);
+      yield* world.stop;
+      world.platform.onRead = undefined;
+      world.platform.onConnect = () => Effect.sleep(10 * SECOND);
+      yield* world.start;
+      yield* world.pass(11 * SECOND);
+      expect(asked(world)).toEqual(["missed", "live"]);
+    }),
   );
 
   it.effect("a forbidden history holds nothing up, and is read at a later start once it is allowed", () =>
