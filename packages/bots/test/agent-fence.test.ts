@@ -164,10 +164,11 @@ describe.skipIf(!canFence)("a fenced agent", () => {
     }),
   );
 
-  it.effect("is not run unfenced when bubblewrap goes missing later", () =>
+  it.effect("is not run unfenced when bubblewrap goes missing later, even after a reload", () =>
     Effect.gen(function* () {
-      const { ask, openRequests } = yield* withAgent();
+      const { ask, openRequests, configure, coder } = yield* withAgent();
       yield* ask("say one");
+      yield* configure(coder);
       onTestFinished(() => void vi.unstubAllEnvs());
       vi.stubEnv("PATH", yield* tempFolder);
       const advice = yield* adviceOf(ask("say two", { channelId: "room" }));

@@ -64,21 +64,20 @@ const whyNoFence = Effect.fnUntraced(function* (config: AcpConfig): Effect.fn.Re
     : `bubblewrap cannot work here (${failure}). To get a fence, use version 0.8 or later, and let it make user namespaces: a container, a systemd unit or AppArmor may forbid them. See "Getting a fence" in docs/agents.md.`;
 });
 
-/** The settings for which the test has passed. If bubblewrap stops working later, their agent fails to start. */
-const fenceable = new WeakSet<AcpConfig>();
-
 /**
  * `folder` is the real path of the working folder. The mounts are worked out afresh each time, since paths come and go.
  * If they cannot be made, bubblewrap runs nothing, and whoever started it gets a `fenceError`.
+ * `fenceable` collects the bots for which the test has passed. If bubblewrap stops working later, they fail to start.
  */
 export const fenceFor = Effect.fnUntraced(function* (
   config: AcpConfig,
   folder: string,
+  fenceable: Set<string> = new Set(),
 ): Effect.fn.Return<Fence, TurnError> {
   if (config.fence === false) return Fence.SwitchedOff();
-  const reason = fenceable.has(config) ? undefined : yield* whyNoFence(config);
+  const reason = fenceable.has(config.id) ? undefined : yield* whyNoFence(config);
   if (reason !== undefined) return Fence.Impossible({ reason });
-  fenceable.add(config);
+  fenceable.add(config.id);
 
   const { hidden, readOnly } = yield* yield* GuardedPaths;
   const mounts = mountsFor({ hidden, readOnly: [...readOnly, yield* inboxOf(config.id)] });

@@ -20,6 +20,7 @@ export const makeWorkspaces = Effect.fnUntraced(function* (
   const fork = yield* FiberSet.makeRuntime();
   /** By bot, so that turns which arrive together share one question about the fence. */
   const consentQueue = new Lanes();
+  const fenceable = new Set<string>();
   const tidiedAt = new Map<string, number>();
 
   return Effect.fnUntraced(function* (
@@ -28,7 +29,7 @@ export const makeWorkspaces = Effect.fnUntraced(function* (
     owner: Partial<Pick<TurnContext, "decide" | "exposeProgress">>,
   ): Effect.fn.Return<Workspace, TurnError> {
     const folder = yield* folderOf(config);
-    const base = { folder, fence: yield* fenceFor(config, folder) };
+    const base = { folder, fence: yield* fenceFor(config, folder, fenceable) };
     const consent = ensureConsent(config, base, store, owner);
     yield* owner.decide ? consentQueue.run(config.id, consent) : consent;
     if (!config.worktrees || !chat.isThread) return base;
