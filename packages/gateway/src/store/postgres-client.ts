@@ -5,20 +5,21 @@
 import * as PgClient from "@effect/sql-pg/PgClient";
 import type { PgConnection } from "@effect/sql-pg/PgConnection";
 import type { PgPool } from "@effect/sql-pg/PgPool";
-import { type Clock, Context, Duration, Effect, Scope, Semaphore, type Stream } from "effect";
+import { type Clock, Context, Effect, Scope, Semaphore, type Stream } from "effect";
 import * as Reactivity from "effect/reactivity/Reactivity";
 import * as SqlClient from "effect/sql/SqlClient";
 import type { Connection } from "effect/sql/SqlConnection";
 import { ConnectionError, SqlError, UnknownError } from "effect/sql/SqlError";
+import { awaitStall, elapsed } from "../support/time.ts";
 import { toStored } from "./postgres-values.ts";
 
-/** For a statement or a transaction. It is well above the longest wait for a lock. */
-const DEADLINE = Duration.seconds(15);
+/** How long the server may be silent. It is well above the longest wait for a lock. */
+const SILENCE_MS = 15_000;
 
 const SILENT = new SqlError({
   reason: new ConnectionError({
     cause: undefined,
-    message: `no response within ${Duration.format(DEADLINE)}`,
+    message: `no response within ${SILENCE_MS / 1000} seconds`,
   }),
 });
 const ABORTED = new SqlError({
@@ -34,6 +35,7 @@ class Lease implements Connection {
   readonly #pool: PgPool;
   readonly #clock: Clock.Clock | undefined;
   #isSilent = false;
+  #heardAt = -Infinity;
 
   constructor(raw: PgConnection, pool: PgPool, clock: Clock.Clock | undefined) {
     this.#raw = raw;
@@ -50,7 +52,13 @@ class Lease implements Connection {
     });
     return this.#isSilent
       ? Effect.fail(SILENT)
-      : Effect.raceFirst(work, Effect.andThen(this.#clock.sleep(DEADLINE), giveUp));
+      : Effect.raceFirst(
+          work,
+          Effect.andThen(
+            awaitStall(this.#clock, SILENCE_MS, () => this.#heardAt),
+            giveUp,
+          ),
+        );
   }
 
   /** After a failed statement, PostgreSQL responds to `COMMIT` with `ROLLBACK`, and not with an error. */
@@ -68,7 +76,10 @@ class Lease implements Connection {
   }
 
   execute(sql: string, values: Parameters): Response<ReadonlyArray<unknown>> {
-    return Effect.map(this.#raw.query(sql, values.map(toStored)), ({ rows }) => rows);
+    return Effect.map(this.#raw.query(sql, values.map(toStored)), ({ rows }) => {
+      if (this.#clock) this.#heardAt = elapsed(this.#clock);
+      return rows;
+    });
   }
   executeUnprepared(sql: string, values: Parameters): Response<ReadonlyArray<unknown>> {
     return Effect.map(this.#raw.query(sql, values.map(toStored), false), ({ rows }) => rows);

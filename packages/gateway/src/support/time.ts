@@ -1,5 +1,5 @@
 /** Waits and deadlines that neither a change of the clock nor a machine that sleeps can upset. */
-import { type Clock, Effect } from "effect";
+import { type Clock, Duration, Effect } from "effect";
 
 /** Milliseconds since some start. Unlike the time of day, they never jump when the clock is set. */
 export const elapsed = (clock: Clock.Clock): number =>
@@ -9,6 +9,21 @@ export const elapsed = (clock: Clock.Clock): number =>
 export const stopwatch = (clock: Clock.Clock): (() => number) => {
   const [timeOfDay, ticks] = [clock.currentTimeMillisUnsafe(), elapsed(clock)];
   return () => Math.max(clock.currentTimeMillisUnsafe() - timeOfDay, elapsed(clock) - ticks);
+};
+
+/** Ends once `millis` have passed with no progress. `progressAt` gives the `elapsed` time of the latest. */
+export const awaitStall = (
+  clock: Clock.Clock,
+  millis: number,
+  progressAt: () => number,
+): Effect.Effect<void> => {
+  const waitFor = (left: number): Effect.Effect<void> =>
+    left > 0
+      ? Effect.andThen(clock.sleep(Duration.millis(left)), () =>
+          waitFor(Math.ceil(progressAt() + millis - elapsed(clock))),
+        )
+      : Effect.void;
+  return waitFor(millis);
 };
 
 const SLICES = 10;

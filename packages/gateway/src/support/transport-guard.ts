@@ -1,7 +1,7 @@
 /** Everything that an adapter throws passes through here, so that no token gets any further. */
 import { Cause, Effect, Predicate, Redacted } from "effect";
 import { type Credentials, GatewayTransportError } from "../adapter.ts";
-import { elapsed } from "./time.ts";
+import { awaitStall, elapsed } from "./time.ts";
 
 const MAX_MESSAGE_LENGTH = 500;
 
@@ -69,12 +69,11 @@ export const guardTransfer = <A>(
 ): Effect.Effect<A, GatewayTransportError> =>
   Effect.clockWith((clock) => {
     let progressAt = elapsed(clock);
-    const watchdog: Effect.Effect<never, GatewayTransportError> = Effect.suspend(() => {
-      const left = Math.ceil(progressAt + stallLimit - elapsed(clock));
-      return left > 0 ? Effect.delay(watchdog, left) : timedOut(stallLimit);
-    });
     return Effect.raceFirst(
       contained(() => call(() => void (progressAt = elapsed(clock))), secrets),
-      watchdog,
+      Effect.andThen(
+        awaitStall(clock, stallLimit, () => progressAt),
+        () => timedOut(stallLimit),
+      ),
     );
   });
