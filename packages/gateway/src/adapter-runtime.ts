@@ -50,7 +50,7 @@ export const startAdapter = Effect.fnUntraced(function* ({ plugin, adapter }: Co
   // Added last, so that it runs before any stage closes.
   yield* Effect.addFinalizer(() => Context.get(built, Attempts).drain);
 
-  /** While the configuration does not decode, nothing is known about the permission of receipts, so they are left as they are. */
+  /** Whether the configuration decodes. If not, nothing is known about the permission of receipts, so they are left alone. */
   let isReadable = false;
 
   const takeUp: Stored<void> = Effect.suspend(() =>
@@ -96,6 +96,7 @@ export const startAdapter = Effect.fnUntraced(function* ({ plugin, adapter }: Co
     id: adapter.id,
     reload,
     takeUp,
+    isOutdated: access.isOutdated,
     connection,
     worker,
     waits: Context.get(built, Waits),

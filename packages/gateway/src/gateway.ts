@@ -83,11 +83,13 @@ const make = Effect.fnUntraced(function* (
   yield* Effect.forkScoped(Cleanup.run);
 
   const [store, bots] = yield* Effect.all([Store, Bots]);
-  // One adapter's failure must not keep the others from theirs.
-  const takeUp = Effect.flatMap(
-    Effect.forEach(adapters, (adapter) => Effect.exit(adapter.takeUp)),
-    (exits) => Effect.andThen(noteChange, Effect.all(exits, { discard: true })),
-  );
+  const takeUp = Effect.gen(function* () {
+    // New receipts were checked against the stored configuration, and an older one might refuse them.
+    for (const adapter of adapters) if (yield* adapter.isOutdated) return yield* reload;
+    // One adapter's failure must not keep the others from theirs.
+    const exits = yield* Effect.forEach(adapters, (adapter) => Effect.exit(adapter.takeUp));
+    yield* Effect.andThen(noteChange, Effect.all(exits, { discard: true }));
+  });
   const trigger = (
     start: (known: BotList) => Triggered<Started>,
   ): Effect.Effect<Started, TriggerError | StoreError> =>

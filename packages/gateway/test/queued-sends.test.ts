@@ -1,5 +1,6 @@
 import { expect, it } from "@effect/vitest";
 import { Effect } from "effect";
+import { Store } from "../src/store/store.ts";
 import { transportError } from "../src/testing/fake-platform.ts";
 import * as Outbox from "../src/triggers/outbox.ts";
 import { forgetful, HOUR, makeWorld } from "./support/world.ts";
@@ -69,5 +70,19 @@ it.effect("a send that is retried is looked for, since its last attempt may have
     expect(yield* world.receipts).toContainEqual(
       expect.objectContaining({ kind: "send", state: "delivered" }),
     );
+  }),
+);
+
+it.effect("a send is taken up under the configuration that it was checked against, even with no reload", () =>
+  Effect.gen(function* () {
+    const { world, platform } = yield* withQueue;
+    const allowing = yield* world.store.configs;
+    yield* world.configure({ allowedChannelIds: [] });
+    yield* world.store.saveConfigs(allowing);
+    const sending = Outbox.send({ adapter: platform.adapter, text: "hello", channelId: "room" });
+    yield* Effect.provideService(sending, Store, world.store);
+    yield* world.gateway.takeUp;
+    yield* world.pass(1000);
+    expect(platform.texts("room")).toEqual(["hello"]);
   }),
 );

@@ -1,5 +1,5 @@
 /** One adapter's configuration as it stands now. It changes only by being read from the store again. */
-import { Clock, Context, Effect, Latch, Layer, Semaphore } from "effect";
+import { Clock, Context, Effect, Equal, Latch, Layer, Semaphore } from "effect";
 import type { Place } from "../abilities.ts";
 import { type AdapterConfig, DEFAULT_CATCH_UP_HOURS, defaultAdapterConfig } from "../adapter-config.ts";
 import { ChatAdapter } from "../adapter.ts";
@@ -37,6 +37,12 @@ const make = Effect.gen(function* () {
 
     /** How many milliseconds old a missed message may be and still be answered. */
     catchUpWindow: (): number => (config.catchUpHours ?? DEFAULT_CATCH_UP_HOURS) * HOUR,
+
+    /** Whether another configuration has been stored since the last `refresh`. */
+    isOutdated: Effect.map(
+      store.configs,
+      (stored) => !Equal.equals(stored[adapter.id] ?? defaultAdapterConfig, config),
+    ),
 
     /** If the stored configuration does not decode, this disables the adapter, changes nothing else, and says why. */
     refresh: Effect.gen(function* () {

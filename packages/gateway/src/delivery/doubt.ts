@@ -5,8 +5,8 @@
 import { RECEIPT_LIFETIME } from "../limits.ts";
 import type { Addressed } from "./sender.ts";
 
-/** Only a retry moves the expiry. It follows attempts whose outcome may be unknown. */
-const isPlainSend = ({ origin, createdAt, expiresAt }: Addressed): boolean =>
+/** A `send` that the owner has retried may have arrived the first time. Retrying moves its expiry, which tells it apart. */
+const isUnretriedSend = ({ origin, createdAt, expiresAt }: Addressed): boolean =>
   origin._tag === "Send" && expiresAt === createdAt + RECEIPT_LIFETIME;
 
 export class Doubt {
@@ -15,12 +15,13 @@ export class Doubt {
 
   covers(receipt: Addressed): boolean {
     const { source, chat } = receipt;
-    if (source === "backup" || !isPlainSend(receipt)) return source !== "new";
+    if (source === "backup" || !isUnretriedSend(receipt)) return source !== "new";
     return source === "earlier run" && !this.#passed.has(chat.channelId);
   }
 
   /** For a receipt with a part that was not in the chat, and has been sent now. */
   noteSent(receipt: Addressed): void {
-    if (receipt.source === "earlier run" && isPlainSend(receipt)) this.#passed.add(receipt.chat.channelId);
+    if (receipt.source === "earlier run" && isUnretriedSend(receipt))
+      this.#passed.add(receipt.chat.channelId);
   }
 }
