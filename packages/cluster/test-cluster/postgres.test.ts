@@ -11,7 +11,7 @@ import { SqlClient } from "effect/sql/SqlClient";
 import { onTestFinished } from "vitest";
 import { freshDatabase, storeOf } from "../../gateway/test/support/storage.ts";
 import { operations, populate } from "../../gateway/test/support/store-operations.ts";
-import { NOW } from "../../gateway/test/support/store-samples.ts";
+import { add, answer, NOW, question } from "../../gateway/test/support/store-samples.ts";
 import * as Cluster from "../src/cluster.ts";
 import { makeHost, until } from "../test/host.ts";
 import { freePort } from "./support/free-port.ts";
@@ -199,27 +199,62 @@ it.live("a server that goes silent in a commit holds up neither a caller nor a s
   }),
 );
 
+const addLargeAccount = SqlClient.use(
+  (
+    sql,
+  ) => sql`INSERT INTO receipts (account_id, adapter_id, channel_id, message_id, owner_id, bot_id, kind, state,
+      is_direct, part_count, created_at, expires_at, finished_at)
+    SELECT 'large', 'fake', 'room', n, 'owner', 'ada', 'message', 'delivered', TRUE, 1, 0, 0, NULLIF(n % 10, 0)
+    FROM generate_series(1, 20000) n`,
+);
+
+/** How many receipts the server reads for the work. Run it in a transaction. */
+const rowsReadFor = (work) =>
+  SqlClient.use((sql) => {
+    const soFar = sql`SELECT seq_tup_read + idx_tup_fetch AS count FROM pg_stat_xact_user_tables WHERE relid = 'receipts'::regclass`;
+    return Effect.map(
+      Effect.all([soFar, work, soFar]),
+      ([[before], , [after]]) => after.count - before.count,
+    );
+  });
+
 it.live("no operation of the Store reads through another account's receipts", () =>
   Effect.gen(function* () {
     const [sql, store] = [yield* SqlClient, yield* storeOf("small")];
     const ids = yield* populate(store, "small", NOW);
-    yield* sql`INSERT INTO receipts (account_id, adapter_id, channel_id, message_id, owner_id, bot_id, kind, state,
-        is_direct, part_count, created_at, expires_at, finished_at)
-      SELECT 'large', 'fake', 'room', n, 'owner', 'ada', 'message', 'delivered', TRUE, 1, 0, 0, NULLIF(n % 10, 0)
-      FROM generate_series(1, 20000) n`;
+    yield* addLargeAccount;
     yield* sql`ANALYZE receipts`;
-    const rowsRead = Effect.map(
-      sql`SELECT seq_tup_read + idx_tup_fetch AS count FROM pg_stat_xact_user_tables WHERE relid = 'receipts'::regclass`,
-      ([{ count }]) => count,
-    );
     const reads = {};
     for (const [name, operation] of Object.entries(operations(store, ids))) {
-      const [before, , after] = yield* store.atomically(
-        Effect.all([rowsRead, Effect.all([operation()].flat()), rowsRead]),
-      );
-      reads[name] = after - before;
+      const counting = rowsReadFor(Effect.all([operation()].flat()));
+      reads[name] = yield* store.atomically(Effect.provideService(counting, SqlClient, sql));
     }
     expect(reads.pending).toBeGreaterThan(0);
     expect(Object.entries(reads).filter(([, count]) => count > 500)).toEqual([]);
   }).pipe(Effect.provide(freshDatabase())),
+);
+
+it.live.each([0, 1, 20, 500])(
+  "a message reads few receipts, by plans that were made when there were %i",
+  (count) =>
+    Effect.gen(function* () {
+      const [sql, store] = [yield* SqlClient, yield* storeOf("large")];
+      const handle = Effect.fnUntraced(function* (key) {
+        yield* store.isPiece({ adapterId: "fake", channelId: "room", messageId: key });
+        const id = yield* add(store, question(key));
+        yield* Effect.all([store.saveAnswer(id, answer(), 1), store.saveSent(id, 0, `to-${key}`)]);
+        expect(yield* store.finish(id, "delivered", NOW)).toBe("delivered");
+      });
+      // One transaction keeps to one connection, and so to its plans.
+      const read = yield* sql.withTransaction(
+        Effect.gen(function* () {
+          for (let index = 0; index < count; index++) yield* handle(`old-${index}`);
+          yield* sql`ANALYZE receipts`;
+          yield* Effect.andThen(handle("first"), addLargeAccount);
+          return yield* rowsReadFor(handle("second"));
+        }),
+      );
+      expect(read).toBeGreaterThan(0);
+      expect(read).toBeLessThan(20);
+    }).pipe(Effect.provide(freshDatabase())),
 );

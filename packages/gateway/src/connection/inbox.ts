@@ -5,7 +5,7 @@ import type { ChannelMove, GatewayMessage } from "../adapter.ts";
 import { type Stored, StoreError } from "../store-error.ts";
 import type { Piece } from "../store/piece.ts";
 import type { Unrouted } from "../store/receipt.ts";
-import type { NewReceipt } from "../store/receipts.ts";
+import type { NewReceipt } from "../store/new-receipts.ts";
 import { Signal } from "../support/signal.ts";
 import type { Notice } from "../text/notices.ts";
 

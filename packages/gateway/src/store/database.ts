@@ -67,8 +67,8 @@ interface Write extends Step {
   readonly done: Deferred.Deferred<unknown, StoreError>;
 }
 
-/** Bounds how long one commit keeps readers and sockets waiting. */
-const MAX_GROUP = 256;
+/** Bounds how long one commit keeps others waiting. One that runs in this process holds up its sockets too. */
+const MAX_GROUP = { inProcess: 256, onServer: 1024 };
 
 const CARRY_AT_MOST = "50 millis";
 
@@ -86,6 +86,7 @@ export const makeDatabase = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Database["Service"], never, SqlClient | Driver | Scope.Scope> {
   const [sql, driver, changes] = yield* Effect.all([SqlClient, Driver, Changes]);
   const runSteps = driver.hasRoundTrips ? sideBySide : inOrder;
+  const maxGroup = driver.hasRoundTrips ? MAX_GROUP.onServer : MAX_GROUP.inProcess;
   const waiting: Array<Write> = [];
   const hasWork = Latch.makeUnsafe();
   const carried: Array<Step> = [];
@@ -141,7 +142,7 @@ export const makeDatabase = Effect.fnUntraced(function* (
   });
 
   const commitNext = Effect.suspend(() => {
-    const group = waiting.splice(0, MAX_GROUP);
+    const group = waiting.splice(0, maxGroup);
     if (waiting.length === 0) hasWork.closeUnsafe();
     return commit(group);
   }).pipe(Effect.uninterruptible, Effect.withTracerEnabled(false));

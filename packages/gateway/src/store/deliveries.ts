@@ -2,9 +2,10 @@
 import { Effect } from "effect";
 import { RECEIPT_LIFETIME } from "../limits.ts";
 import type { Stored } from "../store-error.ts";
+import type { RowStatement } from "./batches.ts";
+import { partCount } from "./new-receipts.ts";
 import { bit, type ChannelKey, firstValue, type MessageKey, type Queries, type Value } from "./queries.ts";
 import type { Outcome, ReceiptId } from "./receipt.ts";
-import { partCount } from "./receipts.ts";
 
 export interface Reopened {
   readonly id: ReceiptId;
@@ -25,9 +26,26 @@ export interface FailedReceipt extends Reopened {
   readonly retryable: 0 | 1;
 }
 
+const SAVE_ANSWER: RowStatement = {
+  table: "receipts",
+  text: ({ fromGiven, isGivenPending }) => `UPDATE receipts
+    SET state = 'delivering', input = NULL, words = NULL, messages = NULL, files = NULL,
+      parts = :parts, file = :file, part_count = :part_count, queue_position = :queue_position,
+      submission_id = :submission_id, heading = :heading, reason = :reason, turn_failed = :turn_failed,
+      failed_files = CASE WHEN :turn_failed THEN files END
+    ${fromGiven} WHERE ${isGivenPending}`,
+};
+
+const SAVE_SENT: RowStatement = {
+  table: "sent_parts",
+  text: ({ fromGiven }) => `INSERT INTO sent_parts (account_id, receipt_id, part, message_id)
+    SELECT :account_id, :receipt_id, :part, :message_id ${fromGiven}
+    WHERE (SELECT account_id FROM receipts WHERE id = :receipt_id) = :account_id ON CONFLICT DO NOTHING`,
+};
+
 export const deliveryRows = ({
   sql,
-  hot,
+  forRow,
   read,
   write,
   account,
@@ -43,12 +61,20 @@ export const deliveryRows = ({
     { content, transcript, reason, turnFailed = false }: Outcome,
     position: number,
   ): Stored<void> =>
-    write(hot`UPDATE receipts SET state = 'delivering', input = NULL, words = NULL, messages = NULL, files = NULL,
-        parts = ${JSON.stringify(content.parts)}, file = ${content.file}, part_count = ${partCount(content)},
-        queue_position = ${position}, submission_id = ${transcript?.submissionId ?? null},
-        heading = ${transcript?.heading ?? ""}, reason = ${reason ?? null}, turn_failed = ${bit(turnFailed)},
-        failed_files = CASE WHEN ${bit(turnFailed)} THEN files END
-      WHERE id = ${id} AND account_id IS NOT DISTINCT FROM ${account} AND finished_at IS NULL`),
+    write(
+      forRow(SAVE_ANSWER, {
+        id,
+        account_id: account,
+        parts: JSON.stringify(content.parts),
+        file: content.file,
+        part_count: partCount(content),
+        queue_position: position,
+        submission_id: transcript?.submissionId,
+        heading: transcript?.heading ?? "",
+        reason,
+        turn_failed: bit(turnFailed),
+      }),
+    ),
 
   /** Also fills in the ID of the owner's DM. That changes the request ID, so it gives the new one. */
   savePosition: (id: ReceiptId, channelId: string, position: number): Stored<string | undefined> =>
@@ -64,9 +90,7 @@ export const deliveryRows = ({
       WHERE ${isReceipt(id)} AND finished_at IS NULL`),
 
   saveSent: (id: ReceiptId, part: number, messageId: string): Stored<void> =>
-    write(hot`INSERT INTO sent_parts (account_id, receipt_id, part, message_id)
-      SELECT account_id, id, ${part}, ${messageId} FROM receipts
-      WHERE id = ${id} AND account_id IS NOT DISTINCT FROM ${account} ON CONFLICT DO NOTHING`),
+    write(forRow(SAVE_SENT, { account_id: account, receipt_id: id, part, message_id: messageId })),
 
   /** An aside, such as a preview, is no part of the answer, but a reply to it finds the bot. */
   saveAside: (id: ReceiptId, messageId: string): Stored<void> =>
@@ -100,11 +124,14 @@ export const deliveryRows = ({
       WHERE ${inChannel(channel)} AND finished_at IS NULL AND queue_position IS NOT NULL ORDER BY queue_position LIMIT 1`),
     ),
 
-  /** The DM in which the owner wrote last. */
+  /**
+   * The DM in which the owner wrote last. With `=` for the owner, the order would be by ID alone, and PostgreSQL might
+   * walk back through the receipts of all accounts.
+   */
   lastDirectChannel: (adapterId: string, ownerId: string): Stored<string | undefined> =>
     read(
       firstValue(sql<Value<string>>`SELECT channel_id AS value FROM ${receiptsBy("direct_receipts")}
-      WHERE ${ofAdapter(adapterId)} AND owner_id = ${ownerId} AND is_direct AND channel_id <> ''
-      ORDER BY id DESC LIMIT 1`),
+      WHERE ${ofAdapter(adapterId)} AND owner_id BETWEEN ${ownerId} AND ${ownerId} AND is_direct AND channel_id <> ''
+      ORDER BY owner_id DESC, id DESC LIMIT 1`),
     ),
 });

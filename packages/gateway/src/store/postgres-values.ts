@@ -5,10 +5,18 @@ import { Result } from "effect";
 /** PostgreSQL refuses a NUL in text. It is stored as U+FFFF followed by "0", and U+FFFF itself is doubled. */
 const ESCAPE = "\uFFFF";
 
+const escape = (text: string): string =>
+  text.includes("\0") || text.includes(ESCAPE)
+    ? text.replaceAll(ESCAPE, ESCAPE + ESCAPE).replaceAll("\0", `${ESCAPE}0`)
+    : text;
+
+/** In JSON, it also refuses half of a surrogate pair. */
+const inJson = (_key: string, value: unknown): unknown =>
+  typeof value === "string" ? escape(value.toWellFormed()) : value;
+
+/** An array is sent as JSON. */
 export const toStored = (value: unknown): unknown =>
-  typeof value === "string" && (value.includes("\0") || value.includes(ESCAPE))
-    ? value.replaceAll(ESCAPE, ESCAPE + ESCAPE).replaceAll("\0", `${ESCAPE}0`)
-    : value;
+  typeof value === "string" ? escape(value) : Array.isArray(value) ? JSON.stringify(value, inJson) : value;
 
 const fromStored = (text: string): string =>
   text.replace(/\uFFFF([0\uFFFF])/g, (_, next: string) => (next === "0" ? "\0" : ESCAPE));

@@ -1,4 +1,4 @@
-/** For the few statements that run for every message. */
+/** For the few statements that run for every message. Building and tracing a small statement costs more than running it. */
 import { Context, Effect } from "effect";
 import type { SqlClient } from "effect/sql/SqlClient";
 import type { SqlError } from "effect/sql/SqlError";
@@ -10,23 +10,26 @@ export type Prepared = <Row extends object = object>(
   ...parameters: ReadonlyArray<Parameter>
 ) => Effect.Effect<ReadonlyArray<Row>, SqlError>;
 
-/**
- * A tag like `sql` that takes plain values only, and so can compile each statement once. Inside a transaction it
- * also does without a span. Building and tracing a small statement costs more than running it.
- */
+/** Both drivers find their compiled statement by its text, so it is kept short. */
+export const oneLine = (text: string): string => text.replace(/\s*\n\s*/g, " ");
+
+/** Inside a transaction, it does without a span. */
+export const execute = <Row extends object>(
+  sql: SqlClient,
+  text: string,
+  parameters: ReadonlyArray<unknown>,
+): Effect.Effect<ReadonlyArray<Row>, SqlError> =>
+  Effect.withFiber((fiber) => {
+    const connection = Context.getOrUndefined(fiber.context, sql.transactionService)?.[0];
+    return connection ? connection.execute(text, parameters, undefined) : sql.unsafe(text, parameters);
+  });
+
+/** A tag like `sql` that takes plain values only, and so can compile each statement once. */
 export const prepared = (sql: SqlClient): Prepared => {
   const texts = new WeakMap<TemplateStringsArray, string>();
   return (strings, ...parameters) => {
-    // Both drivers find their compiled statement by its text, so it is kept short.
-    const text =
-      texts.get(strings) ??
-      sql(strings, ...parameters)
-        .compile()[0]
-        .replace(/\s*\n\s*/g, " ");
+    const text = texts.get(strings) ?? oneLine(sql(strings, ...parameters).compile()[0]);
     texts.set(strings, text);
-    return Effect.withFiber((fiber) => {
-      const connection = Context.getOrUndefined(fiber.context, sql.transactionService)?.[0];
-      return connection ? connection.execute(text, parameters, undefined) : sql.unsafe(text, parameters);
-    });
+    return execute(sql, text, parameters);
   };
 };

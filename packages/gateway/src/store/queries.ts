@@ -5,8 +5,8 @@
 import { Effect } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
 import type { Fragment } from "effect/sql/Statement";
+import type { Row, RowStatement } from "./batches.ts";
 import { AccountId, Database, type Query } from "./database.ts";
-import { type Prepared, prepared } from "./prepared.ts";
 
 export interface ChannelKey {
   readonly adapterId: string;
@@ -19,14 +19,13 @@ export interface MessageKey extends ChannelKey {
 
 export type Queries = Database["Service"] & {
   readonly sql: SqlClient;
-  readonly hot: Prepared;
+  readonly forRow: <Result extends object>(statement: RowStatement, row: Row) => Query<Result | undefined>;
   readonly account: string;
   readonly ofAdapter: (adapterId: string) => Fragment;
   readonly inChannel: (channel: ChannelKey) => Fragment;
   /**
    * That receipt, if it is this account's. The account is compared with `IS NOT DISTINCT FROM`, for which PostgreSQL
-   * uses no index. With `=`, it may walk all of the account's receipts when it could look up the ID. A `hot` query
-   * takes no fragment, and spells this out.
+   * uses no index. With `=`, it may walk all of the account's receipts when it could look up the ID.
    */
   readonly isReceipt: (id: number | Fragment) => Fragment;
   /** The table, read through that index where the database takes such a hint. */
@@ -42,7 +41,7 @@ export type Queries = Database["Service"] & {
 export const makeQueries: Effect.Effect<Queries, never, Database | SqlClient> = Effect.map(
   Effect.all([SqlClient, Database, AccountId]),
   ([sql, database, account]): Queries => {
-    const { requestScope, indexHint, numbersIn, isAnyOf } = database.driver;
+    const { requestScope, indexHint, numbersIn, isAnyOf, runForRow } = database.driver;
     const prefix = [requestScope, account]
       .flatMap((part) => part ?? [])
       .map(encodeURIComponent)
@@ -52,7 +51,7 @@ export const makeQueries: Effect.Effect<Queries, never, Database | SqlClient> = 
     return {
       ...database,
       sql,
-      hot: prepared(sql),
+      forRow: (statement, row) => runForRow(sql, statement, row),
       account,
       ofAdapter: (adapterId) => sql`account_id = ${account} AND adapter_id = ${adapterId}`,
       inChannel: ({ adapterId, channelId }) =>

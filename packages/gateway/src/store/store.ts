@@ -9,6 +9,7 @@ import { fileRows } from "./files.ts";
 import { gapRows } from "./gaps.ts";
 import { layerPer } from "./layer-per.ts";
 import { lossRows } from "./losses.ts";
+import { newReceiptRows } from "./new-receipts.ts";
 import { pairingRows } from "./pairing.ts";
 import { pendingRows } from "./pending.ts";
 import { previewRows } from "./previews.ts";
@@ -29,6 +30,7 @@ const make = Effect.map(makeQueries, (queries) => ({
   ...fileRows(queries),
   ...gapRows(queries),
   ...lossRows(queries),
+  ...newReceiptRows(queries),
   ...pairingRows(queries),
   ...pendingRows(queries),
   ...previewRows(queries),

@@ -7,7 +7,7 @@ import { Inbox } from "../connection/inbox.ts";
 import { Delivery } from "../delivery/delivery.ts";
 import { MAX_SENT_BYTES, MAX_SENT_FILES, MEBIBYTE } from "../limits.ts";
 import { pieceOf } from "../store/piece.ts";
-import type { NewReceipt } from "../store/receipts.ts";
+import type { NewReceipt } from "../store/new-receipts.ts";
 import { composeAttachment, whyNotSendable } from "../text/attachment.ts";
 import { questionButtons, questionText } from "../text/question-text.ts";
 import { Approvals } from "./approvals.ts";

@@ -2,12 +2,12 @@ import { describe, expect } from "@effect/vitest";
 import { Effect, Exit } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
 import { StoreError } from "../../src/store-error.ts";
-import { add, question, triggered } from "../support/store-samples.ts";
+import { add, answer, chatOf, NOW, piece, placeOf, question, triggered } from "../support/store-samples.ts";
 import { contract, idsOf, pendingOf } from "./contract.ts";
 
 const together = (writes) => Effect.all(writes.map(Effect.exit), { concurrency: "unbounded" });
 const keysIn = (store) =>
-  Effect.map(store.recent({ limit: 999 }), (all) => all.map(({ messageId }) => messageId).toReversed());
+  Effect.map(store.recent({ limit: 9999 }), (all) => all.map(({ messageId }) => messageId).toReversed());
 
 describe("writes that arrive together", () => {
   contract("share one commit", "atomically", function* (store) {
@@ -23,11 +23,11 @@ describe("writes that arrive together", () => {
     "keep their order and their own results, beyond the size of one commit",
     "insert",
     function* (store) {
-      const keys = Array.from({ length: 300 }, (_, index) => `m${index}`);
-      const exits = yield* together([...keys, "m0", "m299"].map((key) => store.insert(question(key))));
+      const keys = Array.from({ length: 1100 }, (_, index) => `m${index}`);
+      const exits = yield* together([...keys, "m0", "m1099"].map((key) => store.insert(question(key))));
       const stored = exits.map(({ value }) => value);
       expect(exits.every(Exit.isSuccess)).toBe(true);
-      expect(stored.splice(300)).toEqual([undefined, undefined]);
+      expect(stored.splice(1100)).toEqual([undefined, undefined]);
       expect(idsOf(yield* pendingOf(store))).toEqual(idsOf(stored));
       expect(yield* keysIn(store)).toEqual(keys);
     },
@@ -53,5 +53,67 @@ describe("writes that arrive together", () => {
   contract("each see what those before them wrote", "atomically countPending", function* (store) {
     const counting = (key) => store.atomically(Effect.andThen(add(store, question(key)), store.countPending));
     expect(yield* together(["m1", "m2", "m3"].map(counting))).toEqual([1, 2, 3].map(Exit.succeed));
+  });
+});
+
+describe("writes for different channels, in one commit", () => {
+  const channels = ["room", "", "a b", "a", "nul\0", "\uFFFF0", "half\uD83D", '"\\u0000', "😀"];
+  const inEach = (store, write) =>
+    Effect.forEach(channels, (id, index) => store.atomically(write(id, index), id), {
+      concurrency: "unbounded",
+    });
+  const isEven = (index) => index % 2 === 0;
+
+  contract("each get their own result", "insert isPiece finish", function* (store) {
+    const inTwoPieces = (id) => question("m1", { chat: chatOf(id), pieces: [piece("m1"), piece("m2")] });
+    const early = yield* inEach(store, (id, index) =>
+      isEven(index) ? add(store, inTwoPieces(id)) : Effect.undefined,
+    );
+    const arePieces = yield* inEach(store, (id) => store.isPiece({ ...placeOf(id), messageId: "m2" }));
+    expect(arePieces).toEqual(channels.map((_, index) => isEven(index)));
+
+    const late = yield* inEach(store, (id) => store.insert(inTwoPieces(id)));
+    expect(late.map((receipt) => receipt === undefined)).toEqual(arePieces);
+    const ids = channels.map((_, index) => early[index] ?? late[index].id);
+    const found = yield* inEach(store, (id) => store.association({ ...placeOf(id), messageId: "m1" }));
+    expect(found.map(({ receiptId }) => receiptId)).toEqual(ids);
+
+    const states = channels.map((_, index) => (isEven(index) ? "delivered" : "refused"));
+    yield* store.finish(ids[0], "failed", NOW);
+    const ended = yield* inEach(store, (_, index) => store.finish(ids[index], states[index], NOW));
+    expect(ended).toEqual(states.with(0, undefined));
+  });
+
+  contract("each keep their own values", "saveAnswer saveSent", function* (store) {
+    const ids = yield* inEach(store, (id) => add(store, question("m1", { chat: chatOf(id) })));
+    yield* inEach(store, (id, index) =>
+      Effect.andThen(
+        store.saveAnswer(ids[index], answer(`to ${id}`), index),
+        store.saveSent(ids[index], 0, `sent ${id}`),
+      ),
+    );
+    expect(yield* pendingOf(store)).toMatchObject(
+      channels.map((id, position) => ({
+        content: { parts: [`to ${id}`] },
+        position,
+        lastSentId: `sent ${id}`.toWellFormed(),
+      })),
+    );
+  });
+
+  contract("store a message once, though two of them bring it", "insert", function* (store) {
+    const stored = yield* inEach(store, () => store.insert(question("m1")));
+    expect(idsOf(stored.filter(Boolean))).toEqual(idsOf(yield* pendingOf(store)));
+    expect(yield* keysIn(store)).toEqual(["m1"]);
+  });
+
+  contract("are kept when the database refuses one's values", "insert", function* (store) {
+    const exits = yield* together(
+      ["before", "undone", "after"].map((key) =>
+        store.atomically(add(store, question(key, { ownerId: key === "undone" ? null : "owner" })), key),
+      ),
+    );
+    expect(exits.map(Exit.isSuccess)).toEqual([true, false, true]);
+    expect(yield* keysIn(store)).toEqual(["before", "after"]);
   });
 });

@@ -1,0 +1,58 @@
+/**
+ * For the Store's statements that run for every message. Each is written for one given row, whose fields it reads as
+ * `:name`. SQLite runs it row by row. PostgreSQL runs it once for all the rows that a commit has ready.
+ */
+import { Effect, Function } from "effect";
+import type { SqlClient } from "effect/sql/SqlClient";
+import type { SqlError } from "effect/sql/SqlError";
+import { execute, oneLine } from "./prepared.ts";
+
+/** A field that is undefined is NULL. */
+export type Row = Readonly<Record<string, string | number | null | undefined>>;
+
+/** The words of such a statement that differ by database. */
+export interface Dialect {
+  /** Stands where a `FROM` clause would. */
+  readonly fromGiven: string;
+  /** The condition that a receipt has the given `:id` and `:account_id`, and has not ended. */
+  readonly isGivenPending: string;
+}
+
+export interface RowStatement {
+  /** Each field has the name and the type of a column of this table. */
+  readonly table: string;
+  /** The fields that tell whose result a row is. A statement that returns rows must return these too. */
+  readonly key?: ReadonlyArray<string>;
+  readonly text: (dialect: Dialect) => string;
+}
+
+/** Gives the row that the statement has returned for this one, if any. */
+export type RunForRow = <Result extends object>(
+  sql: SqlClient,
+  statement: RowStatement,
+  row: Row,
+) => Effect.Effect<Result | undefined, SqlError>;
+
+export const FIELD = /:(\w+)/g;
+
+/** Only the ID is compared in a way that can use an index, so no plan walks an account's pending receipts. */
+export const IS_GIVEN_PENDING =
+  "id = :id AND account_id IS NOT DISTINCT FROM :account_id AND (finished_at IS NULL) IS TRUE";
+
+export const fieldsIn = (text: string): ReadonlyArray<string> =>
+  Array.from(text.matchAll(FIELD), ([field]) => field.slice(1));
+
+const compile = Function.memoize((statement: RowStatement) => {
+  const text = statement.text({ fromGiven: "", isGivenPending: IS_GIVEN_PENDING });
+  return { text: oneLine(text.replace(FIELD, "?")), fields: fieldsIn(text) };
+});
+
+export const runAlone: RunForRow = <Result extends object>(
+  sql: SqlClient,
+  statement: RowStatement,
+  row: Row,
+) => {
+  const { text, fields } = compile(statement);
+  const parameters = fields.map((field) => row[field] ?? null);
+  return Effect.map(execute<Result>(sql, text, parameters), (results) => results[0]);
+};
