@@ -11,7 +11,7 @@ import { SqlClient } from "effect/sql/SqlClient";
 import { onTestFinished } from "vitest";
 import { freshDatabase, storeOf } from "../../gateway/test/support/storage.ts";
 import { operations, populate } from "../../gateway/test/support/store-operations.ts";
-import { add, answer, NOW, question } from "../../gateway/test/support/store-samples.ts";
+import { add, answer, inRoom, NOW, piece, question } from "../../gateway/test/support/store-samples.ts";
 import * as Cluster from "../src/cluster.ts";
 import { makeHost, until } from "../test/host.ts";
 import { freePort } from "./support/free-port.ts";
@@ -240,8 +240,8 @@ it.live.each([0, 1, 20, 500])(
     Effect.gen(function* () {
       const [sql, store] = [yield* SqlClient, yield* storeOf("large")];
       const handle = Effect.fnUntraced(function* (key) {
-        yield* store.isPiece({ adapterId: "fake", channelId: "room", messageId: key });
-        const id = yield* add(store, question(key));
+        const id = yield* add(store, question(key, { pieces: [piece(key), piece(`${key}-2`)] }));
+        expect(yield* store.isPiece(inRoom(`${key}-2`))).toBe(true);
         yield* Effect.all([store.saveAnswer(id, answer(), 1), store.saveSent(id, 0, `to-${key}`)]);
         expect(yield* store.finish(id, "delivered", NOW)).toBe("delivered");
       });

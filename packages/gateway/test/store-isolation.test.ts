@@ -14,6 +14,7 @@ import {
   config,
   inRoom,
   NOW,
+  piece,
   question,
   room,
   schedule,
@@ -184,6 +185,21 @@ describe("another account", () => {
     yield* ours.saveLoss(lost, "words");
     yield* ours.assignAlert([{ id: lost }], receiptId);
     expect(yield* ours.untoldLosses("fake")).toMatchObject([{ id: lost }]);
+  });
+
+  check("keeps its results when we both write and read at once", function* (ours, theirs) {
+    const atOnce = (work) =>
+      Effect.forEach([ours, theirs], (store, side) => store.atomically(work(store), `channel ${side}`), {
+        concurrency: 2,
+      });
+    const ourId = yield* add(ours, question("m1"));
+    const [repeated, { id }] = yield* atOnce((store) =>
+      store.insert(question("m1", { pieces: [piece("m1"), piece("m2")] })),
+    );
+    expect(repeated).toBeUndefined();
+    expect(id).not.toBe(ourId);
+    expect(yield* atOnce((store) => store.isPiece(inRoom("m2")))).toEqual([false, true]);
+    expect(yield* atOnce((store) => store.finish(id, "delivered", NOW))).toEqual([undefined, "delivered"]);
   });
 
   check("keeps its receipt when ours claims to replace it", function* (ours, theirs) {

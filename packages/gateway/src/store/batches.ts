@@ -1,13 +1,13 @@
 /**
  * For the Store's statements that run for every message. Each is written for one given row, whose fields it reads as
- * `:name`. SQLite runs it row by row. PostgreSQL runs it once for all the rows that a commit has ready.
+ * `:name`. SQLite runs it row by row. PostgreSQL runs it once for all the rows that are given together.
  */
 import { Effect, Function } from "effect";
 import type { SqlClient } from "effect/sql/SqlClient";
 import type { SqlError } from "effect/sql/SqlError";
 import { execute, oneLine } from "./prepared.ts";
 
-/** A field that is undefined is NULL. */
+/** Its numbers are whole. A field that is undefined is NULL. */
 export type Row = Readonly<Record<string, string | number | null | undefined>>;
 
 /** The words of such a statement that differ by database. */
@@ -21,21 +21,21 @@ export interface Dialect {
 export interface RowStatement {
   /** Each field has the name and the type of a column of this table. */
   readonly table: string;
-  /** The fields that tell whose result a row is. A statement that returns rows must return these too. */
+  /** The fields by which a returned row is matched to its given row. A statement that returns rows must have them, and return them. */
   readonly key?: ReadonlyArray<string>;
+  /** Every colon in it starts a field, so it can have no `::` cast and no colon in a literal. */
   readonly text: (dialect: Dialect) => string;
 }
 
 /** Gives the row that the statement has returned for this one, if any. */
-export type RunForRow = <Result extends object>(
-  sql: SqlClient,
+export type ForRow = <Result extends object>(
   statement: RowStatement,
   row: Row,
 ) => Effect.Effect<Result | undefined, SqlError>;
 
 export const FIELD = /:(\w+)/g;
 
-/** Only the ID is compared in a way that can use an index, so no plan walks an account's pending receipts. */
+/** `IS NOT DISTINCT FROM` and `IS TRUE` use no index. That leaves the ID, so no plan walks all pending receipts. */
 export const IS_GIVEN_PENDING =
   "id = :id AND account_id IS NOT DISTINCT FROM :account_id AND (finished_at IS NULL) IS TRUE";
 
@@ -47,12 +47,10 @@ const compile = Function.memoize((statement: RowStatement) => {
   return { text: oneLine(text.replace(FIELD, "?")), fields: fieldsIn(text) };
 });
 
-export const runAlone: RunForRow = <Result extends object>(
-  sql: SqlClient,
-  statement: RowStatement,
-  row: Row,
-) => {
-  const { text, fields } = compile(statement);
-  const parameters = fields.map((field) => row[field] ?? null);
-  return Effect.map(execute<Result>(sql, text, parameters), (results) => results[0]);
-};
+export const rowByRow =
+  (sql: SqlClient): ForRow =>
+  <Result extends object>(statement: RowStatement, row: Row) => {
+    const { text, fields } = compile(statement);
+    const parameters = fields.map((field) => row[field] ?? null);
+    return Effect.map(execute<Result>(sql, text, parameters), (results) => results[0]);
+  };

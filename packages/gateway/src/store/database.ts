@@ -67,7 +67,7 @@ interface Write extends Step {
   readonly done: Deferred.Deferred<unknown, StoreError>;
 }
 
-/** Bounds how long one commit keeps others waiting. One that runs in this process holds up its sockets too. */
+/** Bounds how long one commit keeps other writes waiting. In this process it also blocks the event loop, so it is smaller. */
 const MAX_GROUP = { inProcess: 256, onServer: 1024 };
 
 const CARRY_AT_MOST = "50 millis";

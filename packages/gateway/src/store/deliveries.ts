@@ -125,8 +125,8 @@ export const deliveryRows = ({
     ),
 
   /**
-   * The DM in which the owner wrote last. With `=` for the owner, the order would be by ID alone, and PostgreSQL might
-   * walk back through the receipts of all accounts.
+   * The DM in which the owner wrote last. `BETWEEN` stands for `=` to keep the owner in the order. In an order by ID
+   * alone, PostgreSQL might walk back through the receipts of all accounts.
    */
   lastDirectChannel: (adapterId: string, ownerId: string): Stored<string | undefined> =>
     read(

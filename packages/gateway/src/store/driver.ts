@@ -4,7 +4,7 @@ import type { SqlClient } from "effect/sql/SqlClient";
 import type { SqlError } from "effect/sql/SqlError";
 import type { Fragment } from "effect/sql/Statement";
 import type { StoreError } from "../store-error.ts";
-import type { RunForRow } from "./batches.ts";
+import type { ForRow } from "./batches.ts";
 
 export type Query<A> = Effect.Effect<A, SqlError | StoreError>;
 
@@ -20,7 +20,8 @@ export class Driver extends Context.Service<
     readonly explain: (error: SqlError | StoreError) => StoreError;
     /** Each statement is a trip to a server, so it pays to send several together. */
     readonly hasRoundTrips: boolean;
-    readonly runForRow: RunForRow;
+    /** Call it once for each account, whose rows are then never sent together with those of another. */
+    readonly makeForRow: (sql: SqlClient) => ForRow;
 
     /** Follows a table's name. The index `id` is its primary key. */
     readonly indexHint: (index: string) => string;

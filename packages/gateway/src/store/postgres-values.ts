@@ -10,9 +10,12 @@ const escape = (text: string): string =>
     ? text.replaceAll(ESCAPE, ESCAPE + ESCAPE).replaceAll("\0", `${ESCAPE}0`)
     : text;
 
-/** In JSON, it also refuses half of a surrogate pair. */
-const inJson = (_key: string, value: unknown): unknown =>
-  typeof value === "string" ? escape(value.toWellFormed()) : value;
+const inJson = (_key: string, value: unknown): unknown => {
+  // In JSON, the server also refuses half of a surrogate pair.
+  if (typeof value === "string") return escape(value.toWellFormed());
+  // NaN is to be refused, and JSON would turn it into NULL.
+  return typeof value === "number" && !Number.isFinite(value) ? String(value) : value;
+};
 
 /** An array is sent as JSON. */
 export const toStored = (value: unknown): unknown =>

@@ -6,7 +6,7 @@ import type { SqlError } from "effect/sql/SqlError";
 import { StoreError } from "../store-error.ts";
 import { Driver } from "./driver.ts";
 import { migrate, storedVersion } from "./migrate.ts";
-import { runInBatch } from "./postgres-batches.ts";
+import { inBatches } from "./postgres-batches.ts";
 import { clientOn } from "./postgres-client.ts";
 import { initial } from "./migrations/postgres-001-initial.ts";
 import { makeTypes } from "./postgres-values.ts";
@@ -128,7 +128,7 @@ const open = Effect.fnUntraced(function* ({
     requestScope: yield* firstValue(sql<Value<string>>`SELECT scope AS value FROM request_scope`),
     explain,
     hasRoundTrips: true,
-    runForRow: runInBatch,
+    makeForRow: inBatches,
     indexHint: () => "",
     numbersIn: "json_array_elements_text",
     // With `IN`, the planner may join the IDs to the whole table.

@@ -1,4 +1,4 @@
-/** For the few statements that run for every message. Building and tracing a small statement costs more than running it. */
+/** A quick way to run a small statement, since building and tracing it costs more than running it. */
 import { Context, Effect } from "effect";
 import type { SqlClient } from "effect/sql/SqlClient";
 import type { SqlError } from "effect/sql/SqlError";

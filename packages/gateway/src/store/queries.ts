@@ -5,7 +5,7 @@
 import { Effect } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
 import type { Fragment } from "effect/sql/Statement";
-import type { Row, RowStatement } from "./batches.ts";
+import type { ForRow } from "./batches.ts";
 import { AccountId, Database, type Query } from "./database.ts";
 
 export interface ChannelKey {
@@ -19,7 +19,7 @@ export interface MessageKey extends ChannelKey {
 
 export type Queries = Database["Service"] & {
   readonly sql: SqlClient;
-  readonly forRow: <Result extends object>(statement: RowStatement, row: Row) => Query<Result | undefined>;
+  readonly forRow: ForRow;
   readonly account: string;
   readonly ofAdapter: (adapterId: string) => Fragment;
   readonly inChannel: (channel: ChannelKey) => Fragment;
@@ -41,7 +41,7 @@ export type Queries = Database["Service"] & {
 export const makeQueries: Effect.Effect<Queries, never, Database | SqlClient> = Effect.map(
   Effect.all([SqlClient, Database, AccountId]),
   ([sql, database, account]): Queries => {
-    const { requestScope, indexHint, numbersIn, isAnyOf, runForRow } = database.driver;
+    const { requestScope, indexHint, numbersIn, isAnyOf, makeForRow } = database.driver;
     const prefix = [requestScope, account]
       .flatMap((part) => part ?? [])
       .map(encodeURIComponent)
@@ -51,7 +51,7 @@ export const makeQueries: Effect.Effect<Queries, never, Database | SqlClient> = 
     return {
       ...database,
       sql,
-      forRow: (statement, row) => runForRow(sql, statement, row),
+      forRow: makeForRow(sql),
       account,
       ofAdapter: (adapterId) => sql`account_id = ${account} AND adapter_id = ${adapterId}`,
       inChannel: ({ adapterId, channelId }) =>

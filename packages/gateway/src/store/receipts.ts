@@ -33,15 +33,15 @@ export interface Withdrawal extends ChannelKey {
 /** A `send` has only our own time, which may be a little ahead of the platform's. */
 const CLOCK_MARGIN = 5000;
 
+/** It has subqueries in place of a join, which PostgreSQL might start from the receipts. */
 const IS_PIECE: RowStatement = {
   table: "receipts",
   key: ["adapter_id", "channel_id", "message_id"],
   text: ({
     fromGiven,
   }) => `SELECT :adapter_id AS adapter_id, :channel_id AS channel_id, :message_id AS message_id
-    ${fromGiven} WHERE (SELECT TRUE FROM pieces p CROSS JOIN receipts r
-      WHERE p.account_id = :account_id AND p.message_id = :message_id
-        AND r.id = p.receipt_id AND r.adapter_id = :adapter_id AND r.channel_id = :channel_id LIMIT 1)`,
+    ${fromGiven} WHERE (SELECT TRUE FROM pieces p WHERE p.account_id = :account_id AND p.message_id = :message_id
+      AND (SELECT adapter_id = :adapter_id AND channel_id = :channel_id FROM receipts WHERE id = p.receipt_id) LIMIT 1)`,
 };
 
 const FINISH: RowStatement = {

@@ -5,7 +5,7 @@ import { Context, Effect, Layer, type Scope } from "effect";
 import { SqlClient } from "effect/sql/SqlClient";
 import type { SqlError } from "effect/sql/SqlError";
 import { locked, type StoreError, toStoreError } from "../store-error.ts";
-import { runAlone } from "./batches.ts";
+import { rowByRow } from "./batches.ts";
 import { Database } from "./database.ts";
 import { Driver } from "./driver.ts";
 import { migrate, storedVersion } from "./migrate.ts";
@@ -19,7 +19,7 @@ const driverOn = (sql: SqlClient, requestScope: string | undefined): Driver["Ser
   requestScope,
   explain: toStoreError,
   hasRoundTrips: false,
-  runForRow: runAlone,
+  makeForRow: rowByRow,
   indexHint: (index) => (index === "id" ? "NOT INDEXED" : `INDEXED BY ${index}`),
   numbersIn: "json_each",
   isAnyOf: (ids) => sql`IN (${ids})`,

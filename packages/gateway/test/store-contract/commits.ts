@@ -101,6 +101,20 @@ describe("writes for different channels, in one commit", () => {
     );
   });
 
+  contract("tell apart IDs that would read the same if they were joined", "insert", function* (store) {
+    for (const gap of ["", " ", "\0", "\0 ", '","']) {
+      const [old, fresh] = [
+        question("c", { chat: chatOf(`a${gap}b`) }),
+        question(`b${gap}c`, { chat: chatOf("a") }),
+      ];
+      yield* store.insert(old);
+      const exits = yield* together(
+        [old, fresh].map((one) => store.atomically(store.insert(one), one.chat.channelId)),
+      );
+      expect(exits.map(({ value }) => value?.chat.channelId)).toEqual([undefined, "a"]);
+    }
+  });
+
   contract("store a message once, though two of them bring it", "insert", function* (store) {
     const stored = yield* inEach(store, () => store.insert(question("m1")));
     expect(idsOf(stored.filter(Boolean))).toEqual(idsOf(yield* pendingOf(store)));
