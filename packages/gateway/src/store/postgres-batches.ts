@@ -15,6 +15,9 @@ import { execute, oneLine } from "./prepared.ts";
 
 class RowRequest extends Request.Class<{ row: Row }, object | undefined, SqlError> {}
 
+/** More rows go in further statements, so that the server works on one while this process handles the results of another. */
+const MAX_ROWS = 50;
+
 const DIALECT: Dialect = {
   fromGiven: "FROM given",
   // `id = ANY` forces a look-up by ID. Otherwise a plan that was made for a small table goes on reading all of it.
@@ -37,7 +40,7 @@ const makeResolver = (sql: SqlClient, statement: RowStatement): RequestResolver.
     // A batch runs in the transaction of its first row, so the rows of any other go in another batch.
     batchKey: ({ context }) => Context.getOrUndefined(context, sql.transactionService),
     delay: Effect.yieldNow,
-    collectWhile: Function.constTrue,
+    collectWhile: (entries) => entries.size < MAX_ROWS,
     runAll: Effect.fnUntraced(function* (entries) {
       const given = entries.map(({ request }) => request.row);
       const returned = yield* execute(sql, compile(statement), [given]);

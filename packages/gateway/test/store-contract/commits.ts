@@ -58,6 +58,8 @@ describe("writes that arrive together", () => {
 
 describe("writes for different channels, in one commit", () => {
   const channels = ["room", "", "a b", "a", "nul\0", "\uFFFF0", "half\uD83D", '"\\u0000', "😀"];
+  // More than go into one statement on PostgreSQL.
+  channels.push(...Array.from({ length: 120 }, (_, index) => `room ${index}`));
   const inEach = (store, write) =>
     Effect.forEach(channels, (id, index) => store.atomically(write(id, index), id), {
       concurrency: "unbounded",
