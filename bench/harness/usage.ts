@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { sum } from "./report.ts";
 
 export interface Usage {
-  /** Resident. Mapped files and shared memory count once, since a database's processes all map the same. */
+  /** Resident. */
   readonly megabytes: number;
   readonly cpuMs: number;
   /** How often each thread has gone to sleep, by its ID. */
@@ -25,6 +25,14 @@ const list = (path: string): Array<string> => orElse(() => readdirSync(`/proc/${
 const field = (status: string, name: string): number =>
   Number(new RegExp(`^${name}:\\s*(\\d+)`, "m").exec(status)?.[1] ?? 0);
 
+/** Mapped files and shared memory count once in a family, since a database's processes all map the same. */
+const megabytesOf = (family: ReadonlyArray<string>): number => {
+  const statuses = family.map((pid) => read(`${pid}/status`));
+  const own = statuses.map((status) => field(status, "RssAnon"));
+  const shared = statuses.map((status) => field(status, "RssFile") + field(status, "RssShmem"));
+  return (sum(own) + Math.max(...shared)) / 1024;
+};
+
 export const usageOf = (roots: ReadonlyArray<number>): Usage => {
   const everyone = list("")
     .filter((name) => /^\d+$/.test(name))
@@ -38,15 +46,13 @@ export const usageOf = (roots: ReadonlyArray<number>): Usage => {
     pid,
     ...everyone.filter(({ stat }) => stat[1] === pid).flatMap((child) => family(child.pid)),
   ];
-  const pids = roots.map(String).flatMap(family);
-  const statuses = pids.map((pid) => read(`${pid}/status`));
-  const own = statuses.map((status) => field(status, "RssAnon"));
-  const shared = statuses.map((status) => field(status, "RssFile") + field(status, "RssShmem"));
+  const families = roots.map(String).map(family);
+  const pids = families.flat();
   // User and system time, of the process and of its children that have ended.
   const ticks = everyone.flatMap(({ pid, stat }) => (pids.includes(pid) ? stat.slice(11, 15) : []));
   const threads = pids.flatMap((pid) => list(`${pid}/task`).map((id) => `${pid}/task/${id}`));
   return {
-    megabytes: (sum(own) + Math.max(...shared)) / 1024,
+    megabytes: sum(families.map(megabytesOf)),
     cpuMs: sum(ticks.map(Number)) * TICK_MS,
     sleeps: new Map(threads.map((id) => [id, field(read(`${id}/status`), "voluntary_ctxt_switches")])),
   };
