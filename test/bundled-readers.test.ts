@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect, it } from "vitest";
-import { lines, pdfOf } from "../packages/gateway/test/support/pdf.ts";
+import { lines, pdfOf } from "../packages/gateway/src/testing/pdf.ts";
 import { simulated } from "../packages/server-integration/test/support/simulated.ts";
 import { simulatedDiscord, startServer, tempFolder } from "./example.ts";
 
