@@ -7,6 +7,9 @@ import { simulated } from "./support/simulated.ts";
 const KILLS = Number(process.env.KILLS ?? 8);
 const SEED = process.env.SEED ?? "1";
 const NONCE_MEMORY_MS = 1000;
+const BUSY_GAP_MS = 40;
+/** Previews give way to answers, so they show only when messages are this far apart. */
+const CALM_GAP_MS = 500;
 /** With this long a silence, what is still missing is not going to come. */
 const PATIENCE_MS = 30_000;
 
@@ -65,12 +68,22 @@ it(
       const slowParts = answers().filter((message) => message.channelId === slowChannel);
       if (slowParts.length >= (expected[slowChannel]?.length ?? 0)) slowQuestions.add(ask(slowChannel));
     };
-    const load = setInterval(write, 40);
+    let load;
+    const writeEvery = (gap) => {
+      clearInterval(load);
+      load = setInterval(write, gap);
+    };
     onTestFinished(() => clearInterval(load));
 
     const afterCalls = (count, counted) => {
       const start = discord.calls.length;
       return discord.waitFor(() => discord.calls.slice(start).filter(counted).length >= count);
+    };
+    const atPreview = (act) => {
+      writeEvery(CALM_GAP_MS);
+      return new Promise((resolve) => {
+        discord.onSent = ({ silent }) => silent && resolve(act());
+      });
     };
     const moments = {
       "during start-up": () => sleep(killing(600)),
@@ -84,20 +97,15 @@ it(
           // Before the response is written, so the server cannot have learnt the message's ID.
           discord.onSent = () => --left === 0 && resolve(server.child.kill("SIGKILL"));
         }),
-      "as a preview arrives": (server) =>
-        new Promise((resolve) => {
-          discord.onSent = ({ silent }) => silent && resolve(server.child.kill("SIGKILL"));
-        }),
-      "around the end of a preview": () =>
-        new Promise((resolve) => {
-          discord.onSent = ({ silent }) => silent && resolve(sleep(killing(1200)));
-        }),
+      "as a preview arrives": (server) => atPreview(() => server.child.kill("SIGKILL")),
+      "around the end of a preview": () => atPreview(() => sleep(killing(1200))),
       "in full flow": () => afterCalls(1, ({ sendsTo }) => sendsTo).then(() => sleep(killing(1500))),
     };
 
     const complaints = [];
     const kinds = Object.values(moments);
     for (let kill = 0; kill < KILLS; kill++) {
+      writeEvery(BUSY_GAP_MS);
       const server = gateway.start(["serve", "--port", "0"]);
       await Promise.race([kinds[kill % kinds.length](server), server.exited]);
       const { code, stderr } = await server.stop("SIGKILL");
