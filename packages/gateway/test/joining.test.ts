@@ -109,6 +109,28 @@ describe("one action", () => {
     }),
   );
 
+  it.effect.each([
+    ["older ones that were missed", { other: 0, paste: 1 }],
+    ["new ones, while it is itself read from a gap", { other: 1, paste: 0 }],
+  ])("is one turn though other messages come between its pieces: %s", ([, order]) =>
+    Effect.gen(function* () {
+      const world = yield* split();
+      yield* world.pass(MINUTE);
+      const written = [];
+      for (const position of [0, 1]) {
+        const texts = position === order.paste ? PASTE : ["one", "two"];
+        const fields = { isBacklog: position === 0 };
+        written.push(yield* Effect.forEach(texts, (text) => world.platform.write(text, fields)));
+        yield* world.pass(5 * SECOND);
+      }
+      const [paste, other] = [written[order.paste], written[order.other]];
+      for (const message of [paste[0], other[0], paste[1], other[1], paste[2]])
+        yield* world.platform.deliver(message);
+      yield* world.pass(MINUTE);
+      expect(turns(world).toSorted()).toEqual([["ada", "one"], ["ada", "two"], ...JOINED]);
+    }),
+  );
+
   it.effect("sends a piece that comes too late to the same bot", () =>
     Effect.gen(function* () {
       const world = yield* split();
