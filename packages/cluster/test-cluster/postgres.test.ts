@@ -258,3 +258,12 @@ it.live.each([0, 1, 20, 500])(
       expect(read).toBeLessThan(20);
     }).pipe(Effect.provide(freshDatabase())),
 );
+
+it.live("a time that is no number is refused, not stored as NULL", () =>
+  Effect.gen(function* () {
+    const store = yield* storeOf("small");
+    const id = yield* add(store, question("m1"));
+    expect(yield* Effect.flip(store.finish(id, "delivered", NaN))).toMatchObject({ _tag: "StoreError" });
+    expect(yield* store.finish(id, "delivered", NOW)).toBe("delivered");
+  }).pipe(Effect.provide(freshDatabase())),
+);

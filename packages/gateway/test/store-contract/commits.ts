@@ -123,13 +123,19 @@ describe("writes for different channels, in one commit", () => {
     expect(yield* keysIn(store)).toEqual(["m1"]);
   });
 
-  contract("are kept when the database refuses one's values", "insert", function* (store) {
-    const exits = yield* together(
-      ["before", "undone", "after"].map((key) =>
-        store.atomically(add(store, question(key, { ownerId: key === "undone" ? null : "owner" })), key),
-      ),
+  for (const refused of [1, 110])
+    contract(
+      `are kept when the database refuses the values of number ${refused}`,
+      "insert",
+      function* (store) {
+        const exits = yield* together(
+          channels.map((id, index) => {
+            const fields = { chat: chatOf(id), ownerId: index === refused ? null : "owner" };
+            return store.atomically(add(store, question(`m${index}`, fields)), id);
+          }),
+        );
+        expect(exits.map(Exit.isSuccess)).toEqual(channels.map((_, index) => index !== refused));
+        expect(yield* keysIn(store)).toEqual(channels.map((_, index) => `m${index}`).toSpliced(refused, 1));
+      },
     );
-    expect(exits.map(Exit.isSuccess)).toEqual([true, false, true]);
-    expect(yield* keysIn(store)).toEqual(["before", "after"]);
-  });
 });
