@@ -110,24 +110,27 @@ describe("one action", () => {
   );
 
   it.effect.each([
-    ["older ones that were missed", { other: 0, paste: 1 }],
-    ["new ones, while it is itself read from a gap", { other: 1, paste: 0 }],
-  ])("is one turn though other messages come between its pieces: %s", ([, order]) =>
+    ["missed", "a ONE b TWO c"],
+    ["live", "a ONE b TWO c"],
+    ["missed", "a ONE b a TWO ONE c"],
+    ["live", "a ONE b TWO a c"],
+  ])("is one turn when it is %s, and arrives mixed with the other kind as %s", ([kind, order]) =>
     Effect.gen(function* () {
       const world = yield* split();
+      const writeAll = (texts, isBacklog) =>
+        Effect.forEach(texts, (text) =>
+          Effect.tap(world.platform.write(text, { isBacklog }), () => world.pass(60)),
+        );
       yield* world.pass(MINUTE);
-      const written = [];
-      for (const position of [0, 1]) {
-        const texts = position === order.paste ? PASTE : ["one", "two"];
-        const fields = { isBacklog: position === 0 };
-        written.push(yield* Effect.forEach(texts, (text) => world.platform.write(text, fields)));
-        yield* world.pass(5 * SECOND);
-      }
-      const [paste, other] = [written[order.paste], written[order.other]];
-      for (const message of [paste[0], other[0], paste[1], other[1], paste[2]])
-        yield* world.platform.deliver(message);
+      const missed = yield* writeAll(kind === "missed" ? PASTE : ["one", "two"], true);
+      yield* world.pass(5 * SECOND);
+      const live = yield* writeAll(kind === "live" ? PASTE : ["one", "two"], false);
+      const [[a, b, c], [ONE, TWO]] = kind === "missed" ? [missed, live] : [live, missed];
+      for (const name of order.split(" ")) yield* world.platform.deliver({ a, b, c, ONE, TWO }[name]);
       yield* world.pass(MINUTE);
-      expect(turns(world).toSorted()).toEqual([["ada", "one"], ["ada", "two"], ...JOINED]);
+      // Each bot has its own queue, so only the order within one is fixed.
+      const byBot = turns(world).toSorted(([first], [second]) => first.localeCompare(second));
+      expect(byBot).toEqual([["ada", "one"], ["ada", "two"], ...JOINED]);
     }),
   );
 
