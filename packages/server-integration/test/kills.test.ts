@@ -73,6 +73,7 @@ it(
       clearInterval(load);
       load = setInterval(write, gap);
     };
+    writeEvery(BUSY_GAP_MS);
     onTestFinished(() => clearInterval(load));
 
     const afterCalls = (count, counted) => {
@@ -82,7 +83,11 @@ it(
     const atPreview = (act) => {
       writeEvery(CALM_GAP_MS);
       return new Promise((resolve) => {
-        discord.onSent = ({ silent }) => silent && resolve(act());
+        discord.onSent = ({ silent }) => {
+          if (!silent) return;
+          writeEvery(BUSY_GAP_MS);
+          resolve(act());
+        };
       });
     };
     const moments = {
@@ -105,7 +110,6 @@ it(
     const complaints = [];
     const kinds = Object.values(moments);
     for (let kill = 0; kill < KILLS; kill++) {
-      writeEvery(BUSY_GAP_MS);
       const server = gateway.start(["serve", "--port", "0"]);
       await Promise.race([kinds[kill % kinds.length](server), server.exited]);
       const { code, stderr } = await server.stop("SIGKILL");
