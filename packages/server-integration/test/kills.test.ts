@@ -85,6 +85,8 @@ it(
       return new Promise((resolve) => {
         discord.onSent = ({ silent }) => {
           if (!silent) return;
+          // Only once, or a later preview would start the load again after its end.
+          discord.onSent = undefined;
           writeEvery(BUSY_GAP_MS);
           resolve(act());
         };
