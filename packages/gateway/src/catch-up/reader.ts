@@ -10,6 +10,7 @@ import { Inbox } from "../connection/inbox.ts";
 import { Recovery } from "../connection/recovery.ts";
 import { Attempts } from "../delivery/attempts.ts";
 import type { StoreError } from "../store-error.ts";
+import { bySentAt } from "../store/piece.ts";
 import { Store } from "../store/store.ts";
 import { deliveryRetry } from "../support/schedules.ts";
 import { isNote } from "../text/notices.ts";
@@ -168,9 +169,7 @@ const make = Effect.gen(function* () {
       }
       if (found.length <= 1) return found[0];
       return {
-        messages: found
-          .flatMap(({ messages }) => messages)
-          .toSorted((a, b) => (a.sentAt ?? 0) - (b.sentAt ?? 0)),
+        messages: found.flatMap(({ messages }) => messages).toSorted(bySentAt),
         answered: new Set(found.flatMap(({ answered }) => [...answered])),
       };
     });

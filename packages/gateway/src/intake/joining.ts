@@ -8,7 +8,7 @@ import { channelOf } from "../chat.ts";
 import { MAX_PENDING } from "../limits.ts";
 import { Worker } from "../receipts/worker.ts";
 import type { Stored, StoreError } from "../store-error.ts";
-import { hasOwnWords, type Piece, pieceOf, voiceNotesOf } from "../store/piece.ts";
+import { hasOwnWords, lastMessageOf, type Piece, pieceOf, voiceNotesOf } from "../store/piece.ts";
 import type { Unrouted } from "../store/receipt.ts";
 import { Store } from "../store/store.ts";
 import { elapsed } from "../support/time.ts";
@@ -27,8 +27,6 @@ interface Arrived {
   readonly isIncomplete: boolean;
 }
 
-const lastPieceOf = ({ pieces }: Unrouted): GatewayMessage => Arr.lastNonEmpty(pieces).message;
-
 /** Gives the way to record a new message of the owner's. Call it once, as the message arrives, and commit the result. */
 export const makeJoining = Effect.gen(function* () {
   const [{ id: adapterId, splitting }, store, worker] = yield* Effect.all([ChatAdapter, Store, Worker]);
@@ -41,7 +39,8 @@ export const makeJoining = Effect.gen(function* () {
 
   /** The receipt that a piece may belong to: the one stored last, or that of `previous` if the last is out of order. */
   const receiptBefore = ({ message, previous }: Arrived, last: Unrouted): Stored<Unrouted | undefined> =>
-    !previous || (areInOrder(previous, lastPieceOf(last)) && areInOrder(lastPieceOf(last), message))
+    !previous ||
+    (areInOrder(previous, lastMessageOf(last.pieces)) && areInOrder(lastMessageOf(last.pieces), message))
       ? Effect.succeed(last)
       : Effect.flatMap(
           store.association({ adapterId, channelId: previous.channelId, messageId: previous.id }),
@@ -71,7 +70,7 @@ export const makeJoining = Effect.gen(function* () {
     if (yield* store.association({ ...channel, messageId: message.id })) return ALREADY_HANDLED;
     const last = yield* store.lastUnrouted(channel);
     const open = last && (yield* receiptBefore(arrived, last));
-    const separator = open && between(lastPieceOf(open), message);
+    const separator = open && between(lastMessageOf(open.pieces), message);
     if (open && separator !== undefined && open.pieces.length < MAX_PIECES) {
       const pieces = Arr.append(open.pieces, pieceOf(message, separator));
       yield* store.remove(open.id);

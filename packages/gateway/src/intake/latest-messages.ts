@@ -3,6 +3,7 @@
  * mixes missed messages with live ones, so the latest of each kind is kept.
  */
 import type { GatewayMessage } from "../adapter.ts";
+import { bySentAt } from "../store/piece.ts";
 
 const REMEMBER_FOR = 60_000;
 
@@ -12,10 +13,8 @@ interface Channel {
   readonly changedAt: number;
 }
 
-const byTime = (a: GatewayMessage, b: GatewayMessage): number => (a.sentAt ?? 0) - (b.sentAt ?? 0);
-
 export const areInOrder = (first: GatewayMessage, second: GatewayMessage): boolean =>
-  byTime(first, second) <= 0;
+  bySentAt(first, second) <= 0;
 
 const isSameKind = (a: GatewayMessage, b: GatewayMessage): boolean =>
   Boolean(a.isBacklog) === Boolean(b.isBacklog);
@@ -31,7 +30,7 @@ export class LatestMessages {
   /** The one that was written last before `message`. Of two with the same time, it is the one that arrived later. */
   before(message: GatewayMessage): GatewayMessage | undefined {
     return this.#in(message.channelId)
-      .toSorted(byTime)
+      .toSorted(bySentAt)
       .findLast((other) => areInOrder(other, message));
   }
 

@@ -1,5 +1,5 @@
 /** Waits until an `Unrouted` receipt says all that it has to say, and then hands it back to intake to be routed. */
-import { Array as Arr, Effect } from "effect";
+import { Effect } from "effect";
 import { ChatAdapter } from "../adapter.ts";
 import { CatchUp } from "../catch-up/catch-up.ts";
 import { Inbox } from "../connection/inbox.ts";
@@ -7,6 +7,7 @@ import { Waits } from "../connection/waits.ts";
 import { Attempts } from "../delivery/attempts.ts";
 import { HOLD_DEADLINE } from "../limits.ts";
 import { retryStorage } from "../store-error.ts";
+import { lastMessageOf } from "../store/piece.ts";
 import { Stopped, UNREADABLE, type Unrouted } from "../store/receipt.ts";
 import { Voice } from "../turn/voice.ts";
 
@@ -25,7 +26,7 @@ export const makeCompletion = Effect.gen(function* () {
   return {
     /** A piece that comes meanwhile replaces the receipt, and so starts the wait again. */
     awaitSequel: Effect.fnUntraced(function* (receipt: Unrouted): Effect.fn.Return<void> {
-      const { message } = Arr.lastNonEmpty(receipt.pieces);
+      const message = lastMessageOf(receipt.pieces);
       const sequel = receipt.awaits === "pieces" && splitting ? splitting.sequel(message) : "none";
       if (sequel === "none") return;
       yield* waits.during(receipt.id, "pieces", Effect.sleep(WAIT_FOR_SEQUEL[sequel]));

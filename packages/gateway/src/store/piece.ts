@@ -49,6 +49,10 @@ export const pieceOf = (message: GatewayMessage, separator = ""): Piece => ({
   separator,
 });
 
+export const lastMessageOf = (pieces: Pieces): GatewayMessage => Arr.lastNonEmpty(pieces).message;
+
+export const bySentAt = (a: GatewayMessage, b: GatewayMessage): number => (a.sentAt ?? 0) - (b.sentAt ?? 0);
+
 /** An adapter may leave a null or a NaN in an optional field, which must not make the row unreadable. */
 export const encodePieces = (pieces: Pieces): string =>
   JSON.stringify(pieces, (_, value: unknown) => (value === null || Number.isNaN(value) ? undefined : value));
